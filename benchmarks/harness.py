@@ -1,4 +1,4 @@
-"""What a benchmark job is. Each module in jobs/ lists its own in `JOBS`.
+"""What a benchmark job is, and a feature of the sweep. Each module in jobs/ lists its own in `JOBS`.
 
 Ours and each peer run in a process of their own, the peers under their own interpreter. So a module of jobs imports
 only NumPy and the standard library at the top, and everything else inside the function that needs it.
@@ -42,6 +42,18 @@ class Job:
     """Target: our time at the largest size."""
     max_growth: float | None = None
     """Target: our time per unit of size at the largest size, over that at the smallest. Linear time gives 1."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    """The feature, then its interface: "detect, pandas"."""
+    run: Callable[[Any], Any]
+    data: Callable[[np.ndarray], Any] = np.asarray
+    """Turns a series into the input, untimed. It may write files in the working folder."""
+    up_to: int = 10_000_000
+    kinds: tuple[str, ...] = ()
+    """The kinds of data to try, if not all."""
 
 
 @dataclass(frozen=True)
