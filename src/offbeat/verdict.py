@@ -37,6 +37,8 @@ class Task:
     hold: bool = False
     """Whether a lasting change stays open, instead of becoming the new normal."""
     channels: tuple[str, ...] = ()
+    threads: int = 1
+    """The cores that the method may use for this series. Its verdict must not depend on them."""
 
 
 @dataclass(frozen=True)
