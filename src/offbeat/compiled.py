@@ -11,6 +11,7 @@ from typing import Any, TypeVar, overload
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -62,6 +63,8 @@ def _ingredients(function: FunctionType, seen: set[FunctionType]) -> set[str]:
         value = function.__globals__.get(name)
         if isinstance(value, Dispatcher) and value.py_func not in seen:
             found |= _ingredients(value.py_func, seen)
+        elif isinstance(value, _Intrinsic):
+            found.add(_digest(value._defn.__code__.co_filename))
         elif isinstance(value, int | float | tuple):
             found.add(f"{name}={value!r}")
     return found

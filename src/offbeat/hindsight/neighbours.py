@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from offbeat.arrays import Floats, Ints
 from offbeat.compiled import kernel
 from offbeat.hindsight.descriptions import STEPS, Points
+from offbeat.lanes import WIDTH, aligned, larger_outside, load, plus, store, tag_alike, times_plus
 from offbeat.smoothing import moving_mean, scattered
 
 SAMPLE_WINDOWS = 1024
@@ -19,8 +19,6 @@ SECOND_LOOKS = 512
 SECOND_LOOK_SHARE = 0.02
 LOOSENESS_DAMPING = 0.6
 """Keeps a neighbour that happens to have a perfect match from inflating the ratio."""
-LANES = 128
-FAR = 0x7F000000
 INDEX_MASK = (1 << INDEX_BITS) - 1
 
 
@@ -38,9 +36,13 @@ class Search:
         starts = (np.arange(self.count) if only is None else only) * (self.length // STEPS)
         others = candidates[scattered(len(candidates), sample)]
         points = self.describe(starts)
-        keys = _nearest(points, starts, self.describe(others), others, self.length, (0,) * points.shape[1])
-        squares = (keys & ~INDEX_MASK).view(np.float32)
-        return np.sqrt(np.where(keys == FAR, 0.0, squares), dtype=np.float64), others[keys & INDEX_MASK]
+        best = np.full(len(starts) + WIDTH, -np.inf, np.float32)
+        block = aligned((points.shape[1] + 1) * WIDTH, np.float32)
+        _nearest(points, starts, self.describe(others), others, self.length, block, best)
+        bits = best[: len(starts)].view(np.int32)
+        # Rounding can take an exact match a little below zero.
+        squares = np.maximum(-(bits & ~INDEX_MASK).view(np.float32), 0)
+        return np.sqrt(np.where(squares == np.inf, 0.0, squares), dtype=np.float64), others[bits & INDEX_MASK]
 
     def distances(self, candidates: Ints) -> tuple[Floats, Floats]:
         """How uncommon each window is, and how unique.
@@ -58,40 +60,42 @@ class Search:
         return uncommon, unique / (own + LOOSENESS_DAMPING * own.mean() + 1e-3)
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def _nearest(
-    points: Points, starts: Ints, others: Points, other_starts: Ints, length: int, axes: tuple[int, ...]
-) -> NDArray[np.int32]:
-    """For each point, the bits of its least squared distance, with the index of that neighbour in the lowest.
+    points: Points, starts: Ints, others: Points, other_starts: Ints, length: int, block: Points, best: Points
+) -> None:
+    """Raise `best` to minus each point's least squared distance, with that neighbour's index in its lowest bits.
 
-    One integer minimum thus finds both. Only the length of `axes` matters: as part of its type, it lets the
-    compiler unroll the distance and compute it for a whole block of points at once.
+    One maximum thus finds both. `block` is room for `WIDTH` points and their squares, axis by axis.
     """
-    size = len(axes)
-    keys = np.empty(len(points), np.int32)
-    block, first_rows = np.zeros((size + 1, LANES), np.float32), np.zeros(LANES, np.int32)
-    best = np.empty(LANES, np.int32)
-    terms = np.zeros((len(others), size + 1), np.float32)
+    axes, last = points.shape[1], len(others) - 1
+    mask, overlapping = np.int32(INDEX_MASK), np.int32(2 * length - 1)
+    squares = np.empty(len(others), np.float32)
     for other in range(len(others)):
-        for axis in range(size):
-            terms[other, axis] = -2 * others[other, axis]
-            terms[other, size] += others[other, axis] ** 2
-    for first in range(0, len(points), LANES):
-        lanes = min(LANES, len(points) - first)
-        for lane in range(lanes):
-            first_rows[lane], best[lane], block[size, lane] = starts[first + lane], FAR, 0
-            for axis in range(size):
-                block[axis, lane] = points[first + lane, axis]
-                block[size, lane] += points[first + lane, axis] ** 2
-        for other in range(len(others)):
-            low, high = np.int32(other_starts[other] - length), np.int32(other_starts[other] + length)
-            for lane in range(LANES):
-                square = block[size, lane] + terms[other, size]
-                for axis in range(size):
-                    square += block[axis, lane] * terms[other, axis]
-                key = np.int32(np.float32(square).view(np.int32) & (0x7FFFFFFF - INDEX_MASK) | other)
-                overlaps = (first_rows[lane] > low) & (first_rows[lane] < high)
-                best[lane] = min(best[lane], np.int32(FAR) if overlaps else key)
-        for lane in range(lanes):
-            keys[first + lane] = best[lane]
-    return keys
+        square = np.float32(0)
+        for axis in range(axes):
+            square -= others[other, axis] * others[other, axis]
+        squares[other] = square
+    block_starts = np.empty(WIDTH, np.int32)
+    for top in range(0, len(points), WIDTH):
+        for lane in range(WIDTH):
+            point, square = min(top + lane, len(points) - 1), np.float32(0)
+            for axis in range(axes):
+                block[axis * WIDTH + lane] = 2 * points[point, axis]
+                square -= points[point, axis] * points[point, axis]
+            block[axes * WIDTH + lane], block_starts[lane] = square, starts[point]
+        found = load(best, top)
+        # Three others at a time share each load of the block, and just fit into sixteen registers of eight numbers.
+        for one in range(0, len(others), 3):
+            two, three = min(one + 1, last), min(one + 2, last)
+            own = load(block, axes * WIDTH)
+            to_one, to_two, to_three = plus(own, squares[one]), plus(own, squares[two]), plus(own, squares[three])
+            for axis in range(axes):
+                column = load(block, axis * WIDTH)
+                to_one = times_plus(column, others[one, axis], to_one)
+                to_two = times_plus(column, others[two, axis], to_two)
+                to_three = times_plus(column, others[three, axis], to_three)
+            for other, nearness in ((one, to_one), (two, to_two), (three, to_three)):
+                rival, first = tag_alike(nearness, mask, np.int32(other)), np.int32(other_starts[other] - length + 1)
+                found = larger_outside(found, rival, load(block_starts, 0), first, overlapping)
+        store(best, top, found)

@@ -9,9 +9,9 @@ from numba import config
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats, Ints, as_floats
+from offbeat.lanes import WIDTH
 from offbeat.scale.checks import whole
 from offbeat.scale.quantiles import at_unit_scale
-from offbeat.shape.lanes import WIDTH
 from offbeat.shape.matches import Profile, measure, tag_mask, untag
 from offbeat.shape.sweep import sweep
 from offbeat.shape.windows import UNMATCHED, Windows, blank_windows, check_window, describe, new_memory

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats, Ints, as_floats
 from offbeat.compiled import kernel
+from offbeat.lanes import FOLDED, WIDTH, fold_into, load, store, tag, tags_from, times, times_plus
 from offbeat.scale.checks import whole
-from offbeat.shape.lanes import FOLDED, WIDTH, fold_into, load, store, tag, tags_from, times, times_plus
 from offbeat.shape.matches import Profile, measure, tag_mask, untag
 from offbeat.shape.windows import UNMATCHED, Windows, blank_windows, check_window, covariances, describe, new_memory
 

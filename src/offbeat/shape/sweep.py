@@ -7,9 +7,10 @@ import numpy as np
 
 from offbeat.arrays import Floats
 from offbeat.compiled import kernel
-from offbeat.shape.lanes import (
+from offbeat.lanes import (
     FOLDED,
     WIDTH,
+    aligned,
     collect,
     deal,
     fold_into,
@@ -26,8 +27,6 @@ from offbeat.shape.lanes import (
 )
 from offbeat.shape.windows import UNMATCHED, Windows, covariances
 
-_CACHE_LINE = 64
-
 
 def sweep(
     rows: Windows, top: int, bottom: int, columns: Windows, window: int, least_lag: int, mask: int
@@ -37,9 +36,8 @@ def sweep(
     Only pairs whose column exceeds their row by `least_lag` or more count. A similarity's bits under `mask` hold the
     number of the matching window. Both sets of windows must end in WIDTH blank ones, and no row but `top` be fresh.
     """
-    size = (bottom - top) * FOLDED
-    padded = np.full(size + FOLDED, UNMATCHED)
-    row_best = padded[-padded.ctypes.data % _CACHE_LINE // padded.itemsize :][:size]
+    row_best = aligned((bottom - top) * FOLDED, np.float64)
+    row_best[:] = UNMATCHED
     column_best = np.full(len(columns.scale), UNMATCHED)
     entering, head, scale = np.full(bottom - top + 1, np.nan), np.empty(WIDTH), np.empty(WIDTH)
     _sweep(rows, top, bottom, columns, window, least_lag, mask, entering, head, scale, row_best, column_best)
