@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+from offbeat.change import Cusum
 from offbeat.drift import compare
+from offbeat.drift.dating import _highest_climb
 from offbeat.drift.dependence import inflation
 from offbeat.drift.significance import Moments, count_test, mean_test, q_values
 
@@ -83,9 +85,18 @@ def test_dependent_rows_would_drift_all_the_time_if_taken_as_independent():
 @pytest.mark.parametrize("memory", [0, 0.5, 0.9])
 def test_inflation_is_that_of_the_theory(memory):
     rng = np.random.default_rng(0)
-    assert np.mean(
-        [inflation(np.arange(20_000), autoregressive(rng, 20_000, memory)) for _ in range(20)]
-    ) == pytest.approx((1 + memory) / (1 - memory), rel=0.15)
+    levels = np.linspace(-4, 4, 200) / np.sqrt(1 - memory**2)
+    cells = (np.digitize(autoregressive(rng, 20_000, memory), levels[1:]).astype(np.uint8) for _ in range(20))
+    mean = np.mean([inflation(each, levels[None]) for each in cells])
+    assert mean == pytest.approx((1 + memory) / (1 - memory), rel=0.15)
+
+
+def test_the_start_is_where_a_cusum_last_left_zero():
+    for seed in range(20):
+        x = np.random.default_rng(seed).normal(size=300).round() + (np.arange(300) >= 10 * seed)
+        sums = Cusum(k=0.5, h=1e9, direction="up").update(x)
+        peak = sums.statistic.argmax()
+        assert _highest_climb(x, 1.0) == (sums.start[peak], peak + 1)
 
 
 def test_the_tests_agree_with_scipy():

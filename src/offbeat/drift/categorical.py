@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
+from offbeat.drift.cells import Cells, without_missing
 from offbeat.drift.dependence import inflation, local_inflation
-from offbeat.drift.evidence import Evidence, share_change, without_missing
+from offbeat.drift.evidence import Evidence, share_change
 from offbeat.drift.significance import FEWEST_IN_CELL, count_test
 
-CODINGS = 3
-"""Categories have no order, so their dependence is measured under a few arbitrary numberings."""
+CODINGS = np.random.default_rng(0).normal(size=(3, 32))
+"""Categories have no order, so their dependence is measured under a few arbitrary numberings, which repeat."""
 
 
 class CategoricalReference:
@@ -19,20 +20,17 @@ class CategoricalReference:
 
     def __init__(self, column: Floats, size: int, name: Callable[[int], str], *, independent: bool = False) -> None:
         self._size, self._name = size, name
-        codings = 0 if independent else min(CODINGS, size - 1)
-        self._codings = np.random.default_rng(0).normal(size=(codings, size))
-        codes = _codes(column)
-        self.counts = np.bincount(codes, minlength=size)
-        self._inflation = max((inflation(codes, coding) for coding in self._codings), default=1.0)
+        self._codings = CODINGS[: 0 if independent else size - 1, :size]
+        self._counts, codes = self._counted(column)
+        self._inflation = float(inflation(codes, self._codings).max(initial=1.0))
 
     def test(self, column: Floats) -> list[Evidence]:
         """One test over all the categories, worded by the one that changed most."""
-        codes = _codes(column)
-        counts = np.bincount(codes, minlength=self._size)
-        slowest = max([self._inflation, *(local_inflation(codes, coding) for coding in self._codings)])
-        (p, effect), cell = count_test(self.counts, counts, slowest)
-        cells = np.flatnonzero(self.counts + counts < FEWEST_IN_CELL) if cell is None else np.array([cell])
-        before, after = self.counts[cells].sum() / self.counts.sum(), counts[cells].sum() / len(codes)
+        counts, codes = self._counted(column)
+        slowest = float(local_inflation(codes, self._codings).max(initial=self._inflation))
+        (p, effect), cell = count_test(self._counts, counts, slowest)
+        cells = np.flatnonzero(self._counts + counts < FEWEST_IN_CELL) if cell is None else np.array([cell])
+        before, after = self._counts[cells].sum() / self._counts.sum(), counts[cells].sum() / len(codes)
         what = "rare categories" if cell is None else self._name(cell)
         return [
             Evidence(
@@ -47,9 +45,16 @@ class CategoricalReference:
 
     def unseen(self, column: Floats) -> Ints:
         """The categories that the reference lacks, the most frequent first."""
-        counts = np.bincount(_codes(column), minlength=self._size)
-        new = np.flatnonzero((self.counts == 0) & (counts > 0))
-        return new[np.argsort(-counts[new], kind="stable")]
+        if self._counts.all():
+            return np.empty(0, np.int64)
+        codes = without_missing(column).astype(np.int64)
+        new, counts = np.unique(codes[(self._counts == 0)[codes]], return_counts=True)
+        return new[np.argsort(-counts, kind="stable")]
+
+    def _counted(self, column: Floats) -> tuple[Ints, Cells]:
+        """The count of each category, and each row's place in `CODINGS`."""
+        codes = without_missing(column).astype(np.int64)
+        return np.bincount(codes, minlength=self._size), codes.astype(np.uint8) % CODINGS.shape[1]
 
 
 class MissingReference:
@@ -76,10 +81,6 @@ class MissingReference:
                 about_missing=True,
             )
         ]
-
-
-def _codes(column: Floats) -> Ints:
-    return without_missing(column).astype(np.int64)
 
 
 def _missing(column: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from offbeat.arrays import Floats, as_floats
-from offbeat.drift.evidence import without_missing
+from offbeat.drift.cells import binned, without_missing
 from offbeat.reasons import figures
 from offbeat.report.text import shortened
 from offbeat.series import vocabulary
@@ -44,23 +44,23 @@ class Column:
 
 def column_of(before: pl.Series, after: pl.Series) -> Column:
     """One column of both tables, whose types may differ."""
-    name, kinds = before.name, {column_kind(side) for side in (before, after)} - {"empty"}
+    name, first_kind = before.name, column_kind(before)
+    kinds = {first_kind, column_kind(after)} - {"empty"}
     if kinds <= {"number"} and all(_is_number(side) or not side.count() for side in (before, after)):
         return _numbers(name, [side.cast(pl.Float64) for side in (before, after)])
     if before.dtype == after.dtype == pl.Duration:
         return _numbers(name, [side.dt.total_seconds(fractional=True) for side in (before, after)])
     if kinds <= set(TIME_KINDS) or "other" in kinds:
-        present = np.concatenate([side.is_not_null().to_numpy() for side in (before, after)])
-        return Column(name, "other" if "other" in kinds else "time", np.where(present, 0.0, np.nan))
+        return _uncompared(name, "other" if "other" in kinds else "time", before, after)
 
-    texts = pl.concat([_texts(side) for side in (before, after)])
-    distinct = texts.drop_nulls().unique().sort()
-    codes = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Float64).to_numpy()
-    known = texts[: len(before)].drop_nulls()
-    is_telling = len(known) >= FEWEST_ROWS and column_kind(before) == "text"
-    if is_telling and (known.n_unique() > MOSTLY_DISTINCT * len(known) or _is_row_id(name, codes, len(before))):
-        return Column(name, "id", codes)
-    return Column(name, "category", codes, tuple(distinct))
+    before, after = _texts(before), _texts(after)
+    known = before.drop_nulls().unique()
+    is_telling = before.count() >= FEWEST_ROWS and first_kind == "text"
+    if is_telling and (len(known) > MOSTLY_DISTINCT * before.count() or _is_row_id(name, known, after)):
+        return _uncompared(name, "id", before, after)
+    distinct = pl.concat([known, after.drop_nulls().unique()]).unique().sort()
+    codes = pl.concat([before, after]).cast(pl.Enum(distinct)).to_physical().cast(pl.Float64).to_numpy()
+    return Column(name, "category", codes, tuple(distinct.to_list()))
 
 
 def is_sort_key(values: Floats, *, numeric: bool) -> bool:
@@ -74,6 +74,11 @@ def is_sort_key(values: Floats, *, numeric: bool) -> bool:
     return bool(rises + falls + 1 == np.count_nonzero(np.bincount(present.astype(np.int64))))
 
 
+def _uncompared(name: str, kind: Kind, *sides: pl.Series) -> Column:
+    present = np.concatenate([side.is_not_null().to_numpy() for side in sides])
+    return Column(name, kind, np.where(present, 0.0, np.nan))
+
+
 def _is_number(column: pl.Series) -> bool:
     return column.dtype.is_numeric() or column.dtype == pl.Boolean
 
@@ -81,14 +86,15 @@ def _is_number(column: pl.Series) -> bool:
 def _texts(column: pl.Series) -> pl.Series:
     """Codes such as 1, 2 and 3 must read the same in a table where a word among them has made them text."""
     texts = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0") if column.dtype.is_float() else column
-    return texts.cast(pl.String).replace("", None)
+    texts = texts.cast(pl.String)
+    return texts.replace("", None) if (texts == "").any() else texts
 
 
 def _numbers(name: str, sides: list[pl.Series]) -> Column:
     values, split = as_floats(np.concatenate([side.to_numpy() for side in sides])), len(sides[0])
     present = without_missing(values)
     is_name = vocabulary.is_id(name) and bool((present == np.round(present)).all())
-    if vocabulary.numbers_rows(name) or (is_name and _is_row_id(name, values, split)):
+    if vocabulary.numbers_rows(name) or (is_name and _is_row_id(name, *(side.fill_nan(None) for side in sides))):
         return Column(name, "id", values)
     if _counts_up(without_missing(values[:split]), without_missing(values[split:])):
         return Column(name, "time", values)
@@ -96,9 +102,9 @@ def _numbers(name: str, sides: list[pl.Series]) -> Column:
     if is_name or len(np.unique(_sample(present))) <= MOST_CODES:
         distinct = np.unique(present)
         if is_name or 0 < len(distinct) <= min(MOST_CODES, len(present) / ROWS_PER_CODE):
-            codes = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
+            codes = np.searchsorted(distinct, values) if is_name else binned(values, distinct[1:])[0]
             names = [f"{code:.0f}" for code in distinct] if is_name else figures(*distinct.tolist(), digits=6)
-            return Column(name, "category", codes, tuple(names))
+            return Column(name, "category", np.where(np.isnan(values), np.nan, codes), tuple(names))
     return Column(name, "number", values)
 
 
@@ -106,12 +112,9 @@ def _sample(values: Floats) -> Floats:
     return values[:: len(values) // SAMPLE_ROWS + 1]
 
 
-def _is_row_id(name: str, values: Floats, split: int) -> bool:
+def _is_row_id(name: str, before: pl.Series, after: pl.Series) -> bool:
     """Named as an id, and with hardly any value in both tables."""
-    if not vocabulary.is_id(name):
-        return False
-    after = values[split:]
-    return bool(np.isin(after, values[:split]).sum() < (1 - MOSTLY_DISTINCT) * np.count_nonzero(~np.isnan(after)))
+    return vocabulary.is_id(name) and after.is_in(before.implode()).sum() < (1 - MOSTLY_DISTINCT) * after.count()
 
 
 def _counts_up(before: Floats, after: Floats) -> bool:

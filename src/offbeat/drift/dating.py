@@ -3,12 +3,9 @@
 import numpy as np
 
 from offbeat.arrays import Floats
-from offbeat.change import Cusum
 
 PASSES = 3
 """A drift that starts late is larger than its mean over all the rows, so each pass retunes the CUSUM to it."""
-NEVER = 1e300
-"""The tests have raised the alarm already, so the sum is never restarted."""
 CLEAR_STEP = 3.5
 """The rows before a start must differ from those after it by this many standard errors."""
 
@@ -27,12 +24,22 @@ def onset(departure: Floats, inflation: float, *, was_steady: bool = False) -> i
     for _ in range(PASSES):
         if not (shift := float(x[start:stop].mean())):
             return 0
-        sums = Cusum(k=0.5, h=NEVER, direction="up").update(x / shift)
-        peak = int(sums.statistic.argmax())
-        start, stop = max(int(sums.start[peak]), 0), peak + 1
+        start, stop = _highest_climb(x, shift)
     if not start or was_steady:
         return int(rows[start]) if start else 0
     before, after = x[:start], x[start:stop]
     spread = (before.var() * len(before) + after.var() * len(after)) / stop
     error = np.sqrt(inflation * spread * (1 / len(before) + 1 / len(after)))
     return int(rows[start]) if abs(after.mean() - before.mean()) > CLEAR_STEP * error else 0
+
+
+def _highest_climb(x: Floats, shift: float) -> tuple[int, int]:
+    """The rows over which a CUSUM for this shift rises from zero to its peak.
+
+    The tests have raised the alarm already, so it is never restarted, and equals a running sum less its lowest so far.
+    That needs no kernel, and loading `change.Cusum`'s would double the time of the command.
+    """
+    sums = np.zeros(len(x) + 1)
+    np.cumsum(x / shift - 0.5, out=sums[1:])
+    stop = max(int((sums - np.minimum.accumulate(sums)).argmax()), 1)
+    return stop - 1 - int(sums[stop - 1 :: -1].argmin()), stop

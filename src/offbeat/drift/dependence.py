@@ -3,7 +3,7 @@
 import numpy as np
 
 from offbeat.arrays import Floats
-from offbeat.drift.evidence import Cells, slabs, sum_of_squares
+from offbeat.drift.cells import Cells, counts_by_block
 
 MOST_BLOCKS = 128
 """Longer columns are averaged in blocks: that is quick, and it shows faint dependence that lasts long."""
@@ -12,45 +12,55 @@ CHANCE = 1.5
 """A first autocorrelation below this many standard errors is taken for none."""
 PARTS = 5
 """A change that begins and ends touches two parts at most, so it cannot move their median."""
+ROUNDING = 1e-20
+"""Scores are about 1 in size, so a smaller variance is left by arithmetic."""
 
 
-def inflation(cells: Cells, scores: Floats) -> float:
-    """The integrated autocorrelation time of `scores[cells]`, by Geyer's (1992) initial positive sequence. At least 1.
+def inflation(cells: Cells, scorings: Floats) -> Floats:
+    """The integrated autocorrelation time of `scores[cells]`, for each row of `scorings`. At least 1.
 
-    >>> cells, scores = np.arange(2000), np.random.default_rng(0).normal(size=2000)
-    >>> round(inflation(cells, scores)), 10 <= inflation(np.repeat(cells, 10), scores) < 20
-    (1, True)
+    By Geyer's (1992) initial positive sequence. O(n).
+
+    >>> cells = np.random.default_rng(0).integers(2, size=2000, dtype=np.uint8)
+    >>> [round(inflation(np.repeat(cells, times), np.array([[0.0, 1.0]]))[0]) for times in (1, 10)]
+    [1, 11]
     """
-    if len(cells) < FEWEST_ROWS:
-        return 1.0
-    width = -(-len(cells) // MOST_BLOCKS)
-    means, variance = _block_means(cells, scores - scores[cells[0]], width)
-    if not variance > 0:
-        return 1.0
-    blocks, centred = len(means), means - means.mean()
-    total = centred @ centred
-    if centred[1:] @ centred[:-1] > CHANCE * total / np.sqrt(blocks):
-        lagged = np.correlate(centred, centred, "full")[blocks - 1 :]
-        pairs = lagged[0 : blocks - 1 : 2] + lagged[1::2]
-        summed = pairs[np.logical_and.accumulate(pairs > 0)]
-        # Too low an estimate costs false discoveries, so about half its standard error is added.
-        total = (2 * summed.sum() - total) * (1 + np.sqrt(2 * len(summed) / blocks))
-    return max(float(width * total / blocks / variance), 1.0)
+    times: Floats = _inflations(cells[None], scorings)[0]
+    return times
 
 
-def local_inflation(cells: Cells, scores: Floats) -> float:
+def local_inflation(cells: Cells, scorings: Floats) -> Floats:
     """`inflation` for rows that may hold a change, which would pass for dependence and so hide itself."""
-    return sorted(inflation(part, scores) for part in np.array_split(cells, PARTS))[PARTS // 2]
+    parts = cells[: len(cells) // PARTS * PARTS].reshape(PARTS, -1)
+    times: Floats = np.sort(_inflations(parts, scorings), axis=0)[PARTS // 2]
+    return times
 
 
-def _block_means(cells: Cells, scores: Floats, width: int) -> tuple[Floats, float]:
-    """The mean score of each whole block of rows, and the variance of all the rows about the mean of those."""
-    pieces, total, squares = [], 0.0, 0.0
-    for slab in slabs(cells, width):
-        scored = scores.take(slab)
-        whole = len(slab) // width * width
-        pieces.append(scored[:whole].reshape(-1, width).sum(axis=1))
-        total, squares = total + pieces[-1].sum() + scored[whole:].sum(), squares + sum_of_squares(scored)
-    means = np.concatenate(pieces) / width
-    centre = means.mean()
-    return means, float((squares - 2 * centre * total) / len(cells) + centre * centre)
+def _inflations(parts: Cells, scorings: Floats) -> Floats:
+    """An array of parts by scorings."""
+    count, rows = parts.shape
+    if rows < FEWEST_ROWS:
+        return np.ones((count, len(scorings)))
+    width = -(-rows // MOST_BLOCKS)
+    blocks = rows // width
+    counts = counts_by_block(parts[:, : blocks * width].reshape(-1, width), scorings.shape[1])
+    counts = counts.reshape(count, blocks, -1)
+    shares = counts.sum(axis=1)[:, :, None] / (blocks * width)
+    deviations = scorings - scorings @ shares
+    variances = (np.square(deviations) @ shares)[:, :, 0]
+
+    means = deviations @ counts.transpose(0, 2, 1) / width
+    totals = np.square(means).sum(axis=2)
+    linked = (means[:, :, 1:] * means[:, :, :-1]).sum(axis=2) > CHANCE * totals / np.sqrt(blocks)
+    totals[linked] = [_summed_covariances(each) for each in means[linked]]
+    times: Floats = np.maximum(width * totals / blocks / np.maximum(variances, ROUNDING), 1.0)
+    return times
+
+
+def _summed_covariances(centred: Floats) -> float:
+    """Over lags on both sides, for as long as their pairs stay positive."""
+    lagged = np.correlate(centred, centred, "full")[len(centred) - 1 :]
+    pairs = lagged[:-1:2] + lagged[1::2]
+    summed = pairs[np.logical_and.accumulate(pairs > 0)]
+    # Too low an estimate costs false discoveries, so about half its standard error is added.
+    return float((2 * summed.sum() - lagged[0]) * (1 + np.sqrt(2 * len(summed) / len(centred))))

@@ -1,17 +1,10 @@
 """What one test says about one column, in numbers and in words."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable
+from typing import NamedTuple
 
 from offbeat.arrays import Floats
 from offbeat.reasons import figures
-
-Cells = NDArray[np.integer[Any]]
-"""The bin or the category of each row."""
-SLAB_ROWS = 2**15
 
 
 class Evidence(NamedTuple):
@@ -26,23 +19,6 @@ class Evidence(NamedTuple):
     cell: int | None = None
     """The category that changed most."""
     about_missing: bool = False
-
-
-def slabs(column: NDArray[Any], multiple: int = 1) -> Iterator[NDArray[Any]]:
-    """Views of a long column, each short enough that work on it stays in the processor's cache."""
-    rows = max(SLAB_ROWS // multiple, 1) * multiple
-    return (column[first : first + rows] for first in range(0, len(column), rows))
-
-
-def sum_of_squares(x: Floats) -> float:
-    """Not `x @ x`: waking BLAS's threads for each slab can take a hundred times as long as the sum."""
-    return float(np.einsum("i,i", x, x))
-
-
-def without_missing(column: Floats) -> Floats:
-    """The values that are there. This may be the column itself, so never write to it."""
-    missing = np.isnan(column)
-    return column[~missing] if missing.any() else column
 
 
 def share_change(what: str, before: float, after: float) -> str:

@@ -1,22 +1,45 @@
 """A column of numbers: has its mean, its rank, its spread or its shape changed?"""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
+from offbeat.drift.cells import binned, without_missing
 from offbeat.drift.dependence import inflation, local_inflation
-from offbeat.drift.evidence import Cells, Evidence, share_change, slabs, without_missing
+from offbeat.drift.evidence import Evidence, share_change
 from offbeat.drift.significance import Moments, count_test, mean_test
 from offbeat.reasons import change, figures
 
 BIN_LEVELS = np.array([0.001, 0.01, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.99, 0.999])
 """Finer in the tails, where a few rows can matter."""
 SHIFT_EXPLAINS = 0.8
+"""Values that move to one side leave the middle too. A shift this share of their spreading is the better reason."""
+
+
+class _Sample:
+    """A column's values, for wording a change. Few are ever worded, so nothing is worked out or copied before."""
+
+    def __init__(self, column: Floats) -> None:
+        self.column = column
+
+    @cached_property
+    def quantiles(self) -> list[float]:
+        """At 10%, 50% and 90%. NumPy finds them sooner if it sorts first."""
+        return list(np.quantile(np.sort(without_missing(self.column)), [0.1, 0.5, 0.9]).tolist())
+
+    @cached_property
+    def mean(self) -> float:
+        return float(without_missing(self.column).mean())
+
+    @cached_property
+    def deviation(self) -> float:
+        return float(without_missing(self.column).std())
+
 
 Score = Callable[[Floats], Floats]
-Words = Callable[[Floats], str]
+Words = Callable[[_Sample, _Sample], str]
 
 
 class NumericReference:
@@ -28,53 +51,56 @@ class NumericReference:
 
     def __init__(self, column: Floats, *, independent: bool = False) -> None:
         values = without_missing(column)
-        self.sorted = np.sort(values)
-        self._independent = independent
-        self._unit = float(np.abs(self.sorted[[0, -1]]).max()) or 1.0  # so that no square overflows
+        ordered = np.sort(values)
+        self._sample, self._independent = _Sample(column), independent
+        self._unit = float(np.abs(ordered[[0, -1]]).max()) or 1.0  # so that no square overflows
+        self._of_values = Moments.of(values, self._unit)
 
         # The outer edges set apart the values that the reference never reached.
-        inner = self.sorted[(BIN_LEVELS * len(values)).astype(np.int64)]
-        self._edges = np.unique([self.sorted[0], *np.nextafter([*inner, self.sorted[-1]], np.inf)])
-        self._counts = self._binned(self.sorted)
+        inner = ordered[(BIN_LEVELS * len(values)).astype(np.int64)]
+        self._edges = np.unique([ordered[0], *np.nextafter([*inner, ordered[-1]], np.inf)])
+        bins, self._counts = binned(values, self._edges)
         ranks = (np.cumsum(self._counts) - self._counts / 2) / len(values)
-        self._scores = ranks, np.abs(ranks - 0.5)
-        self._inflations = self._dependence(values, inflation)
-        self._of_values = Moments.of(values, self._unit)
+        self._scorings = np.array([ranks, np.abs(ranks - 0.5)])
+        self._inflations = np.ones(2) if independent else inflation(bins, self._scorings)
 
     def test(self, column: Floats) -> list[Evidence]:
         """Tests after Wilcoxon, Ansari-Bradley, Pearson and Student. Those that explain a change best come first."""
-        values = without_missing(column)
-        ordered = np.sort(values)
-        counts = self._binned(ordered)
-        slow, slow_spread = np.maximum(self._inflations, self._dependence(values, local_inflation)).tolist()
+        values, sample = without_missing(column), _Sample(column)
+        bins, counts = binned(values, self._edges)
+        own_inflations = 1.0 if self._independent else local_inflation(bins, self._scorings)
+        slow, slow_spread = np.maximum(self._inflations, own_inflations).tolist()
         slowest = max(slow, slow_spread)
 
         def shift(before: Moments, after: Moments, rows: float, words: Words, score: Score) -> Evidence:
             p, effect = mean_test(before, after, rows)
-            return Evidence(p, effect, rows, partial(words, ordered), lambda x: score(x) - before.mean)
+            return Evidence(p, effect, rows, partial(words, self._sample, sample), lambda x: score(x) - before.mean)
 
         def rank_test(scores: Floats, rows: float, words: Words) -> Evidence:
             before, after = Moments.of_cells(scores, self._counts), Moments.of_cells(scores, counts)
-            return shift(before, after, rows, words, lambda x: np.where(np.isnan(x), np.nan, scores[self._bins(x)]))
+            return shift(before, after, rows, words, partial(self._scored, scores))
 
         with np.errstate(over="ignore", invalid="ignore"):
             of_values = Moments.of(values, self._unit)
-        level = rank_test(self._scores[0], slow, self._median_moved)
-        spread = rank_test(self._scores[1], slow_spread, self._widened)
+        level = rank_test(self._scorings[0], slow, _median_moved)
+        spread = rank_test(self._scorings[1], slow_spread, _widened)
         return [
             level,
-            # Values that move to one side leave the middle too, without spreading.
             spread._replace(reason=level.reason) if level.effect > SHIFT_EXPLAINS * spread.effect else spread,
             self._shape(counts, slowest),
-            shift(self._of_values, of_values, slowest, self._mean_moved, lambda x: x / self._unit),
+            shift(self._of_values, of_values, slowest, _mean_moved, lambda x: x / self._unit),
         ]
+
+    def _scored(self, scores: Floats, column: Floats) -> Floats:
+        return np.where(np.isnan(column), np.nan, scores.take(binned(column, self._edges)[0]))
 
     def _shape(self, counts: Ints, slowest: float) -> Evidence:
         (p, effect), cell = count_test(self._counts, counts, slowest)
+        old_shares, new_shares = self._counts / self._of_values.rows, counts / counts.sum()
         if cell is None:
-            cell = int(np.abs(counts / counts.sum() - self._counts / len(self.sorted)).argmax())
-        low, high = np.concatenate([[-np.inf], self._edges, [np.inf]])[cell : cell + 2].tolist()
-        before, after = self._counts[cell] / len(self.sorted), counts[cell] / counts.sum()
+            cell = int(np.abs(new_shares - old_shares).argmax())
+        low, high = [-np.inf, *self._edges.tolist(), np.inf][cell : cell + 2]
+        before, after = old_shares[cell], new_shares[cell]
         return Evidence(
             p,
             effect,
@@ -83,36 +109,21 @@ class NumericReference:
             lambda x: np.where(np.isnan(x), np.nan, (low <= x) & (x < high)) - before,
         )
 
-    def _dependence(self, values: Floats, measure: Callable[[Cells, Floats], float]) -> list[float]:
-        """Of the ranks, and of their spread."""
-        if self._independent:
-            return [1.0, 1.0]
-        bins = self._bins(values)
-        return [measure(bins, scores) for scores in self._scores]
 
-    def _bins(self, x: Floats) -> Cells:
-        # For so few edges, a vectorised pass for each is several times quicker than a binary search.
-        bins = np.zeros(len(x), dtype=np.uint8)
-        for values, own in zip(slabs(x), slabs(bins), strict=True):
-            for edge in self._edges:
-                own += (values >= edge).view(np.uint8)
-        return bins
+def _median_moved(before: _Sample, after: _Sample) -> str:
+    old, new = before.quantiles[1], after.quantiles[1]
+    return change("median", old, new) if old != new else _mean_moved(before, after)
 
-    def _binned(self, ordered: Floats) -> Ints:
-        return np.diff(np.searchsorted(ordered, self._edges), prepend=0, append=len(ordered))
 
-    def _median_moved(self, ordered: Floats) -> str:
-        before, after = float(np.median(self.sorted)), float(np.median(ordered))
-        return change("median", before, after) if before != after else self._mean_moved(ordered)
+def _mean_moved(before: _Sample, after: _Sample) -> str:
+    return change("mean", before.mean, after.mean)
 
-    def _mean_moved(self, ordered: Floats) -> str:
-        return change("mean", float(self.sorted.mean()), float(ordered.mean()))
 
-    def _widened(self, ordered: Floats) -> str:
-        before, after = (float(np.ptp(np.quantile(side, [0.1, 0.9]))) for side in (self.sorted, ordered))
-        if before == after:
-            return change("standard deviation", float(self.sorted.std()), float(ordered.std()))
-        return change("spread (10th to 90th percentile)", before, after)
+def _widened(before: _Sample, after: _Sample) -> str:
+    old, new = (side.quantiles[-1] - side.quantiles[0] for side in (before, after))
+    if old == new:
+        return change("standard deviation", before.deviation, after.deviation)
+    return change("spread (10th to 90th percentile)", old, new)
 
 
 def _values_within(low: float, high: float) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import betainc, chdtrc, stdtr
 
 from offbeat.arrays import Floats, Ints
-from offbeat.drift.evidence import slabs, sum_of_squares
+from offbeat.drift.cells import slabs
 
 LARGEST_EFFECT = math.pi
 FEWEST_IN_CELL = 5
@@ -22,6 +22,7 @@ FEWEST_IN_CELL = 5
 ROWS_PER_DEGREE = 4
 """An estimate of dependence is noisy: each degree of freedom costs about this many autocorrelation times."""
 CLEAR_CELL = 0.05
+"""A cell whose own p-value is below this may set the effect alone."""
 
 
 class Outcome(NamedTuple):
@@ -38,7 +39,9 @@ class Moments(NamedTuple):
     def of(cls, x: Floats, unit: float = 1.0) -> "Moments":
         mean = float(sum((slab / unit).sum() for slab in slabs(x))) / len(x)
         deviations = (slab / unit - mean for slab in slabs(x))
-        return cls(mean, sum(map(sum_of_squares, deviations)) / (len(x) - 1), len(x))
+        # Not `each @ each`: waking BLAS's threads for each slab can take a hundred times as long as the sum.
+        squares = sum(float(np.einsum("i,i", each, each)) for each in deviations)
+        return cls(mean, squares / (len(x) - 1), len(x))
 
     @classmethod
     def of_cells(cls, scores: Floats, counts: Ints) -> "Moments":
@@ -103,6 +106,8 @@ def q_values(p: Floats) -> Floats:
 
 def _pooled(counts: Ints | Floats, kept: Ints) -> Floats:
     """The kept cells, then one for all the others if they hold anything."""
+    if len(kept) == counts.shape[1]:
+        return counts.astype(np.float64)
     rest = np.delete(counts, kept, axis=1).sum(axis=1, keepdims=True)
     return np.hstack([counts[:, kept], rest] if rest.any() else [counts[:, kept]], dtype=np.float64)
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from offbeat.drift.checks import Check
+from offbeat.drift.dating import onset
 from offbeat.drift.significance import q_values
 from offbeat.reasons import counted
 
@@ -82,8 +83,6 @@ def _fewest_rows(check: Check) -> int:
 
 
 def _start(check: Check, recent: list[Verdict], fdr: float, min_effect: float) -> int | None:
-    from offbeat.drift.dating import onset
-
     for earlier in recent:
         if earlier.status == "drifted" and earlier.check and earlier.check.reference == check.reference:
             return earlier.start
