@@ -25,6 +25,8 @@ from offbeat.verdict import Method
 RANDOM_ROWS = 1_000_000
 """The random detector is drawn until it has seen about this many rows, within the bounds of DRAWS."""
 DRAWS = (3, 20)
+SHORTEST_SERIES = 5000
+"""A shorter series counts as this many rows, since a draw on it costs as much."""
 
 
 def assess(
@@ -89,7 +91,7 @@ def assess(
 
     detector = Detector(placed.get("scores"), placed.get("alarms"), threshold, method, online)
     rules = Rules(alpha, bias, cardinality, nab_profile, point_adjusted, roc_auc, alarm_once=not detector.is_outside)
-    draws = int(np.clip(RANDOM_ROWS // sum(len(case.ticks) for case in corpus.cases), *DRAWS))
+    draws = int(np.clip(RANDOM_ROWS // sum(max(len(case.ticks), SHORTEST_SERIES) for case in corpus.cases), *DRAWS))
     shared_by = len(corpus.cases) if settled.budget_for == "all" else 1
     protocol = Protocol(placed["labels"], detector, settled, rules, changes, tolerance, buffer, draws, shared_by)
 

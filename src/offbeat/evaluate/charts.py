@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats, runs
+from offbeat.arrays import Floats
 from offbeat.evaluate.detections import Detection
 from offbeat.evaluate.pointwise import pr_curve
 from offbeat.evaluate.trials import RANDOM, SIMPLE, Trial
@@ -79,12 +79,7 @@ def _trade_offs(trials: Sequence[Trial], detectors: Sequence[str]) -> Iterator[C
     rate = {"title": {"text": f"False alarms per {'day' if timed else '1,000 rows'}"}, "rangemode": "tozero"}
     for title, caption, field, axis in (
         ("Delay against false alarms", "A missed incident counts as its whole length.", "delay", "Mean delay, rows"),
-        (
-            "Recall against false alarms",
-            "Dots mark the alarms in the table.",
-            "recall",
-            "Share found",
-        ),
+        ("Recall against false alarms", "Dots mark the alarms in the table.", "recall", "Share found"),
     ):
         column, traces = _Point._fields.index(field), []
         for name, sweep in sweeps.items():
@@ -102,7 +97,7 @@ def _trade_offs(trials: Sequence[Trial], detectors: Sequence[str]) -> Iterator[C
 def _point(trials: Sequence[Trial], detections: Sequence[Detection], timed: bool) -> _Point:
     false = exposure = waited = found = incidents = 0.0
     for trial, detection in zip(trials, detections, strict=True):
-        events, (firsts, stops) = trial.truth.events(detection), runs(trial.truth.labels)
+        events, (firsts, stops) = trial.truth.events(detection), trial.truth.incidents
         missed = ~np.isin(firsts, events.found_from)
         waited += (events.found_at - events.found_from).sum() + (stops - firsts + trial.truth.tolerance)[missed].sum()
         exposure += trial.truth.days(events.normal_rows) if timed else events.normal_rows / 1000
@@ -123,7 +118,7 @@ def _line(name: str, x: Floats | list[float], y: Floats | list[float]) -> Figure
 
 
 def _series(trial: Trial) -> Figure:
-    case, labels = trial.case, trial.truth.labels
+    case = trial.case
     values = case.values[trial.skipped :, int(np.isnan(case.values).all(axis=0).argmin())]
     times = plottable(case.clock.times(trial.truth.ticks))
     rows = thinned(np.arange(len(values), dtype=np.float64), values, [], DRAWN_ROWS)
@@ -134,7 +129,7 @@ def _series(trial: Trial) -> Figure:
     # Labels and alarms are bars on an axis of their own, so that one row is as visible as a thousand.
     name, detection = next(iter(trial.detections.items()))
     for level, title, (firsts, stops), colour in (
-        (1, "labels", runs(labels), palette.SERIES[1]),
+        (1, "labels", trial.truth.incidents, palette.SERIES[1]),
         (0, plotly_text(name), detection.alarms, palette.ALERT),
     ):
         kept = slice(None, None, len(firsts) // MOST_MARKS + 1)

@@ -30,7 +30,7 @@ def as_flags(values: ArrayLike, name: str) -> Flags:
 
 
 def as_scores(values: ArrayLike) -> Floats:
-    """Scores in which an unscored row ranks last. Unlike a value, a score may be infinite."""
+    """Scores in which an unscored row ranks last. Unlike a value, a score may be infinite. Never write to them."""
     try:
         scores = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -39,7 +39,8 @@ def as_scores(values: ArrayLike) -> Floats:
         scores = scores[:, 0]
     if scores.ndim != 1:
         raise OffbeatError(f"The scores must be one number per row, but their shape is {scores.shape}.")
-    return np.where(np.isnan(scores), -np.inf, scores)
+    unscored = np.isnan(scores)
+    return np.where(unscored, -np.inf, scores) if unscored.any() else scores
 
 
 def labels_and_alarms(labels: ArrayLike, alarms: ArrayLike) -> tuple[Flags, Flags]:

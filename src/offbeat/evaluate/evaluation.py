@@ -123,15 +123,8 @@ class Evaluation:
                 "" if low is None else f"{written(measure, low)} to {written(measure, high)}"
                 for low, high in zip(lows, highs, strict=True)
             ]
-            best = None
-            if facts.higher_is_better is not None and (known := [value for value in values if value is not None]):
-                best = values.index(max(known) if facts.higher_is_better else min(known))
             title = facts.title + (TUNED if part["used_test_labels"].any() else "")
-            lines.append(
-                Line(
-                    facts.group, title, texts, intervals, None if best is None or texts.count(texts[best]) > 1 else best
-                )
-            )
+            lines.append(Line(facts.group, title, texts, intervals, _winner(values, texts, facts.higher_is_better)))
         return lines
 
     def to_json(self) -> dict[str, Any]:
@@ -168,7 +161,15 @@ class Evaluation:
     def __repr__(self) -> str:
         rows = [(line.title, *line.values) for line in self.lines()]
         table = pl.DataFrame(rows, schema=[" ", *self.detectors], orient="row")
+        details = (finding.detail for finding in self.findings)
         with pl.Config(tbl_rows=-1, tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True):
-            return "\n".join(
-                [self.summary, str(table), self.footnote, *(finding.detail for finding in self.findings), *self.notes]
-            )
+            return "\n".join([self.summary, str(table), self.footnote, *details, *self.notes])
+
+
+def _winner(values: list[float | None], texts: list[str], higher_is_better: bool | None) -> int | None:
+    """The place of the best value, unless another reads the same."""
+    known = [value for value in values if value is not None]
+    if higher_is_better is None or not known:
+        return None
+    best = values.index(max(known) if higher_is_better else min(known))
+    return best if texts.count(texts[best]) == 1 else None

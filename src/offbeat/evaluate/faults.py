@@ -63,9 +63,8 @@ class Fault(NamedTuple):
             case "collective":
                 part += amount * np.where((rows - 1) % SWING < SWING // 2, 1, -1)
             case "variance":
-                part += (
-                    np.sqrt(self.size**2 - 1) * self.scale * np.random.default_rng(self.first).normal(size=len(part))
-                )
+                noise = np.random.default_rng(self.first).normal(size=len(part))
+                part += np.sqrt(self.size**2 - 1) * self.scale * noise
             case "trend":
                 part += amount * rows / HORIZON
             case _:

@@ -1,5 +1,6 @@
 """An audit of a benchmark itself, after Wu and Keogh (2023): is it trivial, dense, or loaded at the end?"""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -106,18 +107,15 @@ def _late(audits: Sequence[Audit]) -> Finding:
 
 def _one_liner(x: Floats, labels: Flags, name: str) -> str | None:
     firsts, stops = runs(labels)
-    during = flags_of((firsts - SLACK, stops + SLACK), len(x))
+    during = np.flatnonzero(flags_of((firsts - SLACK, stops + SLACK), len(x)))
+    # Each incident must fire on its own account, even where the rows near two of them meet.
+    borders = np.searchsorted(during, np.append(0, np.maximum(firsts[1:] - SLACK, stops[:-1])))
+    far = {lag: ~flags_of((firsts - SLACK, stops + SLACK + lag), len(x)) for lag in (0, *WINDOWS)}
     for rule, score, lag in _rules(x, name):
-        near = flags_of((firsts - SLACK, stops + SLACK + lag), len(x))
-        if near.all():
+        weakest = float(np.fmax.reduceat(score[during], borders).min())
+        if math.isnan(weakest) or ((score >= weakest) & far[lag]).any():
             continue
-        score = np.nan_to_num(score, nan=-np.inf)
-        # Each incident must fire on its own account, even where the rows near two of them meet.
-        own = np.maximum.reduceat(
-            np.where(during, score, -np.inf), np.append(0, np.maximum(firsts[1:] - SLACK, stops[:-1]))
-        )
-        weakest, loudest_normal = float(own.min()), float(score[~near].max())
-        if weakest > loudest_normal > -np.inf:
+        if (loudest_normal := float(np.fmax.reduce(score[far[lag]], initial=-np.inf))) > -np.inf:
             limit = figures((weakest + loudest_normal) / 2, weakest, loudest_normal, digits=2)[0]
             return f"{rule[1:]} < {_negated(limit)}" if rule.startswith("-") else f"{rule} > {limit}"
     return None

@@ -98,8 +98,11 @@ def flags_of(spans: Spans, rows: int) -> Flags:
     >>> flags_of((np.array([-1, 3]), np.array([1, 9])), 5)
     array([ True, False, False,  True,  True])
     """
-    opened, closed = (np.bincount(edge.clip(0, rows), minlength=rows + 1) for edge in spans)
-    return np.cumsum(opened - closed)[:rows] > 0
+    firsts, stops = (np.sort(edge.clip(0, rows)) for edge in spans)
+    # Sorted apart, the edges cover the same rows. Each span then starts no sooner than the one before it stops.
+    firsts[1:] = np.maximum(firsts[1:], stops[:-1])
+    lengths = np.diff(np.concatenate([[0], np.column_stack([firsts, stops]).ravel(), [rows]]))
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
 def ratio(part: float, total: float) -> float:

@@ -8,6 +8,7 @@ from offbeat.arrays import Floats
 from offbeat.evaluate.incidents import ratio
 
 RESAMPLES = 1000
+AT_ONCE = 50
 COVERAGE = 0.95
 
 
@@ -30,8 +31,9 @@ def estimate(parts: Floats, wholes: Floats) -> Estimate:
         return Estimate(value, np.nan, np.nan)
     rng = np.random.default_rng(0)
     resampled = []
-    for _ in range(RESAMPLES):
-        chosen = rng.integers(len(parts), size=len(parts))
-        resampled.append(ratio(parts[chosen].sum(), wholes[chosen].sum()))
+    for _ in range(RESAMPLES // AT_ONCE):
+        chosen = rng.integers(len(parts), size=(AT_ONCE, len(parts)))
+        totals = wholes[chosen].sum(axis=1)
+        resampled.append(parts[chosen].sum(axis=1) / np.where(totals, totals, np.nan))
     low, high = np.nanquantile(resampled, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]).tolist()
     return Estimate(value, low, high)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, Ints, runs
+from offbeat.arrays import Flags, Floats, Ints, runs
 from offbeat.errors import OffbeatError
 from offbeat.evaluate.checks import as_flags, as_scores, choose, same_length
 
@@ -63,8 +63,9 @@ def nab_corpus_score(
 
 def nab_points(labels: ArrayLike, alarms: ArrayLike, profile: str = "standard") -> tuple[float, float]:
     """What one series earns over silence, and the most that it could. A corpus's score is the ratio of their sums."""
-    worth = _worth(labels, as_flags(alarms, "alarms").astype(np.float64), profile)
-    return float(worth.gains[worth.scores > 0].sum()), worth.perfect
+    flags = as_flags(alarms, "alarms")
+    worth = _worth(labels, flags.astype(np.float64), profile, rows=np.flatnonzero(flags))
+    return float(worth.gains.sum()), worth.perfect
 
 
 class _Worth(NamedTuple):
@@ -74,34 +75,38 @@ class _Worth(NamedTuple):
     perfect: float
 
 
-def _worth(labels: ArrayLike, scores: Floats, profile: str) -> _Worth:
+def _worth(labels: ArrayLike, scores: Floats, profile: str, rows: Ints | None = None) -> _Worth:
+    """Of the `rows` that can be alarms, by default all."""
     costs = choose(PROFILES, profile, "The NAB profile")
     firsts, stops = _windows(labels, len(scores))
-    probation = min(int(PROBATION_SHARE * len(scores)), LONGEST_PROBATION)
-    gains = costs.false_alarm * _outside(firsts, stops, len(scores))
-    for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
-        gains[first:stop] = 0.0
-        start = max(first, probation)
-        if start >= stop:
-            continue
-        # Only a row that outscores all before it can be the window's earliest alarm. It displaces the next such row.
-        highest = np.maximum.accumulate(scores[start:stop])
-        leaders = start + np.flatnonzero(np.append(True, highest[1:] > highest[:-1]))
-        credit = _sigmoid((leaders - stop) / (stop - first)) / _sigmoid(np.array(-1.0))
-        gains[leaders] = credit - np.append(credit[1:], -costs.miss)
-    return _Worth(scores[probation:], gains[probation:], len(firsts) * (1 + costs.miss))
+    rows = np.arange(len(scores)) if rows is None else rows
+    rows = rows[rows >= min(int(PROBATION_SHARE * len(scores)), LONGEST_PROBATION)]
+    scores, passed = scores[rows], np.searchsorted(stops, rows, "right")
+    inside = np.searchsorted(firsts, rows, "right") > passed
+    gains = np.where(inside, 0.0, costs.false_alarm * _outside(rows, passed, firsts, stops))
+
+    # Only a row that outscores all before it can be its window's earliest alarm. It displaces the next such row.
+    leaders = np.flatnonzero(inside)[_records(scores[inside], passed[inside])]
+    window = passed[leaders]
+    credit = _sigmoid((rows[leaders] - stops[window]) / (stops - firsts)[window]) / _sigmoid(np.array(-1.0))
+    gains[leaders] = credit - np.where(np.diff(window, append=-1) == 0, np.roll(credit, -1), -costs.miss)
+    return _Worth(scores, gains, len(firsts) * (1 + costs.miss))
 
 
-def _outside(firsts: Ints, stops: Ints, rows: int) -> Floats:
-    """From -1 to 0: a false alarm costs less the sooner it follows a window."""
-    cost = np.full(rows, -1.0)
-    if len(firsts):
-        later = np.arange(stops[0], rows)
-        window = np.searchsorted(stops, later, "right") - 1
-        with np.errstate(divide="ignore"):
-            lateness = (later - stops[window] + 1) / (stops - firsts - 1)[window]
-        near = lateness <= LATEST_MERCY
-        cost[later[near]] = _sigmoid(lateness[near])
+def _records(scores: Floats, groups: Ints) -> Flags:
+    """Whether each score is above all before it in its group. The groups' numbers never fall."""
+    ranks = np.unique(scores, return_inverse=True)[1] + len(scores) * groups
+    return np.diff(np.maximum.accumulate(ranks), prepend=-1) > 0
+
+
+def _outside(rows: Ints, passed: Ints, firsts: Ints, stops: Ints) -> Floats:
+    """From -1 to 0: a false alarm costs less the sooner it follows the last of the windows that have `passed`."""
+    cost, later = np.full(len(rows), -1.0), np.flatnonzero(passed)
+    window = passed[later] - 1
+    with np.errstate(divide="ignore"):
+        lateness = (rows[later] - stops[window] + 1) / (stops - firsts - 1)[window]
+    near = lateness <= LATEST_MERCY
+    cost[later[near]] = _sigmoid(lateness[near])
     return cost
 
 

@@ -10,6 +10,13 @@ from offbeat.errors import OffbeatError
 from offbeat.evaluate.checks import labels_and_alarms, labels_and_scores
 
 
+class BestF1(NamedTuple):
+    """An upper bound, not a result: the threshold was picked with the labels that it is judged on."""
+
+    f1: float
+    threshold: float
+
+
 class Curve(NamedTuple):
     """What flagging every score at or above each threshold gives, from the highest threshold down."""
 
@@ -17,12 +24,14 @@ class Curve(NamedTuple):
     precision: Floats
     recall: Floats
 
+    def area(self) -> float:
+        """See `pr_auc`."""
+        return float((np.diff(self.recall, prepend=0) * self.precision).sum())
 
-class BestF1(NamedTuple):
-    """An upper bound, not a result: the threshold was picked with the labels that it is judged on."""
-
-    f1: float
-    threshold: float
+    def best_f1(self) -> BestF1:
+        """See `best_f1`."""
+        each = 2 * self.precision * self.recall / (self.precision + self.recall)
+        return BestF1(float(each.max()), float(self.threshold[each.argmax()]))
 
 
 def precision(labels: ArrayLike, alarms: ArrayLike) -> float:
@@ -89,8 +98,7 @@ def pr_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     >>> pr_auc([1, 0, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    curve = pr_curve(labels, scores)
-    return float(np.diff(curve.recall, prepend=0) @ curve.precision)
+    return pr_curve(labels, scores).area()
 
 
 def best_f1(labels: ArrayLike, scores: ArrayLike) -> BestF1:
@@ -99,9 +107,7 @@ def best_f1(labels: ArrayLike, scores: ArrayLike) -> BestF1:
     >>> best_f1([0, 0, 1, 1], [1, 2, 3, 4])
     BestF1(f1=1.0, threshold=3.0)
     """
-    curve = pr_curve(labels, scores)
-    each = 2 * curve.precision * curve.recall / (curve.precision + curve.recall)
-    return BestF1(float(each.max()), float(curve.threshold[each.argmax()]))
+    return pr_curve(labels, scores).best_f1()
 
 
 def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from offbeat import durations
 from offbeat.arrays import Flags, Ints, runs
 from offbeat.evaluate import changes, pointwise, ranges
 from offbeat.evaluate.detections import Detection
-from offbeat.evaluate.incidents import EventFigures, flags_of, match
+from offbeat.evaluate.incidents import EventFigures, Spans, flags_of, match
 from offbeat.evaluate.nab import nab_points
 from offbeat.evaluate.volume import vus_pr
 
@@ -76,8 +77,12 @@ class Truth:
     annotations: Sequence[Sequence[int]] | None = None
     """The change points of each annotator, if change points are what is judged."""
 
+    @cached_property
+    def incidents(self) -> Spans:
+        return runs(self.labels)
+
     def events(self, detection: Detection) -> EventFigures:
-        return match(runs(self.labels), detection.alarms, len(self.labels), self.tolerance)
+        return match(self.incidents, detection.alarms, len(self.labels), self.tolerance)
 
     def days(self, rows: int) -> float:
         return rows * (self.step or 0) / durations.DAY
@@ -91,11 +96,11 @@ def tally(truth: Truth, detection: Detection, rules: Rules) -> Tally:
             "change_f1": (changes.change_f1(truth.annotations, found, truth.tolerance), 1),
             "change_cover": (changes.change_cover(truth.annotations, found, len(truth.labels)), 1),
         }
-    flagged, (firsts, stops) = detection.flagged, runs(truth.labels)
+    flagged, (firsts, stops) = detection.flagged, truth.incidents
     windows = flags_of((firsts - truth.tolerance, stops + truth.tolerance), len(flagged))
     counts = _event_tally(truth, detection) | {
         "nab": _percent(*nab_points(windows, detection.onsets if rules.alarm_once else flagged, rules.nab_profile)),
-        "flagged": (float(flagged.sum()), len(flagged)),
+        "flagged": (float(np.count_nonzero(flagged)), len(flagged)),
     }
     if not len(firsts):
         return counts
@@ -127,6 +132,7 @@ def mean_tally(tallies: Sequence[Tally]) -> Tally:
 
 def _row_measures(truth: Truth, detection: Detection, flagged: Flags, rules: Rules) -> dict[str, float]:
     labels, scores = truth.labels, detection.scores
+    curve = pointwise.pr_curve(labels, scores)
     values = {
         "precision": pointwise.precision(labels, flagged),
         "recall": pointwise.recall(labels, flagged),
@@ -135,9 +141,9 @@ def _row_measures(truth: Truth, detection: Detection, flagged: Flags, rules: Rul
         "range_recall": ranges.range_recall(
             labels, flagged, rules.alpha, bias=rules.bias, cardinality=rules.cardinality
         ),
-        "pr_auc": pointwise.pr_auc(labels, scores),
+        "pr_auc": curve.area(),
         "vus_pr": vus_pr(labels, scores, truth.buffer),
-        "best_f1": pointwise.best_f1(labels, scores).f1,
+        "best_f1": curve.best_f1().f1,
     }
     if rules.point_adjusted:
         values["point_adjusted_f1"] = pointwise.point_adjusted_f1(labels, flagged)

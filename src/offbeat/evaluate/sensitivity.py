@@ -56,9 +56,8 @@ class Sensitivity:
         inputs: list[Path],
     ) -> None:
         types = [pl.String, pl.String, pl.Float64, pl.String, pl.Float64, pl.Float64, pl.Float64]
-        tried = pl.DataFrame(attempts, schema=dict(zip(Attempt._fields, types, strict=True)), orient="row").fill_nan(
-            None
-        )
+        schema = dict(zip(Attempt._fields, types, strict=True))
+        tried = pl.DataFrame(attempts, schema=schema, orient="row").fill_nan(None)
         self.caught = (
             tried.group_by("budget", "kind", "size", "detector", maintain_order=True)
             .agg(

@@ -1,6 +1,6 @@
 """VUS-PR: the volume under the precision-recall surface (Paparrizos et al., 2022), as TSB-AD computes it."""
 
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from offbeat.arrays import Flags, Floats, Ints, as_floats, runs
 from offbeat.errors import OffbeatError
 from offbeat.evaluate.checks import labels_and_scores
+from offbeat.evaluate.incidents import flags_of
 from offbeat.scale.checks import whole
 
 # TSB-AD's settings. Its published figures hold for these alone.
 THRESHOLDS = 250
 SEASON_ROWS = 20_000
-SEARCHED_LAGS = range(4, 400)
+SEARCHED_LAGS = np.arange(4, 400)
 ACCEPTED_LAGS = range(6, 304)
 FALLBACK_BUFFER = 125
 
@@ -51,13 +52,11 @@ def vus_pr(labels: ArrayLike, scores: ArrayLike, max_buffer: int) -> float:
     ranked = np.sort(score)
     thresholds = ranked[::-1][np.linspace(0, len(score) - 1, THRESHOLDS).astype(np.int64)]
     flagged = len(score) - np.searchsorted(ranked, thresholds)
-    hits = _admitted(_levels(score[truth], thresholds))
+    hits = np.bincount(_levels(score[truth], thresholds), minlength=THRESHOLDS).cumsum()
 
-    volume = 0.0
-    for partial, touched in _blurred(truth, score, thresholds, max_buffer):
-        recall = np.minimum((hits + partial) / (hits[-1] + partial / 2), 1) * touched
-        volume += float(np.diff(recall, prepend=0) @ ((hits + partial) / flagged))
-    return volume / (max_buffer + 1)
+    partial, touched = _blurred(truth, score, thresholds, max_buffer)
+    recall = np.minimum((hits + partial) / (hits[-1] + partial / 2), 1) * touched
+    return float((np.diff(recall, prepend=0) * (hits + partial) / flagged).sum()) / (max_buffer + 1)
 
 
 def season_buffer(values: ArrayLike) -> int:
@@ -71,48 +70,48 @@ def season_buffer(values: ArrayLike) -> int:
         return FALLBACK_BUFFER
     centred = np.nan_to_num(head - np.nanmean(head))
     covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * len(head))) ** 2)
-    lags = np.array([lag for lag in SEARCHED_LAGS if lag < len(head) - 1], dtype=np.int64)
+    lags = SEARCHED_LAGS[: np.searchsorted(SEARCHED_LAGS, len(head) - 1)]
     peaks = lags[covariance[lags] > np.maximum(covariance[lags - 1], covariance[lags + 1])]
     highest = int(peaks[covariance[peaks].argmax()]) if len(peaks) else 0
     return highest if highest in ACCEPTED_LAGS else FALLBACK_BUFFER
 
 
-def _blurred(labels: Flags, scores: Floats, thresholds: Floats, max_buffer: int) -> Iterator[tuple[Floats, Floats]]:
-    """For each buffer: the partial hits, and the share of incidents touched, at each threshold."""
+def _blurred(labels: Flags, scores: Floats, thresholds: Floats, max_buffer: int) -> tuple[Floats, Floats]:
+    """The partial hits, and the share of incidents touched, as arrays of buffers by thresholds."""
     firsts, stops = runs(labels)
     widest = max_buffer // 2
-    margin = _margin(labels, firsts, stops, widest)
+    margin = _margin(firsts, stops, len(labels), widest)
     level = _levels(scores[margin.rows], thresholds)
-    first_touch = _levels(np.maximum.reduceat(np.where(labels, scores, -np.inf), firsts), thresholds)
-    spacing = firsts[1:] - stops[:-1] + 1
+    lengths = stops - firsts
+    first_touch = _levels(np.maximum.reduceat(scores[labels], lengths.cumsum() - lengths), thresholds)
+    spacing = firsts - np.append(-np.inf, stops[:-1] - 1)
 
-    # Each incident lends a row more than half a hit, so a row within reach of two is a whole one.
+    partial, touched = np.empty((2, max_buffer + 1, THRESHOLDS))
     by_distance, full = np.zeros((widest + 1, THRESHOLDS)), np.zeros(THRESHOLDS)
+    distances, divisors = np.arange(widest + 1), np.arange(max_buffer + 1).clip(1)[:, None]
     groups = zip(_grouped(margin.nearest, widest), _grouped(margin.second, widest), strict=True)
     for reach, (reached, reached_twice) in enumerate(groups):
         by_distance[reach] = np.bincount(level[reached], minlength=THRESHOLDS)
-        np.subtract.at(by_distance, (margin.nearest[reached_twice], level[reached_twice]), 1.0)
-        full += np.bincount(level[reached_twice], minlength=THRESHOLDS)
         np.minimum.at(first_touch, margin.incident[reached], level[reached])
-
+        if len(reached_twice):
+            # Each incident lends a row more than half a hit, so a row within reach of two is a whole one.
+            np.subtract.at(by_distance, (margin.nearest[reached_twice], level[reached_twice]), 1.0)
+            full += np.bincount(level[reached_twice], minlength=THRESHOLDS)
+        buffers = slice(2 * reach, 2 * reach + 2)
+        partial[buffers] = np.sqrt(1 - distances[: reach + 1] / divisors[buffers]) @ by_distance[: reach + 1] + full
         # Incidents whose buffers meet count as one.
-        merged = np.minimum.reduceat(first_touch, np.flatnonzero(np.append(True, spacing > 2 * reach)))
-        touched = _admitted(merged) / len(merged)
-        for buffer in range(2 * reach, min(2 * reach + 1, max_buffer) + 1):
-            credit = np.sqrt(1 - np.arange(reach + 1) / max(buffer, 1))
-            yield np.cumsum(credit @ by_distance[: reach + 1] + full), touched
+        merged = np.minimum.reduceat(first_touch, (spacing > 2 * reach).nonzero()[0])
+        touched[buffers] = np.bincount(merged, minlength=THRESHOLDS) / len(merged)
+    return partial.cumsum(axis=1), touched.cumsum(axis=1)
 
 
-def _margin(labels: Flags, firsts: Ints, stops: Ints, reach: int) -> _Margin:
-    edges = np.zeros(len(labels) + 1, dtype=np.int32)
-    np.add.at(edges, np.maximum(firsts - reach, 0), 1)
-    np.add.at(edges, np.minimum(stops + reach, len(labels)), -1)
-    rows = np.flatnonzero((np.cumsum(edges[:-1]) > 0) & ~labels)
+def _margin(firsts: Ints, stops: Ints, length: int, reach: int) -> _Margin:
+    rows = np.flatnonzero(flags_of((firsts - reach, stops + reach), length) ^ flags_of((firsts, stops), length))
 
     # Two incidents beyond reach at each end give every row two neighbours on each side.
     following = np.searchsorted(firsts, rows)
     lasts = np.append([-reach - 1] * 2, stops - 1)
-    firsts = np.append(firsts, [len(labels) + reach] * 2)
+    firsts = np.append(firsts, [length + reach] * 2)
     behind, further_behind = rows - lasts[following + 1], rows - lasts[following]
     ahead, further_ahead = firsts[following] - rows, firsts[following + 1] - rows
     second = np.minimum(np.maximum(behind, ahead), np.minimum(further_behind, further_ahead))
@@ -123,13 +122,10 @@ def _grouped(distances: Ints, largest: int) -> list[Ints]:
     """The positions that hold each distance from 0 to `largest`."""
     narrow = np.minimum(distances, largest + 1).astype(np.uint16)  # NumPy sorts 16-bit keys in linear time
     order = np.argsort(narrow, kind="stable")
-    return np.split(order, np.cumsum(np.bincount(narrow, minlength=largest + 2)))[: largest + 1]
+    ends = np.bincount(narrow, minlength=largest + 1)[: largest + 1].cumsum().tolist()
+    return [order[first:stop] for first, stop in pairwise([0, *ends])]
 
 
 def _levels(scores: Floats, thresholds: Floats) -> Ints:
     """The first of the falling thresholds that each score reaches."""
     return THRESHOLDS - np.searchsorted(thresholds[::-1], scores, "right")
-
-
-def _admitted(levels: Ints) -> Ints:
-    return np.cumsum(np.bincount(levels, minlength=THRESHOLDS))
