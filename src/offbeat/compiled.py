@@ -12,6 +12,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +51,12 @@ def helper(function: Any = None, /, *, counted: bool = True) -> Any:
 
 class _CalleeAwareCache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache notices an edit to a kernel's file, but not to the file of a function that it calls."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, SciPy's algebra too. Loading needs only its runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), tuple(sorted(_ingredients(self._py_func, set())))

@@ -31,15 +31,15 @@ def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
     return padded[-padded.ctypes.data % _CACHE_LINE // padded.itemsize :][:size]
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any) -> None:
         super().__init__(f"Lanes({dtype})")
         self.dtype = dtype
 
 
-@register_model(_Lanes)
+@register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, _row_of(manager.lookup(lanes.dtype).get_value_type()))
 
 
@@ -63,7 +63,7 @@ def _operation(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
             return context.get_dummy_value() if result is types.none else emitted
 
         def typed(_: Any, *kinds: Any) -> Any:
-            return (result or _Lanes(kinds[0].dtype))(types.StarArgTuple.from_types(kinds)), generate
+            return (result or Lanes(kinds[0].dtype))(types.StarArgTuple.from_types(kinds)), generate
 
         return intrinsic(typed)
 
@@ -125,6 +125,18 @@ def larger(builder: Any, best: Any, rival: Any) -> Any:
 
 
 @_operation()
+def smaller(builder: Any, best: Any, rival: Any) -> Any:
+    rival = _spread(builder, rival)
+    return builder.select(builder.fcmp_ordered("<", rival, best), rival, best)
+
+
+@_operation()
+def replaced(builder: Any, lanes: Any, stand_in: Any, test: Any, bound: Any) -> Any:
+    """The lanes, with `stand_in` in those where `test` is below `bound`."""
+    return builder.select(builder.fcmp_ordered("<", test, _spread(builder, bound)), _spread(builder, stand_in), lanes)
+
+
+@_operation()
 def larger_outside(builder: Any, best: Any, rival: Any, places: Any, first: Any, count: Any) -> Any:
     """As `larger`, but a rival also loses where its lane's place is among the `count` from `first` on."""
     outside = builder.icmp_unsigned(">=", builder.sub(places, _spread(builder, first)), _spread(builder, count))
@@ -154,7 +166,7 @@ def last(builder: Any, dealt: Any) -> Any:
     return builder.extract_element(dealt, _INDEX(_PLACES[-1]))
 
 
-@_operation(_Lanes(types.int64))
+@_operation(Lanes(types.int64))
 def tags_from(builder: Any, first: Any) -> Any:
     """The integers from `first` up."""
     return builder.add(_spread(builder, first), _row_of(first.type)(list(range(WIDTH))))

@@ -30,6 +30,13 @@ def moving_mean(values: Floats, reach: int) -> Floats:
     return means
 
 
+def running_sums(values: Floats) -> Floats:
+    """The sum of the values before each row, and then of all."""
+    sums = np.zeros(len(values) + 1)
+    values.cumsum(out=sums[1:])
+    return sums
+
+
 def cells(values: Floats, width: int) -> Floats:
     """The values as rows of `width`, the last of them padded with NaN."""
     return np.concatenate([values, np.full(-len(values) % width, np.nan)]).reshape(-1, width)
@@ -37,12 +44,22 @@ def cells(values: Floats, width: int) -> Floats:
 
 def middles(table: Floats, trim: float = 0.5) -> Floats:
     """Each row's mean without its lowest and highest shares `trim`: by default, its median."""
-    ordered = np.sort(table, axis=1)
-    counts = np.count_nonzero(~np.isnan(table), axis=1)
-    cut = np.minimum((counts * trim).astype(np.int64), (counts - 1) // 2)[:, None]
-    ranks = np.arange(table.shape[1])
-    kept = (ranks >= cut) & (ranks < counts[:, None] - cut)
-    means: Floats = np.sum(ordered, axis=1, where=kept) / np.maximum(kept.sum(axis=1), 1)
+    ordered = np.array(table, np.float64, order="C")
+    ordered.sort()
+    return _inner_means(ordered, trim)
+
+
+@kernel
+def _inner_means(ordered: Floats, trim: float) -> Floats:
+    means = np.empty(len(ordered))
+    for row in range(len(ordered)):
+        count, total = ordered.shape[1], 0.0
+        while count and np.isnan(ordered[row, count - 1]):
+            count -= 1
+        cut = max(min(int(count * trim), (count - 1) // 2), 0)
+        for rank in range(cut, count - cut):
+            total += ordered[row, rank]
+        means[row] = total / (count - 2 * cut)
     return means
 
 
@@ -58,7 +75,8 @@ def quantile(values: Floats, share: float) -> float:
 
 def quantiles(values: Floats, shares: tuple[float, ...]) -> list[float]:
     """Quantiles of the values that are present, or zeros. For short arrays it is many times quicker than NumPy's."""
-    ordered = np.sort(values, axis=None)
+    ordered = values.flatten()
+    ordered.sort()
     count = int(ordered.searchsorted(np.nan))
     found = []
     for share in shares if count else ():
@@ -72,13 +90,14 @@ def sampled(values: Floats) -> Floats:
     return values if len(values) <= 2 * SAMPLE_SIZE else values.take(scattered(len(values), SAMPLE_SIZE))
 
 
+@kernel
 def scattered(rows: int, count: int) -> Ints:
     """One row from each of `count` equal parts. The golden ratio moves it about, so that no season aliases."""
-    if rows <= count:
-        return np.arange(rows)
-    parts = np.arange(count)
-    places: Floats = (parts + np.modf(parts * GOLDEN_RATIO)[0]) * (rows / count)
-    return places.astype(np.int64)
+    chosen = np.empty(min(rows, count), np.int64)
+    for part in range(len(chosen)):
+        turns = part * GOLDEN_RATIO
+        chosen[part] = int((part + (turns - int(turns))) * (rows / count)) if rows > count else part
+    return chosen
 
 
 def memory(values: Floats) -> float:
@@ -86,9 +105,30 @@ def memory(values: Floats) -> float:
     present = values[~np.isnan(values)]
     present -= median(sampled(present))
     limit = 2 * quantile(np.abs(sampled(present)), 0.95)
-    bounded = np.clip(present, -limit, limit)
-    variance = float(bounded.var()) if len(bounded) > 2 else 0.0
-    return 1 - float(np.diff(bounded).var()) / (2 * variance) if variance > 0 else 0.0
+    bounded = present.clip(-limit, limit, out=present)
+    whole = variance(bounded) if len(bounded) > 2 else 0.0
+    return 1 - variance(bounded[1:] - bounded[:-1]) / (2 * whole) if whole > 0 else 0.0
+
+
+@kernel(fastmath={"reassoc"})
+def variance(values: Floats) -> float:
+    """As `np.var`, without its copy of the values or its fixed cost."""
+    total, squares = 0.0, 0.0
+    for row in range(len(values)):
+        total += values[row]
+    for row in range(len(values)):
+        squares += (values[row] - total / len(values)) ** 2
+    return squares / len(values)
+
+
+@kernel(fastmath={"reassoc"})
+def distance(values: Floats, others: Floats) -> float:
+    """The sum of the absolute differences, where both are present."""
+    total = 0.0
+    for row in range(len(values)):
+        difference = abs(values[row] - others[row])
+        total += 0.0 if np.isnan(difference) else difference
+    return total
 
 
 def whiteness(values: Floats) -> float:
@@ -128,8 +168,8 @@ def slow_level(values: Floats, window: int) -> Floats:
         inner = slice(span // 2, -(span // 2))
         curve = powers @ np.linalg.solve(powers[inner].T @ powers[inner], powers[inner].T @ level[inner])
         curved = curve + _local_lines(levels - curve, span)
-        level = min(level, curved, key=lambda fit: np.abs(levels - fit).sum())
-    level = np.pad(level, 2, mode="reflect", reflect_type="odd")
+        level = min(level, curved, key=lambda fit: distance(levels, fit))
+    level = np.concatenate([2 * level[0] - level[2:0:-1], level, 2 * level[-1] - level[-2:-4:-1]])
     return np.interp(np.arange(rows), (np.arange(len(level)) - 1.5) * width - 0.5, level)
 
 

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
-from offbeat.hindsight.breaks import Break, find_breaks, onset, segments, switch_row
+from offbeat.hindsight.breaks import find_breaks, onset, segments, switch_row
+from offbeat.hindsight.lines import Break
 from offbeat.smoothing import bridged, cells, median, middles, quantile, sampled, slow_level, whiteness
 
 Aspect = Literal["level", "trend", "season", "noise"]

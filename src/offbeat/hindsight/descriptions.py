@@ -16,11 +16,16 @@ OUTLINE_SIZE = 16
 MEAN, LOWEST, HIGHEST, SPREAD, SLOPE, BEND, STEEPEST, SHARPEST = range(8)
 
 
+def stride_of(length: int) -> int:
+    """The rows from the start of one window to that of the next."""
+    return max(length // STEPS, 1)
+
+
 def statistics(values: Floats, lengths: list[int]) -> Iterator[Floats]:
     """For each length, doubling, the amplitude and roughness of every window: one column per name above."""
     summary, width = _rows(values), 1
     for length in lengths:
-        while width < length // STEPS:
+        while width < stride_of(length):
             summary, width = _merged(summary, 2, 2), 2 * width
         windows = _merged(summary, STEPS, 1)
         windows[:, SPREAD] = np.sqrt(np.maximum(windows[:, SPREAD] - windows[:, MEAN] ** 2, 0))
@@ -73,14 +78,17 @@ def outlines(sums: Floats, starts: Ints, length: int, floor: float) -> Points:
     """
     size = min(length, OUTLINE_SIZE)
     width = length // size
+    per_row = 1 / width
     points = np.empty((len(starts), size), np.float32)
     for index, start in enumerate(starts):
         mean, power = (sums[start + length] - sums[start]) / length, 0.0
         for part in range(size):
-            value = (sums[start + (part + 1) * width] - sums[start + part * width]) / width - mean
+            first = start + part * width
+            value = (sums[np.uint64(first + width)] - sums[np.uint64(first)]) * per_row - mean
             points[index, part] = value
             power += value * value
-        gain = 1 / np.sqrt(power / size + floor * floor) if floor > 0 else 1.0
-        for part in range(size):
-            points[index, part] *= gain
+        if floor > 0:
+            gain = 1 / np.sqrt(power / size + floor * floor)
+            for part in range(size):
+                points[index, part] *= gain
     return points

@@ -37,7 +37,7 @@ def judge(task: Task) -> Verdict:
     if not units.spread:
         return _flat(task, units, 0.0, "The series is constant.")
     model = fit(units.standard(task.values), task)
-    evidence = weigh(model, task.reference)
+    evidence = weigh(model, task.reference, task.threads)
     score, spans = _scored(model, evidence, task.threshold)
 
     periods, expected = model.seasons.periods, units.original(model.expected)

@@ -66,6 +66,11 @@ class Model:
     whiteness: float
 
     @property
+    def plainness(self) -> float:
+        """1 where the residuals are plain noise, and soon near 0 as they begin to move together."""
+        return self.whiteness**4
+
+    @property
     def trusted(self) -> bool:
         """Whether a run of large residuals speaks of the series, and not of a model that fits it badly."""
         return max(self.whiteness, self.seasonal_share * self.seasons.on_calendar) > 0.5
@@ -83,7 +88,7 @@ def fit(values: Floats, task: Task) -> Model:
     residual = ordinary - expected
     # A level that barely moves would only sort the rows by time, and so explain away a change of the noise.
     moving = bool(seasons.periods) or np.ptp(level) > 5 * quantile(np.abs(sampled(residual)), 0.68)
-    factor = noise_factor(residual, expected, seasons.clock, seasons.periods) if moving else np.ones(len(values))
+    factor = noise_factor(residual, expected, seasons.clock.ticks, seasons.periods) if moving else np.ones(len(values))
     noise, noisier = _noise(residual / factor, seasons, horizons)
     scale, changes = noise * factor, sorted(changes + noisier, key=lambda change: change.row)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from offbeat.arrays import Floats, Ints
 from offbeat.compiled import kernel
-from offbeat.hindsight.descriptions import STEPS, Points
+from offbeat.hindsight.descriptions import Points, stride_of
 from offbeat.lanes import WIDTH, aligned, larger_outside, load, plus, store, tag_alike, times_plus
 from offbeat.smoothing import moving_mean, scattered
 
@@ -33,7 +33,7 @@ class Search:
 
     def nearest(self, candidates: Ints, sample: int = SAMPLE_WINDOWS, only: Ints | None = None) -> tuple[Floats, Ints]:
         """The distance to the nearest of `sample` of the candidates that does not overlap, and where that starts."""
-        starts = (np.arange(self.count) if only is None else only) * (self.length // STEPS)
+        starts = (np.arange(self.count) if only is None else only) * stride_of(self.length)
         others = candidates[scattered(len(candidates), sample)]
         points = self.describe(starts)
         best = np.full(len(starts) + WIDTH, -np.inf, np.float32)
@@ -56,7 +56,7 @@ class Search:
         if len(candidates) > SAMPLE_WINDOWS:
             worst = np.argpartition(-uncommon, min(looks, len(unique) - 1))[:looks]
             unique[worst], neighbour[worst] = self.nearest(candidates, INDEX_MASK + 1, worst)
-        own = moving_mean(uncommon, 1)[np.minimum(neighbour // (self.length // STEPS), len(unique) - 1)]
+        own = moving_mean(uncommon, 1)[np.minimum(neighbour // stride_of(self.length), len(unique) - 1)]
         return uncommon, unique / (own + LOOSENESS_DAMPING * own.mean() + 1e-3)
 
 

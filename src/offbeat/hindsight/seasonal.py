@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat.arrays import Floats
 from offbeat.hindsight.changes import Change, season_changes
+from offbeat.hindsight.clock import Clock
 from offbeat.seasons import cycle_mean, detrended, find_periods, seasonal_part
-from offbeat.smoothing import median, quantile, sampled, slow_level
+from offbeat.smoothing import distance, median, quantile, sampled, slow_level
 from offbeat.verdict import Task
 
 LEAST_GAIN = 0.05
@@ -19,8 +20,7 @@ GAIN_CYCLES = 7
 @dataclass(frozen=True)
 class Seasons:
     periods: tuple[float, ...]
-    clock: Ints
-    """Each row's number on the clock that the seasons keep: the local one for people, the rows' own for machines."""
+    clock: Clock
     on_calendar: bool
     """Whether they keep time. A free cycle, such as a heartbeat, slips now and then without that being news."""
     cyclic: Floats
@@ -33,14 +33,14 @@ class Seasons:
         """The seasons by whichever clock predicts better."""
         bounded = _bounded(values)
         clocks = [np.arange(len(values))] + ([] if task.local_rows is None else [task.local_rows])
-        fits = [cls._by_clock(bounded, clock, task) for clock in clocks]
-        return min(fits, key=lambda fit: np.nansum(np.abs(fit.cyclic - fit.rough)))
+        fits = [cls._by_clock(bounded, Clock.of(ticks), task) for ticks in clocks]
+        return min(fits, key=lambda fit: distance(fit.cyclic, fit.rough))
 
     @classmethod
-    def _by_clock(cls, values: Floats, clock: Ints, task: Task) -> Self:
+    def _by_clock(cls, values: Floats, clock: Clock, task: Task) -> Self:
         periods = task.periods
         if periods is None:
-            periods = find_periods(_arranged(values, clock), task.calendar_periods)
+            periods = find_periods(clock.arranged(values), task.calendar_periods)
         periods = tuple(sorted(period for period in periods if 2 * period <= len(values)))
         on_calendar = bool(periods) and (task.periods is not None or not set(periods).isdisjoint(task.calendar_periods))
         cyclic = detrended(values, max(periods, default=len(values)))
@@ -55,15 +55,17 @@ class Seasons:
         """The seasonal part, with a height of its own in each of the `regimes`, and a form in each of the `forms`."""
         gain = self._gain(cyclic, regimes, window)
         even = cyclic / gain
-        profile: Floats = np.concatenate([_profile(even[form], self.clock[form], self.periods) for form in forms])
+        profile: Floats = np.concatenate(
+            [_profile(even[form], self.clock.within(form), self.periods) for form in forms]
+        )
         return gain * profile
 
     def changes(self, cyclic: Floats) -> list[Change]:
         """The changes of the longest season that has cycles enough to show them."""
         period = max((period for period in self.periods if len(cyclic) >= 10 * period), default=self.periods[0])
-        ticks = np.maximum.accumulate(self.clock - self.clock.min())
-        found = season_changes(_arranged(cyclic, self.clock), period)
-        return [replace(change, row=int(ticks.searchsorted(change.row))) for change in found]
+        found = season_changes(self.clock.arranged(cyclic), period)
+        rows = self.clock.rows_at([change.row for change in found])
+        return [replace(change, row=row) for change, row in zip(found, rows, strict=True)]
 
     def _gain(self, cyclic: Floats, regimes: list[slice], window: int) -> Floats:
         """The height of the swing at each row. Where traffic grows or jumps, its season grows or jumps with it."""
@@ -83,12 +85,5 @@ def _bounded(values: Floats) -> Floats:
     return np.clip(values, -limit, limit)
 
 
-def _arranged(values: Floats, clock: Ints) -> Floats:
-    arranged = np.full(np.ptp(clock) + 1, np.nan)
-    arranged[clock - clock.min()] = values
-    return arranged
-
-
-def _profile(cyclic: Floats, clock: Ints, periods: tuple[float, ...]) -> Floats:
-    rows: Ints = clock - clock.min()
-    return seasonal_part(_arranged(cyclic, clock), periods)[rows]
+def _profile(cyclic: Floats, clock: Clock, periods: tuple[float, ...]) -> Floats:
+    return clock.by_row(seasonal_part(clock.arranged(cyclic), periods))

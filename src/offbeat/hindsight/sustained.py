@@ -8,7 +8,7 @@ import numpy as np
 
 from offbeat.arrays import Floats
 from offbeat.compiled import kernel
-from offbeat.hindsight.descriptions import STEPS
+from offbeat.hindsight.descriptions import stride_of
 from offbeat.hindsight.extents import Span, grow
 from offbeat.hindsight.tail import peak_rows, proven_score
 from offbeat.hindsight.views import window_means
@@ -29,7 +29,7 @@ def sustained_spans(z: Floats) -> list[Span]:
     known = (~np.isnan(z)).astype(np.float64)
     spans = []
     for length in (length for length in LENGTHS if FEWEST_WINDOWS * length <= known.sum()):
-        stride, windows = length // STEPS, len(z) / length
+        stride, windows = stride_of(length), len(z) / length
         means = np.where(window_means(known, length) > 0.25, window_means(bounded, length), np.nan)
         means -= median(sampled(means))
         sigma = max(quantile(np.abs(sampled(means)), 0.6) / 0.8416, 0.7 / np.sqrt(length))
@@ -40,7 +40,7 @@ def sustained_spans(z: Floats) -> list[Span]:
             side, first = np.sign(means[peak]), peak * stride
             anchor = first + int(np.argmax(side * bounded[first : first + length]))
             _, first, last = grow(z, anchor, 0.6 * abs(means[peak]), side)
-            if last - first >= length // STEPS:
+            if last - first >= stride:
                 spans.append(Span(first, last, proven_score(excess[peak], len(z))))
     return _strongest(spans, len(z))
 

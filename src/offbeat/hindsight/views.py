@@ -7,9 +7,9 @@ import numpy as np
 
 from offbeat.arrays import Floats, Ints
 from offbeat.hindsight import descriptions
-from offbeat.hindsight.descriptions import BEND, SPREAD, STEPS
+from offbeat.hindsight.descriptions import BEND, SPREAD, STEPS, stride_of
 from offbeat.hindsight.neighbours import Search
-from offbeat.smoothing import median, quantile, quantiles, sampled
+from offbeat.smoothing import median, quantile, quantiles, running_sums, sampled
 
 LENGTHS = (8, 16, 32, 64, 128, 256, 512)
 ALIGNMENTS = 32
@@ -41,7 +41,7 @@ def lengths_for(rows: int) -> list[int]:
 
 def window_means(values: Floats, length: int) -> Floats:
     """The mean of each window of `length` rows, `STEPS` of which start per length."""
-    stride = length // STEPS
+    stride = stride_of(length)
     parts = values[: len(values) // stride * stride].reshape(-1, stride)
     return np.convolve(np.einsum("ij->i", parts), np.full(STEPS, 1 / length), "valid")
 
@@ -59,7 +59,7 @@ def residual_views(z: Floats, sudden: Floats) -> Iterator[Curve]:
 def all_windows(signal: Floats, lacking: Floats) -> list["Windows"]:
     """The windows of every length. `lacking` is 1 on the rows of the signal that are made up."""
     signal = _tamed(signal)
-    sums, lengths = np.r_[0.0, np.cumsum(signal)], lengths_for(len(signal))
+    sums, lengths = running_sums(signal), lengths_for(len(signal))
     statistics = descriptions.statistics(signal, lengths)
     return [Windows(length, sums, next(statistics), window_means(lacking, length)) for length in lengths]
 
@@ -76,7 +76,7 @@ class Windows:
     """The windows of one length, and the views that compare them with one another."""
 
     def __init__(self, length: int, sums: Floats, statistics: Floats, lacking: Floats) -> None:
-        self._length, self._stride, self._sums = length, length // STEPS, sums
+        self._length, self._stride, self._sums = length, stride_of(length), sums
         # A window that lacks clearly more rows than most do is largely made up, and proves nothing.
         self._holes = lacking > 2 * quantile(sampled(lacking), 0.2) + 0.05
         self._characters = descriptions.character(statistics)

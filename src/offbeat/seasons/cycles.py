@@ -2,15 +2,21 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
-from offbeat.smoothing import cells, middles, moving_mean
+from offbeat.arrays import Floats, Ints
+from offbeat.compiled import helper, kernel
+from offbeat.lanes import WIDTH, Lanes, aligned, larger, load, replaced, smaller, store
+from offbeat.smoothing import cells, distance, middles, moving_mean
 
 REACH = 7
 """Cycles consulted on each side. Two weeks of days outvote a holiday, and still follow a season that drifts."""
 ENOUGH_CYCLES = 5
 """With this many cycles a season stands alone, without the shorter seasons that divide it."""
-BLOCK = 256
+VOTES = 2 * REACH
+TURNS = np.array([side * cycles for cycles in range(1, VOTES + 1) for side in (-1, 1)])
+"""The other cycles, nearest first. Those beyond the reach stand in for missing ones."""
+QUORUM = 3
+ABSENT = np.inf
+"""Stands for a missing vote, as it sorts last."""
 
 
 def seasonal_part(detrended: Floats, periods: tuple[float, ...]) -> Floats:
@@ -29,58 +35,71 @@ def seasonal_part(detrended: Floats, periods: tuple[float, ...]) -> Floats:
 
 def smoothed(profile: Floats, target: Floats, period: float) -> Floats:
     """The profile averaged over nearby phases as far as that brings it closer to `target`, keeping its sharp edges."""
-    best, least = profile, np.nansum(np.abs(target - profile))
+    best, least = profile, distance(target, profile)
     reach = 1
     while reach <= period / 16:
         smooth = moving_mean(profile, reach)
         detail = np.abs(profile - smooth)
         candidate = np.where(detail > 4 * detail.mean(), profile, smooth)
-        loss = np.nansum(np.abs(target - candidate))
+        loss = distance(target, candidate)
         if loss >= least:
             break
         best, least, reach = candidate, loss, 4 * reach
     return best
 
 
-@kernel
 def other_cycles(values: Floats, period: float, outvote: bool) -> Floats:
     """For each row, the mean of the middle third of the values at its phase in the nearest other cycles.
 
     A row never explains itself, so residuals keep their true size. But one or two other cycles cannot outvote an
     anomaly among them, which would echo; with `outvote`, the row itself and then zero make up a vote of three.
     """
-    rows = len(values)
-    profile = np.empty(rows)
-    votes = np.empty((2 * REACH + 2, BLOCK))
-    counts = np.empty(BLOCK, np.int64)
-    for start in range(0, rows, BLOCK):
-        size = min(BLOCK, rows - start)
-        counts[:] = 0
-        votes[:] = np.inf
-        for turn in range(2, 4 * REACH + 2):
-            shift = round(turn // 2 * period) * (1 if turn % 2 else -1)
-            for lane in range(max(-start - shift, 0), min(rows - start - shift, size)):
-                value = values[start + shift + lane]
-                if counts[lane] < 2 * REACH and not np.isnan(value):
-                    votes[counts[lane], lane] = value
-                    counts[lane] += 1
-            if turn == 2 * REACH + 1 and counts.min() == 2 * REACH:
-                break
-        for lane in range(size if outvote else 0):
-            for extra in (values[start + lane], 0.0):
-                if counts[lane] < 3 and not np.isnan(extra):
-                    votes[counts[lane], lane] = extra
-                    counts[lane] += 1
-        # An odd-even sorting network has no branches, so it sorts many rows' votes at once.
-        for sweep in range(2 * REACH):
-            for rank in range(sweep % 2, 2 * REACH - 1, 2):
-                low, high = votes[rank], votes[rank + 1]
-                for lane in range(BLOCK):
-                    low[lane], high[lane] = min(low[lane], high[lane]), max(low[lane], high[lane])
-        for lane in range(size):
-            cut = counts[lane] // 3
-            total = 0.0
-            for rank in range(cut, counts[lane] - cut):
-                total += votes[rank, lane]
-            profile[start + lane] = total / max(counts[lane] - 2 * cut, 1)
+    margin = np.full(WIDTH, ABSENT)
+    padded = np.fmin(np.concatenate([margin, values, margin]), ABSENT)
+    return _vote(padded, np.rint(TURNS * period).astype(np.int64), outvote, aligned(VOTES * WIDTH, np.float64))
+
+
+@kernel
+def _vote(padded: Floats, shifts: Ints, outvote: bool, votes: Floats) -> Floats:
+    """`WIDTH` rows vote at a time, each in a lane of `votes`, whose ranks are kept sorted."""
+    profile = np.empty(len(padded) - 2 * WIDTH)
+    nobody = load(padded, 0)
+    for start in range(0, len(profile), WIDTH):
+        for rank in range(VOTES):
+            store(votes, rank * WIDTH, nobody)
+        cast = 0
+        for shift in shifts:
+            if -WIDTH < start + shift < len(profile):
+                cast += 1
+                _cast(load(padded, WIDTH + start + shift), votes, min(cast, VOTES))
+                if cast == VOTES and _is_full(votes):
+                    break
+        if outvote:
+            _cast(load(padded, WIDTH + start), votes, QUORUM)
+            _cast(smaller(nobody, 0.0), votes, QUORUM)
+        for lane in range(min(WIDTH, len(profile) - start)):
+            count, total = min(cast + 2, VOTES), 0.0
+            while count and votes[(count - 1) * WIDTH + lane] == ABSENT:
+                count -= 1
+            for rank in range(count // 3, count - count // 3):
+                total += votes[rank * WIDTH + lane]
+            profile[start + lane] = total / max(count - count // 3 * 2, 1)
     return profile
+
+
+@helper(counted=False)
+def _cast(ballot: Lanes, votes: Floats, wanted: int) -> None:
+    """Sort a ballot into the lanes that have fewer than `wanted` votes."""
+    rising = replaced(ballot, ABSENT, load(votes, (wanted - 1) * WIDTH), ABSENT)
+    for rank in range(wanted):
+        standing = load(votes, rank * WIDTH)
+        store(votes, rank * WIDTH, smaller(standing, rising))
+        rising = larger(standing, rising)
+
+
+@helper(counted=False)
+def _is_full(votes: Floats) -> bool:
+    lacking = 0
+    for lane in range(WIDTH):
+        lacking += votes[(VOTES - 1) * WIDTH + lane] == ABSENT
+    return lacking == 0

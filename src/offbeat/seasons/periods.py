@@ -4,7 +4,7 @@ import numpy as np
 
 from offbeat.arrays import Floats
 from offbeat.seasons.cycles import other_cycles, seasonal_part, smoothed
-from offbeat.smoothing import bridged, cells, moving_mean, quantile, whiteness
+from offbeat.smoothing import bridged, cells, moving_mean, quantile, quantiles, whiteness
 
 FEWEST_ROWS = 24
 SAMPLE_ROWS = 1 << 15
@@ -104,7 +104,7 @@ def _strongest_lag(values: Floats) -> float:
     """The first lag at which the autocorrelation climbs half as far out of its trough as it ever does, or 0."""
     rows = len(values)
     wave = bridged(values - moving_mean(values, rows // 6))
-    wave = np.clip(wave, quantile(wave, 0.002), quantile(wave, 0.998))
+    wave = wave.clip(*quantiles(wave, (0.002, 0.998)))
     padded = 1 << int(1.5 * rows).bit_length()
     spectrum = np.fft.rfft(wave - wave.mean(), padded)
     correlation = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: rows // 2]

@@ -1,0 +1,100 @@
+"""Whether two neighbouring segments lie on one smooth curve, or on a line that breaks between them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offbeat.arrays import Floats, Ints
+from offbeat.compiled import kernel
+
+LOPSIDED = 8
+"""One side may be this many times as long as the other. The rest of it says nothing about the break."""
+MOST_POINTS = 100
+PARAMETER_COST = 6.0
+"""In twice the log likelihood, as gains are."""
+RIDGE = 1e-12
+
+LEVEL, SLOPE, STEP, BEND, SQUARE, CUBE, TARGET = range(7)
+SMOOTH = [np.array([LEVEL, SLOPE, SQUARE, CUBE][:terms]) for terms in (1, 2, 3, 4)]
+BROKEN = [np.array([LEVEL, *terms]) for terms in ([STEP], [SLOPE, STEP], [SLOPE, BEND], [SLOPE, STEP, BEND])]
+TWO_LINES = BROKEN[-1]
+
+
+@dataclass(frozen=True)
+class Break:
+    """A step or a bend at `row`, with the lines on either side of it as (value at that row, slope per row)."""
+
+    row: int
+    gain: float
+    stepped: bool
+    before: tuple[float, float]
+    after: tuple[float, float]
+
+    @property
+    def jump(self) -> float:
+        return self.after[0] - self.before[0]
+
+
+def tested(levels: Floats, first: int, cut: int, stop: int, *, least_noise: float) -> Break:
+    """Compare the best smooth curve with the best broken line, by least squares under AR(1) noise."""
+    farthest = LOPSIDED * min(cut - first, stop - cut)
+    left, right = min(cut - first, farthest), min(stop - cut, farthest)
+    pool = -(-(left + right) // MOST_POINTS)
+    left, right = left // pool, right // pool
+    points = left + right
+    pooled = levels[cut - left * pool : cut + right * pool].reshape(-1, pool).sum(axis=1) / pool
+    centre = float(pooled.sum()) / points
+    terms = _terms(pooled - centre, left)
+    plain = terms.T @ terms
+
+    memory = _memory(terms[:, TARGET] - terms @ _fit(plain, TWO_LINES)[0])
+    whitened = terms * np.sqrt(1 - memory**2 + 1e-6)
+    whitened[1:] = terms[1:] - memory * terms[:-1]
+    products = whitened.T @ whitened
+    variance = max(_fit(products, TWO_LINES)[1] / max(points - len(TWO_LINES), 1), least_noise**2)
+
+    def cost(model: Ints) -> float:
+        return _fit(products, model)[1] / variance + PARAMETER_COST * len(model)
+
+    broken = min(BROKEN, key=cost)
+    level, slope, step, bend = _fit(plain, broken)[0][:SQUARE].tolist()
+    per_cell = 1 / (points * pool)
+    before, after = (centre + level, slope * per_cell), (centre + level + step, (slope + bend) * per_cell)
+    # A bend that was cut a little early or late looks like a small step too.
+    stepped = abs(step) > abs(bend) * min(left, right) / points / 4
+    return Break(cut, min(map(cost, SMOOTH)) - cost(broken) + PARAMETER_COST, stepped, before, after)
+
+
+def _memory(residual: Floats) -> float:
+    """Four fitted terms and a chosen cut soak up some wander, so the correlation that is left reads too low."""
+    seen = float(residual[1:] @ residual[:-1] / max(residual @ residual, 1e-300))
+    return min(max(seen + (4 + 20 * max(seen, 0)) / len(residual), 0.0), 1.0)
+
+
+@kernel
+def _terms(target: Floats, cut: int) -> Floats:
+    terms = np.empty((len(target), TARGET + 1))
+    for point in range(len(target)):
+        time, later = (point - cut + 0.5) / len(target), 1.0 if point >= cut else 0.0
+        for term, value in enumerate((1.0, time, later, later * time, time * time, time * time * time, target[point])):
+            terms[point, term] = value
+    return terms
+
+
+@kernel
+def _fit(products: Floats, model: Ints) -> tuple[Floats, float]:
+    """Each term's weight, 0 outside the model, and the squared error: Gauss-Jordan elimination on the terms' products."""
+    size = len(products)
+    table, weights = np.empty((size, size)), np.empty(size)
+    for row in range(size):
+        weights[row] = 0.0
+        for column in range(size):
+            table[row, column] = products[row, column] + (RIDGE if row == column != TARGET else 0.0)
+    for pivot in model:
+        for row in range(size):
+            factor = table[row, pivot] / table[pivot, pivot] if row != pivot else 0.0
+            for column in range(size):
+                table[row, column] -= factor * table[pivot, column]
+    for term in model:
+        weights[term] = table[term, TARGET] / table[term, term]
+    return weights, table[TARGET, TARGET]
