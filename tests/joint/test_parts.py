@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from joint_systems import system
 
-from offbeat.joint import baseline, kernels
+from offbeat.errors import OffbeatError
+from offbeat.joint import Mahalanobis, baseline, judge, kernels
+from offbeat.joint.blocks import block_means, stretches
 from offbeat.joint.relations import Relations
 from offbeat.joint.seasons import Seasons
+from offbeat.joint.stream import Stream
 from offbeat.joint.tail import Tail
-from offbeat.joint.views import WINDOWS, Signal, Views
+from offbeat.joint.views import WINDOWS, Signal, Views, magnitudes
 from offbeat.verdict import Task
 
 
@@ -43,6 +46,32 @@ def test_windows_are_plain_trailing_sums_in_their_own_sigmas():
     for window, sigmas in zip(WINDOWS, ladder, strict=True):
         plain = np.convolve(ladder[0], np.ones(window))[:5000]
         np.testing.assert_allclose(sigmas, plain / np.sqrt(np.mean(plain**2)), atol=1e-3)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 37])
+def test_curves_sum_up_the_sigmas_over_channels(channels):
+    values = system("heavy", 700, channels)
+    values[::7, 0] = np.nan
+    views = Views.fit(values)
+    for own, sigmas in zip(views.curves(values, 200, 650), views.sigmas(values), strict=True):
+        sizes = magnitudes(sigmas[200:650])
+        broad = np.sqrt(np.square(sizes[:, Signal.WHITENED]).mean(axis=1)), sizes[:, Signal.ROUGHNESS].mean(axis=1)
+        np.testing.assert_allclose(own, [*broad, *sizes.max(axis=2).T], atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 20, 203])
+def test_block_means_skip_what_is_absent(rows):
+    values = np.random.default_rng(0).normal(size=(rows, 3))
+    values[values > 0.5] = np.nan
+    for power in (1, 2):
+        plain = [np.ma.masked_invalid(values[part] ** power).mean(axis=0).filled(np.nan) for part in stretches(rows)]
+        np.testing.assert_allclose(block_means(values, ~np.isnan(values), squared=power == 2), plain)
+
+
+@pytest.mark.parametrize("start", [lambda x: judge(Task(x, 4.0)), Mahalanobis().fit, lambda x: Stream(x.shape[1])])
+def test_too_many_channels_are_refused_at_once(start):
+    with pytest.raises(OffbeatError, match="4,000 channels, not 4,001"):
+        start(np.zeros((40, 4001)))
 
 
 def test_correlations_survive_spikes_a_broken_stretch_and_holes():

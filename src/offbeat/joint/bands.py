@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offbeat.arrays import Floats
+from offbeat.joint.relations import LARGEST_Z
 
 PLAIN_SIGMAS = 3.0
 """A channel this far from its own expected value is described by that, rather than by its relations."""
@@ -20,7 +21,7 @@ class Band(NamedTuple):
     def sigmas(self, values: Floats) -> Floats:
         """Departures in spreads. Zero where a value is missing or a constant channel stays so."""
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.nan_to_num((values - self.expected) / self.spread, posinf=1e12, neginf=-1e12)
+            return np.nan_to_num((values - self.expected) / self.spread, posinf=LARGEST_Z, neginf=-LARGEST_Z)
 
 
 @dataclass(frozen=True)

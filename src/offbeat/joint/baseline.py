@@ -13,6 +13,8 @@ MEMORY = 1024
 CELLS = 16
 CELL_TRIM, LEVEL_TRIM = 0.25, 0.4
 """The shares cut from each end before averaging. Plain medians would stick to counts and rounded values."""
+LEAST_PRESENT = 1 / 8
+"""With a smaller share of its latest values, a live channel keeps the level that it had."""
 ROUNDING = 1e-13
 """A residual below this share of the value is left by arithmetic, not by the data."""
 
@@ -45,7 +47,7 @@ def recent_level(values: Floats) -> Floats:
     width = max(len(values) // CELLS, 1)
     table = values[-CELLS * width :].T.reshape(-1, width)
     level = middles(middles(table, CELL_TRIM).reshape(values.shape[1], -1), LEVEL_TRIM)
-    return np.where(np.count_nonzero(~np.isnan(values), axis=0) >= len(values) / 8, level, np.nan)
+    return np.where(np.count_nonzero(~np.isnan(values), axis=0) >= LEAST_PRESENT * len(values), level, np.nan)
 
 
 def residuals(values: Floats, expected: Floats, loudness: Floats) -> Floats:

@@ -16,6 +16,8 @@ LEAST_SHARE = 0.25
 PLAIN_SHARE = 0.05
 """A channel is plainly at fault if this much of its strength owes nothing to the others."""
 SPIKE_ROWS = 7
+CORE_PASSES = 4
+"""The height of a boxcar and its place are each found from the other. That settles in a few turns."""
 NOISE_SIGMAS = 2.0
 """Only what a view shows beyond this counts against a channel."""
 
@@ -85,7 +87,7 @@ def _extreme(sigmas: Singles) -> Singles:
 def _core(trace: Floats) -> tuple[int, int]:
     """The run of rows that best separates a raised mean from zero: the likeliest place of a boxcar."""
     start, stop = 0, len(trace)
-    for _ in range(4):
+    for _ in range(CORE_PASSES):
         totals = np.r_[0.0, np.cumsum(trace - max(trace[start:stop].mean(), 0.0) / 2)]
         stop = int(np.argmax(totals[1:] - np.minimum.accumulate(totals[:-1]))) + 1
         start = int(np.argmin(totals[:stop]))

@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Flags, Floats
+from offbeat.arrays import Flags, Floats, Ints
+from offbeat.compiled import kernel
 from offbeat.smoothing import middles
 
 Table = NDArray[np.floating]
@@ -32,15 +33,31 @@ def blank_rows(values: Floats) -> Flags:
     return np.asarray(np.isnan(values).all(axis=1))
 
 
-def block_means(table: Table, present: Flags) -> Floats:
-    """The mean of each stretch, or NaN where it has no value. The table must hold zeros where none is present."""
-    with np.errstate(invalid="ignore"):
-        return np.array([table[rows].sum(axis=0) / present[rows].sum(axis=0) for rows in stretches(len(table))])
+def block_means(table: Table, present: Flags, *, squared: bool = False) -> Floats:
+    """The mean of the values that are present in each stretch, or of their squares. NaN where there is none."""
+    stops = np.array([rows.stop for rows in stretches(len(table))])
+    flat = np.ascontiguousarray(table).reshape(len(table), -1)
+    flags = np.ascontiguousarray(present).reshape(flat.shape)
+    totals, counts = np.zeros((2, len(stops), flat.shape[1]))
+    _add_up(flat, flags, stops, squared, totals, counts)
+    return (totals / np.where(counts, counts, np.nan)).reshape(-1, *table.shape[1:])
+
+
+@kernel
+def _add_up(table: Table, present: Flags, stops: Ints, squared: bool, totals: Floats, counts: Floats) -> None:
+    block = 0
+    for row in range(len(table)):
+        block += row == stops[block]
+        for column in range(table.shape[1]):
+            value = np.float64(table[row, column]) if present[row, column] else 0.0
+            totals[block, column] += value * value if squared else value
+            counts[block, column] += present[row, column]
 
 
 def typical(table: Floats) -> Floats:
     """The median over the first axis, or 0 where all are missing."""
-    return np.nan_to_num(middles(table.reshape(len(table), -1).T)).reshape(table.shape[1:])
+    medians = middles(table.reshape(len(table), -1).T).reshape(table.shape[1:])
+    return np.where(np.isnan(medians), 0.0, medians)
 
 
 def block_scale(table: Table, present: Flags) -> Floats:
@@ -51,7 +68,7 @@ def block_scale(table: Table, present: Flags) -> Floats:
     >>> block_scale(noise, np.isfinite(noise)).round(2)
     array([1.15])
     """
-    energy = block_means(np.where(present, np.square(table), 0), present)
+    energy = block_means(table, present, squared=True)
     capped = np.minimum(energy, LOUDEST_BLOCK**2 * typical(energy))
     scale: Floats = np.sqrt(np.nansum(capped, axis=0) / np.maximum(np.isfinite(capped).sum(axis=0), 1))
     return scale

@@ -12,7 +12,7 @@ from offbeat.errors import OffbeatError
 from offbeat.joint.bands import Band
 from offbeat.joint.blocks import blank_rows
 from offbeat.joint.plain import cross_fitted
-from offbeat.joint.relations import RIDGE, Relations
+from offbeat.joint.relations import RIDGE, Relations, check_channels
 from offbeat.verdict import Task, Verdict
 
 CORE_SHARE = 0.6
@@ -128,6 +128,7 @@ def pca(task: Task) -> Verdict:
 
 def by_medians(values: Floats) -> Relations:
     """Each channel's median and robust sigma, as if the channels were independent."""
+    check_channels(values.shape[1])
     if np.count_nonzero(~blank_rows(values)) < 2:
         raise OffbeatError("x needs at least 2 rows with values.")
     centre, sigma = np.nan_to_num([(scale.median(column), scale.sigma(column)) for column in values.T]).T

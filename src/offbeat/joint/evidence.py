@@ -10,6 +10,7 @@ from offbeat.joint.blocks import running_median
 from offbeat.joint.kernels import Singles
 from offbeat.joint.tail import Tail, positive
 from offbeat.joint.views import BROAD, BROAD_LEVEL, BROAD_ROUGHNESS, CONTEXT, WINDOWS
+from offbeat.smoothing import quantiles
 
 LEAST_SPREAD = 0.02
 """For curves that hardly vary, as those of constant channels do."""
@@ -22,6 +23,7 @@ NARROW_KNEE = 10.0
 """Past any budget in use, a single channel's score grows only as its logarithm."""
 SPIKY_WINDOWS = 2
 """The shortest windows, in which one spike still shows despite clipping."""
+ALL, LONG_WINDOWS = slice(None), slice(-2, None)
 LEVEL_SAY = 0.4
 """In telling an incident from noise. It is small, since autocorrelated noise keeps its level up after a jump."""
 SHARP_ROWS, SHARP_EXCESS = 5, 1.2
@@ -40,10 +42,11 @@ class Calibration:
     @classmethod
     def fit(cls, curves: Singles, known: int = 0) -> Self:
         """Learn from rows in time order, of which the first `known` are a reference."""
-        normal = curves[: known or None]
-        calm = calm_rows(_severity(_excess(curves, *_wary_yardstick(normal))), len(normal))
-        middle, spread = _yardstick(normal[calm[: len(normal)]])
-        consensus, *narrow = _lines(_excess(curves, middle, spread))
+        normal = curves[:, :, : known or None]
+        rows = normal.shape[2]
+        calm = calm_rows(_severity(_Excess(curves, *_wary_yardstick(normal))), rows)
+        middle, spread = _yardstick(normal, calm[:rows])
+        consensus, *narrow = _lines(_Excess(curves, middle, spread))
         # What single channels did in the reference is their habit, however far it stands from the rest.
         habitual = calm | (np.arange(len(calm)) < known - CONTEXT // 2)
         tails = [Tail.fit(consensus[calm]), *(Tail.fit(line[habitual], widest=np.inf) for line in narrow)]
@@ -51,7 +54,7 @@ class Calibration:
 
     def score(self, curves: Singles) -> Floats:
         """The score of the consensus or of the worst channel, each held to its share of the budget."""
-        lines = _lines(_excess(curves, self.middle, self.spread))
+        lines = _lines(_Excess(curves, self.middle, self.spread))
         consensus, *each = (Tail(*tail).score(line) for tail, line in zip(self.tails, lines, strict=True))
         consensus = consensus + np.log10(CONSENSUS_SHARE)
         narrow = np.max(each, axis=0) + np.log10(NARROW_SHARE)
@@ -60,37 +63,51 @@ class Calibration:
         return positive(consensus + lead - LONELINESS * np.log1p(lead))
 
 
-def _yardstick(curves: Singles) -> tuple[Floats, Floats]:
-    middle, high = np.quantile(curves, [0.5, 0.9], axis=0).astype(np.float64)
-    return middle, np.maximum(high - middle, LEAST_SPREAD)
+def _yardstick(curves: Singles, kept: Flags | slice = ALL) -> tuple[Floats, Floats]:
+    middle, high = np.array([[quantiles(curve[kept], (0.5, 0.9)) for curve in own] for own in curves]).transpose(
+        2, 0, 1
+    )
+    return middle.copy(), np.maximum(high - middle, LEAST_SPREAD)
 
 
 def _wary_yardstick(curves: Singles) -> tuple[Floats, Floats]:
     """One that holds when an incident fills up to half of the rows: it is checked against the calmer quarters."""
     middle, spread = _yardstick(curves)
-    calmer = np.sort([_yardstick(quarter)[1] for quarter in np.array_split(curves, 4)], axis=0)[1]
+    calmer = np.sort([_yardstick(quarter)[1] for quarter in np.array_split(curves, 4, axis=2)], axis=0)[1]
     return middle, np.minimum(spread, 2 * calmer)
 
 
-def _excess(curves: Singles, middle: Floats, spread: Floats) -> Floats:
-    """Logarithms let several curves that agree outweigh one that is extreme, and turn a heavy tail into a light one."""
-    excess: Floats = np.log1p(np.maximum((curves - middle) / spread, 0.0))
-    return excess
+class _Excess:
+    """How far the curves lie above their yardsticks."""
+
+    def __init__(self, curves: Singles, middle: Floats, spread: Floats) -> None:
+        self._parts = curves, middle[:, :, None].astype(np.float32), spread[:, :, None].astype(np.float32)
+
+    def highest(self, windows: int | slice, curves: int | slice) -> Floats:
+        """On each row, of the chosen curves.
+
+        Logarithms let several curves that agree outweigh one that is extreme, and turn a heavy tail into a light one.
+        """
+        values, middle, spread = (part[windows, curves] for part in self._parts)
+        excess = values - middle
+        excess /= spread
+        logarithms: Floats = np.log1p(excess.reshape(-1, excess.shape[-1]).max(axis=0, initial=0), dtype=np.float64)
+        return logarithms
 
 
-def _lines(excess: Floats) -> list[Floats]:
+def _lines(excess: _Excess) -> list[Floats]:
     """The consensus of the broad curves, each at its clearest window, then the worst channel at each window."""
-    consensus = excess[:, :, :BROAD].max(axis=1).sum(axis=1)
-    worst = [excess[:, index, BROAD:].max(axis=1) for index in range(len(WINDOWS))]
+    consensus = excess.highest(ALL, BROAD_LEVEL) + excess.highest(ALL, BROAD_ROUGHNESS)
+    worst = [excess.highest(index, slice(BROAD, None)) for index in range(len(WINDOWS))]
     # Clipping has already lightened the tails of the longer windows, for which a logarithm would be too much.
     return [consensus, *worst[:SPIKY_WINDOWS], *(2 * np.exp(line / 2) for line in worst[SPIKY_WINDOWS:])]
 
 
-def _severity(excess: Floats) -> Floats:
+def _severity(excess: _Excess) -> Floats:
     """Above 1 in an incident. Noise, however heavy its tails, jumps only now and then; an incident persists."""
-    jumps = excess[:, 0, BROAD_ROUGHNESS] + LEVEL_SAY * excess[:, 0, BROAD_LEVEL]
+    jumps = excess.highest(0, BROAD_ROUGHNESS) + LEVEL_SAY * excess.highest(0, BROAD_LEVEL)
     sharp = running_median(jumps, SHARP_ROWS) / SHARP_EXCESS
-    return np.maximum(sharp, lasting(excess[:, -2:].max(axis=(1, 2))))
+    return np.maximum(sharp, lasting(excess.highest(LONG_WINDOWS, ALL)))
 
 
 def lasting(excess: Floats) -> Floats:

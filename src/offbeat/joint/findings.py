@@ -20,6 +20,10 @@ from offbeat.verdict import Task, Verdict
 
 LASTING_ROWS = 100
 """An event this long that has not ended is a change."""
+BAND_HOLDS = 0.999
+"""Where noise is heavier than Gaussian, the band widens to hold this share of the normal rows."""
+WILD_SHARE, WILD_ROWS = 0.002, 3
+"""The extreme values that do not count towards a channel's usual range, on each side: a share, and a few more."""
 
 
 class Witness(Protocol):
@@ -43,7 +47,7 @@ def verdict(task: Task, score: Floats, witness: Witness, follows_after: float = 
     usual = cache(lambda channel: usual_range(values[: task.reference or None, channel]))
     channel, expected, spread = _leading_channels(witness, *values.shape)
     sizes = np.abs(Band(expected, spread).sigmas(values[np.arange(len(score)), channel]))
-    width = spread * max(band_sigmas(task.threshold, len(names)), quantile(sizes[score < task.threshold], 0.999))
+    width = spread * max(band_sigmas(task.threshold, len(names)), quantile(sizes[score < task.threshold], BAND_HOLDS))
     findings, end = [], int(np.flatnonzero(~np.isnan(score)).max(initial=0)) + 1
     for start, stop, cause in episodes(score, task.threshold, witness.cause):
         scene = witness.scene(slice(cause.first, cause.stop))
@@ -106,5 +110,5 @@ def leading(scene: Scene) -> tuple[Ints, Floats, Floats]:
 
 def usual_range(values: Floats) -> tuple[float, float]:
     """The range of a channel without its few most extreme values, which may be anomalies."""
-    share = min(0.002 + 3 / len(values), 0.25)
+    share = min(WILD_SHARE + WILD_ROWS / len(values), 0.25)
     return quantile(values, share), quantile(values, 1 - share)

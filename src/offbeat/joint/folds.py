@@ -44,12 +44,12 @@ def cross_fitted_curves(
     residuals: Floats, normal: Ints, curves_of: Callable[[Views, Floats, int, int], Singles]
 ) -> tuple[Singles, list[tuple[int, Views]]]:
     """Every row's curves; and the first row of each stretch, in order, with the model that judged it."""
-    curves = np.empty((len(residuals), len(WINDOWS), CURVES), np.float32)
+    curves = np.empty((len(WINDOWS), CURVES, len(residuals)), np.float32)
     judges = []
     for training, parts in folds(normal, len(residuals)):
         views = Views.fit(residuals[training])
         for part in parts:
-            curves[part] = curves_of(views, residuals, part.start, part.stop)
+            curves[:, :, part] = curves_of(views, residuals, part.start, part.stop)
             judges.append((part.start, views))
     return curves, sorted(judges, key=lambda pair: pair[0])
 

@@ -83,7 +83,7 @@ class Model:
         present = np.flatnonzero(~blank_rows(residuals))
         curves, judges = cross_fitted_curves(residuals, present, Views.curves)
         # The first rows had a say in their own level, so they look calmer than new rows will.
-        calibration = Calibration.fit(curves[present[min(baseline.MEMORY, len(present) // 2) :]])
+        calibration = Calibration.fit(curves.take(present[min(baseline.MEMORY, len(present) // 2) :], axis=2))
         return cls(grid, seasons, judges[0][1], calibration), expected
 
     def clocks(self, rows: Rows) -> tuple[Ints, Ints]:

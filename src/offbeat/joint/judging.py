@@ -12,6 +12,7 @@ from offbeat.joint.blocks import blank_rows
 from offbeat.joint.evidence import Calibration
 from offbeat.joint.findings import channel_names, verdict
 from offbeat.joint.folds import FEWEST_ROWS, cross_fitted_curves, normal_rows
+from offbeat.joint.relations import check_channels
 from offbeat.joint.seasons import Seasons
 from offbeat.joint.views import WINDOWS, Views
 from offbeat.joint.wording import listed
@@ -38,6 +39,7 @@ def judge(task: Task) -> Verdict:
     ('collective', 'level', 3000)
     """
     task = replace(task, values=task.values.reshape(len(task.values), -1))
+    check_channels(task.values.shape[1])
     found = _judge(task)
     changes = [finding.first for finding in found.findings if finding.kind == "change"]
     if task.hold and not task.reference and changes and changes[0] >= 4 * FEWEST_ROWS:
@@ -74,7 +76,8 @@ def _judge(task: Task) -> Verdict:
     residuals = baseline.residuals(task.values, expected, loudness)
     curves, judges = cross_fitted_curves(residuals, normal, Views.centred_curves)
     present = ~blank_rows(residuals)
-    score = Calibration.fit(curves[present], len(normal) if task.reference else 0).score(curves)
+    scored = curves if present.all() else curves.compress(present, axis=2)
+    score = Calibration.fit(scored, len(normal) if task.reference else 0).score(curves)
     witness = _Witness(task.values, expected, loudness, residuals, judges)
     follows_after = np.inf if task.reference else FOLLOWS_AFTER * baseline.memory(task)
     return replace(verdict(task, score, witness, follows_after), periods=seasons.shared(), notes=_notes(task))

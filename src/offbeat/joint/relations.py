@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from offbeat.arrays import Flags, Floats
+from offbeat.errors import OffbeatError
 from offbeat.joint import kernels
 from offbeat.joint.blocks import block_means, block_scale, stretches, typical
 
@@ -22,6 +23,18 @@ FIRST_MOVE = 1 / LEAST_SCALE
 """The sigmas credited to a channel that has never moved before, and so has no scale: one typical step."""
 LARGEST_Z = 1e12
 """Squares of larger departures could overflow single precision."""
+QUIET_ENERGY = 0.1
+"""A channel's usual squared departure counts as at least this, or one that seldom moves would make any stretch odd."""
+MOST_CHANNELS = 4000
+"""A fit takes time by the cube of the channels, and memory by their square."""
+
+
+def check_channels(count: int) -> None:
+    """Refuse more channels than can be related to each other in minutes."""
+    if count > MOST_CHANNELS:
+        raise OffbeatError(
+            f"A system can have {MOST_CHANNELS:,} channels, not {count:,}: choose fewer, or judge each without joint."
+        )
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,7 @@ class Relations:
     @classmethod
     def independent(cls, values: Floats) -> Self:
         """Only each channel's centre and scale."""
+        check_channels(values.shape[1])
         centre = typical(values)
         steps = np.abs(np.diff(values, axis=0))
         step = typical(np.where(steps > 0, steps, np.nan))
@@ -85,13 +99,14 @@ class Relations:
 
 
 def _weights(departures: Floats, present: Flags, tolerance: float) -> Floats:
-    """Each row's say in the correlations."""
-    squares = np.where(present, np.square(departures), 0.0)
+    """Each row's say in the correlations. The departures are overwritten."""
+    squares = np.square(departures, out=departures)
+    squares *= present
     usual = np.maximum(typical(block_means(squares, present)), 1.0)
     squares /= usual
     weights: Floats = FAR**2 / np.maximum(squares.max(axis=1), FAR**2)
-    energy = np.nan_to_num(block_means(squares.clip(max=FAR**2), present))
-    oddness = (energy / np.maximum(typical(energy), 0.1)).max(axis=1)
+    energy = np.nan_to_num(block_means(squares.clip(max=FAR**2, out=squares), present))
+    oddness = (energy / np.maximum(typical(energy), QUIET_ENERGY)).max(axis=1)
     for rows, odd in zip(stretches(len(weights)), oddness > tolerance * np.median(oddness), strict=True):
         weights[rows] *= not odd
     return weights

@@ -20,7 +20,15 @@ EDGE_ROWS, CLEAR_EDGE = 9, 3.0
 """An edge holds for most of this many rows, and lies this many standard errors from the smooth profile."""
 PERIOD_DOUBT = 0.004
 """The share by which a period that was found may be off."""
+PERIOD_HARMONICS, DRIFT_STEPS = 8, 200
+"""A period is refined on this many harmonics, until its error over the whole series is one cycle in this many."""
+WHOLE_ENOUGH = 0.97
+"""A whole number of rows is by far the likeliest period, so it wins with this share of the best one's strength."""
+PHASE_TRIM, WILD_CYCLE = 0.34, 10
+"""A profile averages the middle third of each phase; a cycle counts as at most this many times as noisy as most."""
 TREND_CELLS = 32
+CLEAR_TREND, REFERENCE_LEEWAY = 3.0, 1.5
+"""A trend is this many times its own doubt, and the reference may stray from it by this many times its."""
 
 
 @dataclass(frozen=True)
@@ -103,17 +111,16 @@ def _refined(values: Floats, period: float) -> float:
     """The period at which the first harmonics are strongest. A small error would add up over many cycles."""
     size = 1 << (4 * len(values)).bit_length()
     wave = bridged(_cyclic(values, period))
-    power = np.abs(np.fft.rfft(wave * np.hanning(len(wave)), size))
-    step = period / len(values) / 200
+    spectrum = np.abs(np.fft.rfft(wave * np.hanning(len(wave)), size))
+    step = period / len(values) / DRIFT_STEPS
     candidates = np.r_[round(period), period / (1 + np.arange(-PERIOD_DOUBT, PERIOD_DOUBT, step))]
-    bins = np.multiply.outer(size / candidates, np.arange(1, min(period / 2, 8) + 1))
+    bins = np.multiply.outer(size / candidates, np.arange(1, min(period / 2, PERIOD_HARMONICS) + 1))
     nearest = np.round(bins).astype(np.int64)
-    before, middle, after = (power.take(nearest + shift, mode="clip") for shift in (-1, 0, 1))
+    before, middle, after = (spectrum.take(nearest + shift, mode="clip") for shift in (-1, 0, 1))
     offset = bins - nearest
     parabola = middle + offset * (after - before) / 2 + offset**2 * (after + before - 2 * middle) / 2
     strength = np.square(parabola).sum(axis=1)
-    # A whole number of rows is by far the likeliest, so it wins unless it is clearly worse.
-    return float(candidates[0 if strength[0] > 0.97 * strength.max() else np.argmax(strength)])
+    return float(candidates[0 if strength[0] > WHOLE_ENOUGH * strength.max() else np.argmax(strength)])
 
 
 def _take_out(left: Floats, periods: list[float], clocks: list[Ints]) -> list[tuple[int, Floats]]:
@@ -144,9 +151,9 @@ def _profile(values: Floats, clock: Ints, period: float) -> Floats:
     table = np.full(position.max() + 1, np.nan)
     table[position] = values
     cycles = cells(table, phases)
-    profile = bridged(middles(cycles.T, trim=0.34))
+    profile = bridged(middles(cycles.T, PHASE_TRIM))
     power = np.abs(np.fft.rfft(np.nan_to_num(cycles - profile), axis=1)) ** 2
-    noise = np.minimum(power, 10 * np.median(power, axis=0)).mean(axis=0) / (len(values) / period - 1)
+    noise = np.minimum(power, WILD_CYCLE * np.median(power, axis=0)).mean(axis=0) / (len(values) / period - 1)
     harmonics = np.fft.rfft(profile)
     with np.errstate(divide="ignore", invalid="ignore"):
         gain = np.nan_to_num(1 - CLEAR_HARMONIC * noise / np.abs(harmonics) ** 2).clip(0)
@@ -167,7 +174,8 @@ def _wave(profile: Floats, clock: Ints, period: float) -> Floats:
 def _lasting_slope(values: Floats, known: int) -> float:
     """The trend of all the rows, if it is steady and the reference agrees. Anything else is a wander, or a fault."""
     (early, early_doubt), (overall, doubt) = _slope(values[:known]), _slope(values)
-    return overall if abs(overall) > 3 * max(doubt, abs(overall - early) - 1.5 * early_doubt) else 0.0
+    disagreement = abs(overall - early) - REFERENCE_LEEWAY * early_doubt
+    return overall if abs(overall) > CLEAR_TREND * max(doubt, disagreement) else 0.0
 
 
 def _slope(values: Floats) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from offbeat.joint.blame import Cause, blame
 from offbeat.joint.blocks import blank_rows
 from offbeat.joint.findings import leading
 from offbeat.joint.history import History, Model, Rows
+from offbeat.joint.relations import check_channels
 from offbeat.joint.views import CONTEXT
 from offbeat.verdict import Task
 
@@ -58,6 +59,7 @@ class Stream:
     """Scores rows by a model of earlier ones. Memory is bounded, and a row costs about channels² on average."""
 
     def __init__(self, channels: int) -> None:
+        check_channels(channels)
         none = np.empty(0, np.int64)
         self.history = History(Rows(np.empty((0, channels)), none, none))
         self.learning = Learning(np.zeros(channels), np.empty((0, channels)))
@@ -82,11 +84,12 @@ class Stream:
             return Scored(np.full(count, np.nan), np.zeros(count, np.int64), *np.full((2, count), np.nan))
         expected = state.model.seasons.at(*state.model.clocks(rows)) + state.level
         state.recent = np.concatenate([state.recent[-RECENT_ROWS:], expected])
-        latest, views = self._latest(state.model, count + CONTEXT), state.model.views
-        residuals = baseline.residuals(*latest)
+        values, recent, loudness = self._latest(state.model, count + CONTEXT)
+        residuals, views = baseline.residuals(values, recent, loudness), state.model.views
         curves = views.curves(residuals, len(residuals) - count, len(residuals), kernels.product)
         score = np.where(blank_rows(rows.values), np.nan, state.model.calibration.score(curves) - CAUTION)
-        return Scored(score.clip(0), *leading(views.scene(rows.values, expected, latest[2][-count:], kernels.product)))
+        scene = views.scene(rows.values, expected, loudness[-count:], kernels.product)
+        return Scored(score.clip(0), *leading(scene))
 
     def learn(self, step: int, task: Task, *, now: bool = False) -> bool:
         """Follow the level, and refit if that is due or asked for `now`. Says whether it refitted."""

@@ -12,6 +12,8 @@ LINGER_ROWS = 16
 BASE_QUANTILE = 0.8
 TAIL_SHARE = 0.25
 FEWEST_PEAKS, MOST_PEAKS = 6, 60
+PART_ROWS = 64
+"""Without clusters, each stretch of about this many rows gives one peak."""
 WIDEST_SPACING = 4.0
 """In median spacings: the gap that sets a real incident apart from the rest counts for no more."""
 LEAST_SCALE = 0.02
@@ -31,14 +33,14 @@ class Tail(NamedTuple):
         tops = np.maximum.reduceat(evidence[high], np.flatnonzero(np.diff(high, prepend=-np.inf) > LINGER_ROWS))
         if len(tops) <= 2 * FEWEST_PEAKS:
             # Too short, or too restless to fall into clusters.
-            parts = np.array_split(evidence, max(min(len(evidence), 2 * FEWEST_PEAKS), len(evidence) // 64))
+            parts = np.array_split(evidence, max(min(len(evidence), 2 * FEWEST_PEAKS), len(evidence) // PART_ROWS))
             tops = np.array([part.max() for part in parts])
         tops = np.sort(tops)[::-1]
         count = min(max(int(TAIL_SHARE * len(tops)), FEWEST_PEAKS), MOST_PEAKS, len(tops) - 1)
         # Weighted by rank, the gaps between exponential values are themselves exponential (Rényi, 1953).
         spacings = -np.diff(tops[: count + 1]) * np.arange(1, count + 1)
         scale = np.minimum(spacings, widest * max(np.median(spacings), LEAST_SCALE)).mean()
-        caution = 1 + 2 / count
+        caution = 1 + 2 / count  # A scale from few peaks is often too small, and that error is the costlier.
         return cls(float(tops[count]), math.log10(len(evidence) / count), max(float(scale) * caution, LEAST_SCALE))
 
     def score(self, evidence: Floats) -> Floats:

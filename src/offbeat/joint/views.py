@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from offbeat.arrays import Flags, Floats
+from offbeat.compiled import kernel
 from offbeat.joint import baseline
 from offbeat.joint.bands import Band, Scene
 from offbeat.joint.blocks import block_means, block_scale, typical
@@ -70,17 +71,20 @@ class Views:
         """Learn from rows that are mostly normal."""
         relations = Relations.fit(residuals)
         mixing = np.hstack([relations.whitener(WHITENING_RIDGE), relations.conditional]).astype(np.float32)
-        signals, present = _signals(residuals, relations, mixing, np.matmul)
-        centres = typical(block_means(signals * present, present)).astype(np.float32)
+        sums, present = _signals(residuals, relations, mixing, np.matmul)
+        centres = typical(block_means(sums, present)).astype(np.float32)
         spreads = np.empty((len(WINDOWS), *centres.shape), np.float32)
-        sums = (signals - centres) * present
+        sums -= centres
+        sums *= present
         material = np.zeros(centres.shape)
         material[[Signal.RELATION, Signal.STRAIN]] = LEVEL_DOUBT * np.sqrt(np.diag(relations.precision))
         for index, window in enumerate(WINDOWS):
             least = material * math.sqrt(window) / spreads[:index].prod(axis=0)
             least = np.maximum(least, LEAST_GROWTH if index else LEAST_SPREAD)
             spreads[index] = np.maximum(block_scale(sums, present), least)
-            sums = _tripled(sums / spreads[index], window)
+            if window < WINDOWS[-1]:
+                sums /= spreads[index]
+                sums = _tripled(sums, window)
         return cls(relations, mixing, centres, spreads)
 
     def sigmas(self, residuals: Floats, product: Product = np.matmul) -> Iterator[Singles]:
@@ -95,17 +99,13 @@ class Views:
                 sums = _tripled(sums, window)
 
     def curves(self, residuals: Floats, first: int, stop: int, product: Product = np.matmul) -> Singles:
-        """The sigmas of these rows, summed up over channels: an array of rows by windows by `CURVES`."""
-        curves = np.empty((stop - first, len(WINDOWS), CURVES), np.float32)
+        """The sigmas of these rows, summed up over channels: an array of windows by `CURVES` by rows."""
+        curves = np.empty((len(WINDOWS), CURVES, stop - first), np.float32)
         size = max(CELLS_AT_ONCE // residuals.shape[1], 8 * CONTEXT)
         for start in range(first, stop, size):
-            lead = min(CONTEXT, start)
-            part = curves[start - first :][:size]
-            for index, sigmas in enumerate(self.sigmas(residuals[start - lead : start + len(part)], product)):
-                sizes = magnitudes(sigmas[lead:])
-                part[:, index, BROAD_LEVEL] = np.sqrt(np.square(sizes[:, Signal.WHITENED]).mean(axis=1))
-                part[:, index, BROAD_ROUGHNESS] = sizes[:, Signal.ROUGHNESS].mean(axis=1)
-                part[:, index, BROAD:] = sizes.max(axis=2)
+            rows = residuals[max(start - CONTEXT, 0) : min(start + size, stop)]
+            for own, sigmas in zip(curves, self.sigmas(rows, product), strict=True):
+                _summarise(sigmas[min(CONTEXT, start) :], own, start - first)
         return curves
 
     def centred_curves(self, residuals: Floats, first: int, stop: int) -> Singles:
@@ -113,7 +113,7 @@ class Views:
         lead, reach = min(CONTEXT, first), CONTEXT // 2
         rows = padded(residuals[first - lead : stop + reach], lead + stop - first + reach)
         curves = self.curves(rows, lead, len(rows))
-        return np.stack([curves[window // 2 :, index][: stop - first] for index, window in enumerate(WINDOWS)], axis=1)
+        return np.stack([own[:, window // 2 :][:, : stop - first] for own, window in zip(curves, WINDOWS, strict=True)])
 
     def scene(self, values: Floats, expected: Floats, loudness: Floats, product: Product = np.matmul) -> Scene:
         """The bands that each channel's own past, and then the other channels, set for these rows."""
@@ -132,6 +132,25 @@ def magnitudes(sigmas: Singles) -> Singles:
     sizes = np.abs(sigmas)
     sizes[:, Signal.STRAIN] = np.maximum(sigmas[:, Signal.STRAIN], 0)
     return sizes
+
+
+# The loops over channels vectorise only if sums may be reordered and sigmas are known to be numbers, as they are.
+@kernel(fastmath={"reassoc", "nnan", "nsz"})
+def _summarise(sigmas: Singles, curves: Singles, offset: int) -> None:
+    """Write each row's curves, from the `magnitudes` of one window's sigmas, starting `offset` rows along."""
+    rows, signals, channels = sigmas.shape
+    for row in range(rows):
+        for signal in range(signals):
+            total = squares = worst = np.float32(0)
+            for channel in range(channels):
+                sigma = sigmas[row, signal, channel]
+                size = sigma if signal == Signal.STRAIN else abs(sigma)
+                total, squares, worst = total + size, squares + size * size, np.fmax(worst, size)
+            curves[BROAD + signal, offset + row] = worst
+            if signal == Signal.WHITENED:
+                curves[BROAD_LEVEL, offset + row] = math.sqrt(squares / channels)
+            elif signal == Signal.ROUGHNESS:
+                curves[BROAD_ROUGHNESS, offset + row] = total / channels
 
 
 def padded(residuals: Floats, rows: int) -> Floats:

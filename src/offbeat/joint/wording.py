@@ -15,6 +15,8 @@ STUCK_ROWS, STUCK_SHARE = 9, 0.8
 """Not all of them, as an event may take in a few rows around the stuck ones."""
 ONE_SIDED = 0.6
 """A stretch whose mean departure is this share of its root mean square has moved, rather than grown noisy."""
+CLEARLY_RELATIVE = 1.5
+"""A channel is described by its relations only if it lies this many times further outside their band than its own."""
 CHANGED_CORRELATION = 0.5
 NAMED_IN_REASON = 3
 
@@ -48,7 +50,7 @@ def tell(
     band, z = scene.own, scene.own.sigmas(scene.values)[present, first]
     if scene.implied is not None:
         implied = scene.implied.sigmas(scene.values)[present, first]
-        if _size(z) < min(PLAIN_SIGMAS, _size(implied) / 1.5):
+        if _size(z) < min(PLAIN_SIGMAS, _size(implied) / CLEARLY_RELATIVE):
             band, z = scene.implied, implied
     values, expected, spread = (part[present, first] for part in (scene.values, *band))
     peak, rows = int(np.argmax(np.abs(z))), rows or len(scene.values)

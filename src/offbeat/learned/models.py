@@ -30,9 +30,11 @@ TAUGHT_SHARE, STOPPING_SHARE = 0.55, 0.15
 """Of the normal rows, in time order. The rest, which training never sees, are for calibration."""
 FEWEST_WINDOWS = 16
 SMOOTHING_REACH = 4
+"""A row's evidence takes in this many rows on each side."""
 LEAST_ERROR = 0.02
 """In sigmas of the channel: a network that fits more closely than this is not held to it."""
 FIRST_ERROR = 30.0
+"""The most that a channel counts for if it has never moved, and so has no usual error."""
 LARGEST_ERROR = 1e6
 """Larger squares would leave rounding errors behind in a running mean."""
 _PER_CHANNEL = ("centre", "scale", "bias", "spread")
@@ -158,7 +160,6 @@ class Learned:
         z, suspicion = predict(learnt.network, _sigmas(values, learnt), self.window)
         band = Band(learnt.centre + learnt.bias + z * learnt.scale, np.broadcast_to(learnt.spread, values.shape))
         squares = np.square(band.sigmas(values).clip(-LARGEST_ERROR, LARGEST_ERROR))
-        # A channel that has never moved has no usual error to measure its first move by.
         squares[:, learnt.scale == 0] = squares[:, learnt.scale == 0].clip(max=FIRST_ERROR**2)
         counts = np.count_nonzero(~np.isnan(values - band.expected), axis=1)
         energy = suspicion * squares.sum(axis=1) / np.where(counts, counts, np.nan)
