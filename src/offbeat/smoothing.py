@@ -1,5 +1,7 @@
 """Averages and robust lines over rows, all of which skip missing values."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
@@ -83,6 +85,11 @@ def quantiles(values: Floats, shares: tuple[float, ...]) -> list[float]:
         below, part = divmod(share * (count - 1), 1)
         found.append(float(ordered[int(below)] * (1 - part) + ordered[int(below) + (part > 0)] * part))
     return found or [0.0] * len(shares)
+
+
+def sigma_of(residuals: Floats, share: float) -> float:
+    """The sigma of the Gaussian noise that would match the residuals' sizes at this quantile."""
+    return quantile(np.abs(residuals), share) / NormalDist().inv_cdf((1 + share) / 2)
 
 
 def sampled(values: Floats) -> Floats:

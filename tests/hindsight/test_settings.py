@@ -83,3 +83,14 @@ def test_every_value_gets_a_verdict_and_every_event_lies_on_values(kind, rows, e
         assert found.first <= found.peak <= found.last
         assert present[[found.first, found.peak, found.last]].all()
         assert "nan" not in found.reason
+
+
+def test_threads_do_not_change_the_verdict(up_and_down):
+    alone, shared = (judged(up_and_down, threads=threads) for threads in (1, 3))
+    assert np.array_equal(alone.score, shared.score)
+    assert alone.findings == shared.findings
+
+
+def test_a_level_of_zero_is_told_as_zero():
+    (found,) = judged(np.repeat([29.3, 0.0], [700, 300])).findings
+    assert found.reason == "level fell from 29.3 to 0"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from offbeat.hindsight import descriptions
+from offbeat.hindsight import descriptions, evidence, heights, lines
 from offbeat.hindsight.extents import grow
 from offbeat.hindsight.neighbours import Search
 
@@ -61,3 +61,27 @@ def test_grow_finds_the_best_stretch_around_its_anchor(side):
     gains = np.minimum(side * z if side else np.abs(z), 5) - 1
     best = max((gains[first : last + 1].sum(), first, last) for first in range(18) for last in range(17, 40))
     assert grow(z, 17, 1.0, side)[1:] == best[1:]
+
+
+@pytest.mark.parametrize("model", [*lines.SMOOTH, *lines.BROKEN], ids=str)
+def test_lines_are_fitted_by_least_squares(model):
+    terms = lines._terms(VALUES[:80], 30)
+    weights, error = lines._fit(terms.T @ terms, model)
+    slow, (slow_error,), *_ = np.linalg.lstsq(terms[:, model], VALUES[:80])
+    assert weights[model] == pytest.approx(slow, abs=1e-6)
+    assert not np.delete(weights, model).any()
+    assert error == pytest.approx(slow_error)
+
+
+def test_a_coarse_curve_is_interpolated_onto_a_fine_one():
+    fine, coarse = VALUES[:41], VALUES[100:120]
+    slow = fine + np.interp(np.arange(41), 2 * np.arange(20) + 0.5, coarse)
+    assert evidence._spread_onto(fine, coarse) == pytest.approx(slow)
+
+
+def test_a_stretch_has_the_mean_height_of_the_windows_over_it():
+    values = np.where(np.arange(77) % 9 == 4, np.nan, VALUES[:77])
+    height, peaks = heights._heights(values, 0.3, 4)
+    slow = sliding_window_view(np.pad(np.nan_to_num(values - 0.3), 3, mode="edge"), 4).mean(axis=1)
+    assert height == pytest.approx(slow)
+    assert peaks == pytest.approx(slow.reshape(heights.PARTS, -1).max(axis=1))

@@ -4,7 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offbeat.smoothing import bridged, cells, memory, middles, moving_mean, quantiles, slow_level
+from offbeat.smoothing import (
+    bridged,
+    cells,
+    distance,
+    memory,
+    middles,
+    moving_mean,
+    quantiles,
+    sigma_of,
+    slow_level,
+    variance,
+)
 
 RNG = np.random.default_rng(0)
 HOLED = np.where(RNG.random(500) < 0.3, np.nan, RNG.normal(size=500))
@@ -36,3 +47,10 @@ def test_memory_is_unswayed_by_a_wild_value():
     values = np.convolve(np.random.default_rng(2).normal(size=5000), [1, 1], "valid")
     values[100] = 1e9
     assert memory(values) == pytest.approx(0.5, abs=0.05)
+
+
+def test_spreads_and_distances():
+    noise = np.random.default_rng(3).normal(1e6, 2, 20_000)
+    assert variance(noise) == pytest.approx(noise.var())
+    assert [sigma_of(noise - 1e6, share) for share in (0.5, 0.9)] == pytest.approx([2, 2], rel=0.03)
+    assert distance(HOLED, HOLED[::-1].copy()) == pytest.approx(np.nansum(np.abs(HOLED - HOLED[::-1])))

@@ -8,10 +8,11 @@ from offbeat.arrays import Floats
 from offbeat.change import pelt
 from offbeat.hindsight.lines import Break, tested
 from offbeat.scale import rolling_median
-from offbeat.smoothing import cell_levels, median, quantile, running_sums
+from offbeat.smoothing import cell_levels, median, running_sums, sigma_of
 
 CELLS_PER_STAY = 8
 """Breaks are sought among the robust means of cells, so many to the shortest stay of a regime."""
+SPIKE_SIGMAS = 3.2
 LEAST_GAIN = 20.0
 """Twice the log likelihood that a break must add. Noise and random walks reach it in about one series in a hundred."""
 
@@ -25,7 +26,7 @@ def find_breaks(values: Floats, stay: int, least_noise: float) -> list[Break]:
     width = max(stay // CELLS_PER_STAY, 1)
     levels = _despiked(cell_levels(values, width), stay // width)
     least_noise = max(least_noise, 1e-9)
-    noise = max(quantile(np.abs(np.diff(levels)), 0.8) / 1.8, least_noise)
+    noise = max(sigma_of(np.diff(levels), 0.8) / 2**0.5, least_noise)
     bounds = [0, *pelt(levels / noise, LEAST_GAIN / 2, "linear", stay // width), len(levels)]
     tests: dict[tuple[int, ...], Break] = {}
     while True:
@@ -67,7 +68,7 @@ def _despiked(levels: Floats, stay: int) -> Floats:
     # Near the ends the median lags behind a trend by up to this much.
     lag = abs(median(np.diff(levels))) * stay
     distance = np.abs(levels - usual)
-    return np.where(distance > 2.5 * quantile(distance, 0.8) + lag, usual, levels)
+    return np.where(distance > SPIKE_SIGMAS * sigma_of(distance, 0.8) + lag, usual, levels)
 
 
 def _placed(found: Break, values: Floats, width: int, stay: int) -> Break:

@@ -9,7 +9,7 @@ import numpy as np
 from offbeat.arrays import Floats, Ints
 from offbeat.hindsight.breaks import find_breaks, onset, segments, switch_row
 from offbeat.hindsight.lines import Break
-from offbeat.smoothing import bridged, cells, median, middles, quantile, sampled, slow_level, whiteness
+from offbeat.smoothing import bridged, cells, median, middles, quantile, sampled, sigma_of, slow_level, whiteness
 
 Aspect = Literal["level", "trend", "season", "noise"]
 
@@ -18,11 +18,18 @@ LEAST_NOISE_RATIO = 1.5
 """Long series prove smaller changes than these, in sigmas and as a ratio, which nobody would call changes."""
 WANDER_ALLOWANCE = 1.6
 """What is added to both where the noise moves in waves, as such series often settle a little higher or lower."""
+BEND_STEPS = 5
+"""A new trend must lead this many least steps away from the old one."""
+LEVEL_STAYS = 8
+"""The noise is what a level that is smooth over this many shortest regimes leaves."""
 LARGEST_SUPPORT = 8.0
-LEAST_SEASON_SHARE = 0.25
+"""The log likelihood that one row may give to a new noise."""
+LEAST_SEASON_SHARE, LEAST_SEASON_SIGMAS = 0.25, 1.5
+"""A new season differs from the old by this share of its size, and by this many sigmas of its cycles."""
 SEASON_STAY = 4
 """Cycles that a new season must last."""
 PHASES = 24
+"""Cycles are compared by about this many medians each."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +58,15 @@ def level_changes(deseasoned: Floats, stay: int, least_noise: float) -> list[Cha
     if not breaks:
         return []
     regimes = segments(len(deseasoned), [found.row for found in breaks])
-    residual = np.concatenate([deseasoned[part] - slow_level(deseasoned[part], 8 * stay) for part in regimes])
-    sigma = max(quantile(np.abs(sampled(residual)), 0.8) / 1.28, least_noise)
+    residual = np.concatenate([deseasoned[part] - slow_level(deseasoned[part], LEVEL_STAYS * stay) for part in regimes])
+    sigma = max(sigma_of(sampled(residual), 0.8), least_noise)
     least = sigma * (LEAST_LEVEL_STEP + WANDER_ALLOWANCE * (1 - whiteness(residual)))
     changes = []
     for found, (earlier, later) in zip(breaks, pairwise(regimes), strict=True):
         horizon = min(earlier.stop - earlier.start, later.stop - later.start)
         if found.stepped and abs(found.jump) > least:
             changes.append(Change("level", found.row, found.gain, found.before[0], found.after[0]))
-        elif abs(found.after[1] - found.before[1]) * horizon > 5 * least:
+        elif abs(found.after[1] - found.before[1]) * horizon > BEND_STEPS * least:
             changes.append(Change("trend", found.row, found.gain, found.before[1], found.after[1]))
     return changes
 
@@ -100,7 +107,8 @@ def season_changes(detrended: Floats, period: float) -> list[Change]:
     departures = np.nan_to_num(table - middles(table.T))
     limit = 2 * quantile(np.abs(departures), 0.9)
     departures = np.clip(departures - departures.mean(axis=1, keepdims=True), -limit, limit)
-    direction = np.linalg.eigh(departures.T @ departures)[1][:, -1]
+    # `eigh` would wake BLAS's threads, which then spin on the cores that other series need.
+    direction = np.linalg.svd(departures.T @ departures)[0][:, 0]
     steps = [found for found in find_breaks(departures @ direction, SEASON_STAY, limit / 100) if found.stepped]
     return [change for found in steps if (change := _season_change(found, cycles, starts))]
 
@@ -110,8 +118,8 @@ def _season_change(found: Break, cycles: Floats, starts: Ints) -> Change | None:
     earlier, later = cycles[: found.row][-2 * SEASON_STAY :], cycles[found.row :][: 2 * SEASON_STAY]
     before, after = bridged(middles(earlier.T)), bridged(middles(later.T))
     difference = float(np.std(after - before))
-    scatter = 1.5 * max(median(np.abs(earlier - before)), median(np.abs(later - after)))
-    if difference < max(LEAST_SEASON_SHARE * max(before.std(), after.std()), 1.5 * scatter):
+    sigma = 1.5 * max(median(np.abs(earlier - before)), median(np.abs(later - after)))
+    if difference < max(LEAST_SEASON_SHARE * max(before.std(), after.std()), LEAST_SEASON_SIGMAS * sigma):
         return None
     around = cycles[found.row - 1 : found.row + 1].ravel()
     row = int(starts[found.row - 1]) + switch_row(around, np.tile(before, 2), np.tile(after, 2))

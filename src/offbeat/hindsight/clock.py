@@ -25,7 +25,7 @@ class Clock:
         )
 
     def arranged(self, values: Floats) -> Floats:
-        """One value for each tick from the earliest on: NaN for a tick that was skipped, and the last of a repeated one."""
+        """One value for each tick from the earliest on: NaN for a skipped tick, and the last of a repeated one."""
         if not len(self.jumps):
             return values
         arranged = np.full(np.ptp(self.ticks) + 1, np.nan)

@@ -15,7 +15,7 @@ from offbeat.hindsight.heights import add_squares, height_count
 from offbeat.hindsight.model import LOCAL_ROWS, Model
 from offbeat.hindsight.views import Curve, Windows
 from offbeat.scale import rolling_median
-from offbeat.smoothing import memory, quantile, running_sums, sampled
+from offbeat.smoothing import memory, running_sums, sampled, sigma_of
 
 SHAPE_WEIGHTS = {
     "character": 1.5,
@@ -65,7 +65,7 @@ def weigh(model: Model, reference: int, threads: int) -> Evidence:
     z = residual / model.scale
     local = rolling_median(residual, LOCAL_ROWS, centred=True)
     sudden = (residual - local) / model.scale
-    sudden /= max(quantile(np.abs(sampled(sudden)), 0.9) / 1.645, LEAST_SUDDEN_SIGMA)
+    sudden /= max(sigma_of(sampled(sudden), 0.9), LEAST_SUDDEN_SIGMA)
 
     weights = SHAPE_WEIGHTS | _residual_weights(model, z)
     by_length = {1: _outliers(z, model)}

@@ -1,4 +1,4 @@
-"""Peaks of evidence and lasting changes, told as events."""
+"""Peaks of evidence, told as events."""
 
 import numpy as np
 

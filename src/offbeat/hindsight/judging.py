@@ -25,7 +25,9 @@ EVIDENCE_PER_SCORE = 2.0
 """Less evidence than this per unit of the threshold is never an event, however regular the rest of the series is."""
 NEARBY_ROWS = 12
 ROUNDING_STEPS = 2.3
+"""Two steps, and the blur that `Units` adds."""
 SEASONAL_ERROR = 1e-3
+"""In spreads: what the seasonal fit may miss on a series without any noise."""
 
 
 def judge(task: Task) -> Verdict:

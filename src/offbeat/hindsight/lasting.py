@@ -7,15 +7,21 @@ from offbeat.hindsight.breaks import LEAST_GAIN
 from offbeat.hindsight.changes import Change, returns
 from offbeat.hindsight.extents import Span
 from offbeat.hindsight.model import Model
-from offbeat.hindsight.tail import proven_score
+from offbeat.hindsight.tail import STEEPNESS, proven_score
 from offbeat.hindsight.units import Units
 from offbeat.verdict import Finding, Task, direction_of
 
 NAMES = {"level": "level", "season": "seasonal swing", "noise": "noise", "trend": "trend per row"}
 """When several aspects change at once, the first of these names the event."""
 SAME_SWING = 1.25
+"""A season whose swing changes by less than this factor has changed its form, not its size."""
+FAINT_SEASON = 0.5
+"""A season is faint if it explains less than this share."""
 SMOOTH_WAVE = 0.05
+"""A residual less white than this is a wave, not noise."""
 DOUBT = 8.0
+"""What a change's gain is divided by under a model that is not trusted."""
+LEAST_STEEPNESS = 0.3
 PLAIN_SIGMAS = 5.0
 """A change that is not held spans the rows that it takes to add up to this many sigmas."""
 
@@ -45,7 +51,7 @@ def excursion_spans(model: Model) -> list[Span]:
 
 def _score(gain: float, model: Model) -> float:
     """The test for a break assumes simple noise, so its margin counts for little where the noise is not."""
-    return proven_score(gain / LEAST_GAIN, len(model.values), 0.3 + 3 * model.whiteness**2)
+    return proven_score(gain / LEAST_GAIN, len(model.values), LEAST_STEEPNESS + STEEPNESS * model.whiteness**2)
 
 
 def _keeps_swing(change: Change) -> bool:
@@ -63,7 +69,7 @@ def _distinct(changes: list[Change], stay: int) -> list[Change]:
 
 def _is_news(change: Change, reference: int, model: Model) -> bool:
     """A faint season may vary, a free cycle may slip, and a series may do again what it did within its reference."""
-    if change.aspect == "season" and model.seasonal_share < 0.5:
+    if change.aspect == "season" and model.seasonal_share < FAINT_SEASON:
         return False
     # Where the residual is a smooth wave that no model follows, it is no noise, and its calming down is no harm.
     if change.aspect == "noise" and change.after < change.before and model.whiteness < SMOOTH_WAVE:
@@ -89,8 +95,9 @@ def _rows_to_show(change: Change, model: Model) -> int:
 
 
 def _finding(change: Change, last: int, is_open: bool, units: Units, model: Model) -> Finding:
-    offset = units.centre if change.aspect == "level" else 0.0
-    before, after = change.before * units.spread + offset, change.after * units.spread + offset
+    before, after = (
+        units.value(side) if change.aspect == "level" else side * units.spread for side in (change.before, change.after)
+    )
     # Under a doubtful model the residual holds the signal too, whose size and form vary for many reasons.
     score = _score(change.gain / (1 if model.trusted or change.aspect == "level" else DOUBT), model)
     reason = reasons.new_season(after) if _keeps_swing(change) else reasons.change(NAMES[change.aspect], before, after)

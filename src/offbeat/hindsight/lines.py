@@ -56,18 +56,18 @@ def tested(levels: Floats, first: int, cut: int, stop: int, *, least_noise: floa
     def cost(model: Ints) -> float:
         return _fit(products, model)[1] / variance + PARAMETER_COST * len(model)
 
-    broken = min(BROKEN, key=cost)
-    level, slope, step, bend = _fit(plain, broken)[0][:SQUARE].tolist()
+    broken, best = min((cost(model), index) for index, model in enumerate(BROKEN))
+    level, slope, step, bend = _fit(plain, BROKEN[best])[0][:SQUARE].tolist()
     per_cell = 1 / (points * pool)
     before, after = (centre + level, slope * per_cell), (centre + level + step, (slope + bend) * per_cell)
     # A bend that was cut a little early or late looks like a small step too.
     stepped = abs(step) > abs(bend) * min(left, right) / points / 4
-    return Break(cut, min(map(cost, SMOOTH)) - cost(broken) + PARAMETER_COST, stepped, before, after)
+    return Break(cut, min(map(cost, SMOOTH)) - broken + PARAMETER_COST, stepped, before, after)
 
 
 def _memory(residual: Floats) -> float:
     """Four fitted terms and a chosen cut soak up some wander, so the correlation that is left reads too low."""
-    seen = float(residual[1:] @ residual[:-1] / max(residual @ residual, 1e-300))
+    seen = float(residual[1:] @ residual[:-1]) / max(float(residual @ residual), 1e-300)
     return min(max(seen + (4 + 20 * max(seen, 0)) / len(residual), 0.0), 1.0)
 
 
@@ -83,7 +83,7 @@ def _terms(target: Floats, cut: int) -> Floats:
 
 @kernel
 def _fit(products: Floats, model: Ints) -> tuple[Floats, float]:
-    """Each term's weight, 0 outside the model, and the squared error: Gauss-Jordan elimination on the terms' products."""
+    """Each term's weight (0 outside the model) and the squared error, by Gauss-Jordan elimination."""
     size = len(products)
     table, weights = np.empty((size, size)), np.empty(size)
     for row in range(size):

@@ -11,7 +11,7 @@ from offbeat.hindsight.changes import Change, Excursion, level_changes, noise_ch
 from offbeat.hindsight.seasonal import Seasons
 from offbeat.hindsight.spread import noise_factor, regime_scale
 from offbeat.scale import rolling_median
-from offbeat.smoothing import bridged, median, quantile, sampled, slow_level, whiteness
+from offbeat.smoothing import bridged, median, sampled, sigma_of, slow_level, whiteness
 from offbeat.verdict import Task
 
 LEAST_NOISE = 1e-6
@@ -19,6 +19,7 @@ LEAST_NOISE = 1e-6
 SHORTEST_STAY = 30
 LONGEST_EXCURSION = 4096
 LOCAL_ROWS = 9
+MOVING_SIGMAS = 5
 PLAIN = 0.8
 """With residuals at least this white, the model has left nothing but noise."""
 DOMINANT_SEASON = 0.98
@@ -87,13 +88,13 @@ def fit(values: Floats, task: Task) -> Model:
     expected = level + season
     residual = ordinary - expected
     # A level that barely moves would only sort the rows by time, and so explain away a change of the noise.
-    moving = bool(seasons.periods) or np.ptp(level) > 5 * quantile(np.abs(sampled(residual)), 0.68)
+    moving = bool(seasons.periods) or np.ptp(level) > MOVING_SIGMAS * sigma_of(sampled(residual), 0.68)
     factor = noise_factor(residual, expected, seasons.clock.ticks, seasons.periods) if moving else np.ones(len(values))
     noise, noisier = _noise(residual / factor, seasons, horizons)
     scale, changes = noise * factor, sorted(changes + noisier, key=lambda change: change.row)
 
     white = whiteness(residual / scale)
-    left, before = (quantile(np.abs(sampled(part)), 0.8) for part in (residual, residual + season))
+    left, before = (sigma_of(sampled(part), 0.8) for part in (residual, residual + season))
     share = max(1 - (left / before) ** 2, 0.0) if before else 0.0
     evened = bridged(residual) * (1.0 if task.reference else median(sampled(noise)) / noise)
     explained = moving and (white > PLAIN or (seasons.on_calendar and share > DOMINANT_SEASON))

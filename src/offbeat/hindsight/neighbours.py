@@ -36,13 +36,8 @@ class Search:
         starts = (np.arange(self.count) if only is None else only) * stride_of(self.length)
         others = candidates[scattered(len(candidates), sample)]
         points = self.describe(starts)
-        best = np.full(len(starts) + WIDTH, -np.inf, np.float32)
         block = aligned((points.shape[1] + 1) * WIDTH, np.float32)
-        _nearest(points, starts, self.describe(others), others, self.length, block, best)
-        bits = best[: len(starts)].view(np.int32)
-        # Rounding can take an exact match a little below zero.
-        squares = np.maximum(-(bits & ~INDEX_MASK).view(np.float32), 0)
-        return np.sqrt(np.where(squares == np.inf, 0.0, squares), dtype=np.float64), others[bits & INDEX_MASK]
+        return _nearest(points, starts, self.describe(others), others, self.length, block)
 
     def distances(self, candidates: Ints) -> tuple[Floats, Floats]:
         """How uncommon each window is, and how unique.
@@ -57,17 +52,18 @@ class Search:
             worst = np.argpartition(-uncommon, min(looks, len(unique) - 1))[:looks]
             unique[worst], neighbour[worst] = self.nearest(candidates, INDEX_MASK + 1, worst)
         own = moving_mean(uncommon, 1)[np.minimum(neighbour // stride_of(self.length), len(unique) - 1)]
-        return uncommon, unique / (own + LOOSENESS_DAMPING * own.mean() + 1e-3)
+        return uncommon, unique / (own + LOOSENESS_DAMPING * own.sum() / len(own) + 1e-3)
 
 
 @kernel
 def _nearest(
-    points: Points, starts: Ints, others: Points, other_starts: Ints, length: int, block: Points, best: Points
-) -> None:
-    """Raise `best` to minus each point's least squared distance, with that neighbour's index in its lowest bits.
+    points: Points, starts: Ints, others: Points, other_starts: Ints, length: int, block: Points
+) -> tuple[Floats, Ints]:
+    """`block` is room for `WIDTH` points and their squares, axis by axis.
 
-    One maximum thus finds both. `block` is room for `WIDTH` points and their squares, axis by axis.
+    Nearness is minus the squared distance, with the neighbour's index in its lowest bits, so one maximum finds both.
     """
+    distances, neighbours = np.empty(len(points)), np.empty(len(points), np.int64)
     axes, last = points.shape[1], len(others) - 1
     mask, overlapping = np.int32(INDEX_MASK), np.int32(2 * length - 1)
     squares = np.empty(len(others), np.float32)
@@ -76,15 +72,15 @@ def _nearest(
         for axis in range(axes):
             square -= others[other, axis] * others[other, axis]
         squares[other] = square
-    block_starts = np.empty(WIDTH, np.int32)
+    block_starts, best = np.empty(WIDTH, np.int32), np.empty(WIDTH, np.float32)
     for top in range(0, len(points), WIDTH):
         for lane in range(WIDTH):
             point, square = min(top + lane, len(points) - 1), np.float32(0)
             for axis in range(axes):
                 block[axis * WIDTH + lane] = 2 * points[point, axis]
                 square -= points[point, axis] * points[point, axis]
-            block[axes * WIDTH + lane], block_starts[lane] = square, starts[point]
-        found = load(best, top)
+            block[axes * WIDTH + lane], block_starts[lane], best[lane] = square, starts[point], -np.inf
+        found = load(best, 0)
         # Three others at a time share each load of the block, and just fit into sixteen registers of eight numbers.
         for one in range(0, len(others), 3):
             two, three = min(one + 1, last), min(one + 2, last)
@@ -98,4 +94,11 @@ def _nearest(
             for other, nearness in ((one, to_one), (two, to_two), (three, to_three)):
                 rival, first = tag_alike(nearness, mask, np.int32(other)), np.int32(other_starts[other] - length + 1)
                 found = larger_outside(found, rival, load(block_starts, 0), first, overlapping)
-        store(best, top, found)
+        store(best, 0, found)
+        for lane in range(min(WIDTH, len(points) - top)):
+            bits = np.float32(best[lane]).view(np.int32)
+            square = -np.int32(bits & ~mask).view(np.float32)
+            # Rounding can take an exact match a little below zero. Infinity means that all others overlap.
+            distances[top + lane] = np.sqrt(np.float64(square)) if 0 < square < np.inf else 0.0
+            neighbours[top + lane] = other_starts[bits & mask]
+    return distances, neighbours

@@ -12,34 +12,39 @@ from offbeat.hindsight.descriptions import stride_of
 from offbeat.hindsight.extents import Span, grow
 from offbeat.hindsight.tail import peak_rows, proven_score
 from offbeat.hindsight.views import window_means
-from offbeat.smoothing import median, memory, quantile, sampled
+from offbeat.smoothing import median, memory, sampled, sigma_of
 
 LENGTHS = (32, 64, 128, 256, 512, 1024)
 FEWEST_WINDOWS = 24
 BOUND = 5.0
 SHOCK_SIGMAS = 4.0
+LEAST_SHOCK_SIGMA, LEAST_SIGMA = 0.1, 0.7
+"""Floors for the sigmas of a row's fresh shock, and of the rows behind a mean, where most residuals are nearly 0."""
+LEAST_KNOWN_SHARE = 0.25
+TOLL = 0.6
+"""A stretch grows while its rows average this share of its window's mean."""
 MARGIN = 1.7
 """How far beyond the largest Gaussian mean that so many windows should hold."""
 
 
 def sustained_spans(z: Floats) -> list[Span]:
     filled, carried = np.nan_to_num(z), max(memory(z), 0.0)
-    shock = SHOCK_SIGMAS * max(quantile(np.abs(sampled(filled[1:] - carried * filled[:-1])), 0.95) / 2, 0.1)
+    shock = SHOCK_SIGMAS * max(sigma_of(sampled(filled[1:] - carried * filled[:-1]), 0.95), LEAST_SHOCK_SIGMA)
     bounded = np.clip(_without_shocks(filled, carried, shock), -BOUND, BOUND)
     known = (~np.isnan(z)).astype(np.float64)
     spans = []
     for length in (length for length in LENGTHS if FEWEST_WINDOWS * length <= known.sum()):
         stride, windows = stride_of(length), len(z) / length
-        means = np.where(window_means(known, length) > 0.25, window_means(bounded, length), np.nan)
+        means = np.where(window_means(known, length) > LEAST_KNOWN_SHARE, window_means(bounded, length), np.nan)
         means -= median(sampled(means))
-        sigma = max(quantile(np.abs(sampled(means)), 0.6) / 0.8416, 0.7 / np.sqrt(length))
+        sigma = max(sigma_of(sampled(means), 0.6), LEAST_SIGMA / np.sqrt(length))
         # With few windows sigma is itself uncertain.
         excess = np.abs(means) / sigma / (MARGIN * np.sqrt(2 * np.log(windows)) + 30 / windows)
         peaks = peak_rows(excess)
         for peak in peaks[excess[peaks] > 1].tolist():
             side, first = np.sign(means[peak]), peak * stride
             anchor = first + int(np.argmax(side * bounded[first : first + length]))
-            _, first, last = grow(z, anchor, 0.6 * abs(means[peak]), side)
+            _, first, last = grow(z, anchor, TOLL * abs(means[peak]), side)
             if last - first >= stride:
                 spans.append(Span(first, last, proven_score(excess[peak], len(z))))
     return _strongest(spans, len(z))

@@ -1,5 +1,6 @@
 """From evidence to a score: how many normal rows to expect between peaks as high as this."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,12 +17,15 @@ PRIOR_PEAKS = 4.0
 """While peaks are few, the tail leans on `PRIOR_GAP`, that of Gaussian noise, as if this many had shown it."""
 SHORT_ROWS = 50
 """The prior gap doubles in a series this short, whose sigma is itself a guess."""
-SHAPES = np.linspace(0, 0.45, 10)
+SHAPES = tuple(step / 20 for step in range(10))
 """From an exponential tail to a power law with hardly a finite variance."""
 SHAPE_COST = 2.0
 LIGHT_SHAPE_COST, HEAVY_SHAPE_COST = 12.0, -5.0
 """The log prior odds against each unit of shape: in general, and where plain noise is seen to be light or heavy."""
 WIDEST_GAP = 3.5
+"""In the fit, no gap counts for more than this many scales. The scale is found again `SCALE_PASSES` times."""
+SCALE_PASSES = 4
+COUNTED_MARKS = 12
 INCIDENT_GAP = 8.0
 """Peaks above a gap this many times the usual are incidents, and no part of the normal tail."""
 SERIES_PER_OUTLIER = 20
@@ -32,6 +36,9 @@ SURE_GAP = 1.8
 LEAST_BREAK = 0.2
 INCIDENT_LEVEL = 25.0
 """An incident is also about a fifth above the next peak, and above what Gaussian noise reaches."""
+SERIES_PER_PASS = 5.6
+"""A finding that barely passes its own test scores as if one clean series in this many did: just past the default."""
+STEEPNESS = 3.0
 
 
 @kernel
@@ -82,13 +89,10 @@ class Tail:
     @classmethod
     def _fit_all(cls, heights: Floats, rows: int, shape_cost: float) -> Self:
         top = max(round(min(1.5 * rows**0.4, len(heights) / 4)), 4)
-        ordered = np.r_[np.sort(heights)[::-1], np.zeros(2 * top + 2)]
+        ordered = np.concatenate([np.sort(heights)[::-1], np.zeros(2 * top + 2)])
         ordered = ordered[_incidents(ordered, top) :]
         scale, shape = _pareto(_gaps(ordered[: top + 1]), PRIOR_GAP * (1 + SHORT_ROWS / rows), shape_cost)
-        ranks = np.unique(np.geomspace(top + 1, max(len(heights), top + 1), 12).round().astype(np.int64))
-        levels, first = np.unique(np.r_[0.0, ordered[np.minimum(ranks, len(ordered)) - 1]], return_index=True)
-        scores = np.log10(np.maximum(rows / np.r_[rows, ranks], 1))[first]
-        return cls(levels, scores, scale, shape, top + PRIOR_PEAKS)
+        return cls(*_counted(ordered, top + 1, max(len(heights), top + 1), rows), scale, shape, top + PRIOR_PEAKS)
 
     def score(self, evidence: Floats) -> Floats:
         """The score of each value. It rises without limit, and keeps NaN."""
@@ -112,36 +116,58 @@ def prior_cost(z: Floats, whiteness: float) -> float:
     return float(np.interp(whiteness, [0.6, 0.9], [SHAPE_COST, seen]))
 
 
-def proven_score(margin: float, rows: int, steepness: float = 3.0) -> float:
+def proven_score(margin: float, rows: int, steepness: float = STEEPNESS) -> float:
     """The score of a finding that has a test of its own, and passed it by this factor.
 
     Such tests are set so that a clean series seldom passes at all. Real data is rarely as tame as they assume, so
     the score then rises only as a power law's would.
     """
-    return float(np.log10(rows) + 0.75 + steepness * np.log10(margin))
+    return float(np.log10(rows * SERIES_PER_PASS) + steepness * np.log10(margin))
+
+
+def _counted(ordered: Floats, first: int, last: int, rows: int) -> tuple[Floats, Floats]:
+    """The heights of the peaks at a few ranks from `first` to `last`, ascending from 0, and their scores by count."""
+    ranks = {0.0: rows}
+    for mark in range(COUNTED_MARKS):
+        rank = round(first * (last / first) ** (mark / (COUNTED_MARKS - 1)))
+        ranks.setdefault(float(ordered[min(rank, len(ordered)) - 1]), rank)
+    levels = sorted(ranks)
+    return np.array(levels), np.log10([max(rows / ranks[level], 1) for level in levels])
 
 
 def _gaps(ordered: Floats) -> Floats:
     """Gaps times their ranks, which makes them independent and exponential (Rényi, 1953)."""
-    return -np.diff(ordered) * np.arange(1, len(ordered))
+    return (ordered[:-1] - ordered[1:]) * np.arange(1, len(ordered))
 
 
+@kernel
 def _pareto(gaps: Floats, prior_gap: float, shape_cost: float) -> tuple[float, float]:
     """The scale and shape under which these gaps grow towards the top, averaged over shapes by their likelihood."""
-    growth = (len(gaps) / np.arange(1, len(gaps) + 1)) ** SHAPES[:, None]
-    even = gaps / growth
-    scales = np.full(len(SHAPES), prior_gap)
-    for _ in range(4):
-        kept = np.minimum(even, WIDEST_GAP * scales[:, None]).sum(axis=1) / -np.expm1(-WIDEST_GAP)
-        scales = (kept + PRIOR_PEAKS * prior_gap) / (len(gaps) + PRIOR_PEAKS)
-    support = -(len(gaps) + PRIOR_PEAKS) * np.log(scales) - np.log(growth).sum(axis=1) - shape_cost * SHAPES
-    weights = np.exp(support - support.max())
-    return float(np.average(scales, weights=weights)), max(float(np.average(SHAPES, weights=weights)), 1e-6)
+    even, support = np.empty(len(gaps)), len(gaps) + PRIOR_PEAKS
+    best, weights, scales, shapes = -np.inf, 0.0, 0.0, 0.0
+    for shape in SHAPES:
+        likelihood, scale = -shape_cost * shape, prior_gap
+        for rank in range(len(gaps)):
+            growth = shape * math.log(len(gaps) / (rank + 1))
+            even[rank], likelihood = gaps[rank] * math.exp(-growth), likelihood - growth
+        for _ in range(SCALE_PASSES):
+            kept = 0.0
+            for gap in even:
+                kept += min(gap, WIDEST_GAP * scale)
+            scale = (kept / -math.expm1(-WIDEST_GAP) + PRIOR_PEAKS * prior_gap) / support
+        likelihood -= support * math.log(scale)
+        # The sums are kept relative to the best shape so far, or they would underflow.
+        old, new = math.exp(min(best - likelihood, 0.0)), math.exp(min(likelihood - best, 0.0))
+        best = max(best, likelihood)
+        weights, scales, shapes = old * weights + new, old * scales + new * scale, old * shapes + new * shape
+    return scales / weights, max(shapes / weights, 1e-6)
 
 
 def _incidents(ordered: Floats, top: int) -> int:
     """How many of the highest peaks stand apart from all the others."""
     count = min(int(np.count_nonzero(ordered > INCIDENT_LEVEL)), 5 * top + 50)
+    if not count:
+        return 0
     # In logarithms the gaps of even a heavy tail are alike, so only a true break stands out.
     gaps = _gaps(np.log(ordered[: count + top + 1] + PRIOR_GAP))
     sums = np.cumsum(gaps)

@@ -10,6 +10,7 @@ from offbeat.smoothing import quantiles, sampled
 
 LARGEST = 1e12
 """Values are cut off this many spreads from the centre, so that their squares and sums stay exact enough."""
+RESIDUE = 1e-9
 FLICKER_SHARE = 0.005
 """A rounded series flickers between neighbouring values on at least this share of its rows."""
 
@@ -43,7 +44,9 @@ class Units:
             return standard * self.spread + self.centre
 
     def value(self, standard: float) -> float:
-        return float(standard) * self.spread + self.centre
+        """One value for people to read, in which what arithmetic leaves of a zero is zero."""
+        value = float(standard) * self.spread + self.centre
+        return value if abs(value) > RESIDUE * self.spread else 0.0
 
 
 def _resolution(values: Floats) -> float:

@@ -104,7 +104,8 @@ def _strongest_lag(values: Floats) -> float:
     """The first lag at which the autocorrelation climbs half as far out of its trough as it ever does, or 0."""
     rows = len(values)
     wave = bridged(values - moving_mean(values, rows // 6))
-    wave = wave.clip(*quantiles(wave, (0.002, 0.998)))
+    low, high = quantiles(wave, (0.002, 0.998))
+    wave = wave.clip(low, high)
     padded = 1 << int(1.5 * rows).bit_length()
     spectrum = np.fft.rfft(wave - wave.mean(), padded)
     correlation = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: rows // 2]
