@@ -1,5 +1,6 @@
 """Saved state: arrays plus JSON in one zip archive, as `numpy.savez` writes it. Loading never runs code."""
 
+import io
 import json
 import zipfile
 import zlib
@@ -23,27 +24,46 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueE
 class State(NamedTuple):
     """Plain data and named arrays.
 
-    >>> import io
-    >>> State({"rows": 3}, {"level": np.ones(2)}).write(file := io.BytesIO())
-    >>> State.read(io.BytesIO(file.getvalue()), "The state")
+    >>> State.from_bytes(State({"rows": 3}, {"level": np.ones(2)}).to_bytes(), "The state")
     State(facts={'rows': 3}, arrays={'level': array([1., 1.])})
     """
 
     facts: dict[str, Any]
     arrays: Mapping[str, NDArray[Any]]
 
-    def write(self, file: IO[bytes]) -> None:
-        text = json.dumps({"format": FORMAT, **self.facts})
-        np.savez(file, allow_pickle=False, **{_FACTS: np.frombuffer(text.encode(), np.uint8)}, **self.arrays)
+    def joined(self, other: "State") -> "State":
+        return State(self.facts | other.facts, {**self.arrays, **other.arrays})
 
     def save(self, path: PathLike) -> None:
         """Replace the file whole, or leave it as it was."""
         with atomic(path) as temporary, temporary.open("wb") as file:
-            self.write(file)
+            self._write(file)
+
+    def to_bytes(self) -> bytes:
+        self._write(file := io.BytesIO())
+        return file.getvalue()
 
     @classmethod
-    def read(cls, file: IO[bytes], name: str) -> "State":
-        """`name` is what an error calls the file. The archive's checksums reveal damage."""
+    def load(cls, path: PathLike) -> "State":
+        try:
+            file = Path(path).expanduser().open("rb")
+        except OSError as error:
+            raise OffbeatError(f"Cannot read {path}: {error.strerror or error}.") from None
+        with file:
+            return cls._read(file, str(path))
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: str) -> "State":
+        """`name` is what an error calls it."""
+        return cls._read(io.BytesIO(content), name)
+
+    def _write(self, file: IO[bytes]) -> None:
+        text = json.dumps({"format": FORMAT, **self.facts})
+        np.savez(file, allow_pickle=False, **{_FACTS: np.frombuffer(text.encode(), np.uint8)}, **self.arrays)
+
+    @classmethod
+    def _read(cls, file: IO[bytes], name: str) -> "State":
+        """The archive's checksums reveal damage."""
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False, max_header_size=_LONGEST_HEADER) as archive:
                 facts = json.loads(archive[_FACTS].tobytes())
@@ -58,12 +78,3 @@ class State(NamedTuple):
                 "use the newer version that saved it."
             )
         return cls(facts, arrays)
-
-    @classmethod
-    def load(cls, path: PathLike) -> "State":
-        try:
-            file = Path(path).expanduser().open("rb")
-        except OSError as error:
-            raise OffbeatError(f"Cannot read {path}: {error.strerror or error}.") from None
-        with file:
-            return cls.read(file, str(path))

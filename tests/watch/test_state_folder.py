@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 from watch_support import START, STEP, command, engine_on, feed, log_of, piped, servers, stream, wait_until
 
 import offbeat
+from offbeat.watch import database, feedback
 
 LINES = stream()
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -186,3 +188,12 @@ def test_feedback_reaches_a_running_watch_and_survives_a_kill(state):
     assert not any(event["open"] for event in before)
     assert not [event for event in after[len(before) :] if event["score"] > 6]
     assert sorted(path.name for path in state.iterdir()) == ["lock", "state.sqlite"]
+
+
+def test_feedback_is_carried_out_although_the_watch_stops_before_taking_it(state):
+    with ThreadPoolExecutor(1) as pool:
+        with closing(database.lock(state)):
+            answer = pool.submit(feedback.give, state, action="accept", target="c")
+            wait_until(lambda: list(state.glob("*.request")), "the request")
+        assert "c has a new normal" in answer.result()
+    assert not list(state.glob("*.request"))

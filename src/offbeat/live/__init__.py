@@ -1,4 +1,10 @@
-"""Live detection: a verdict uses only the rows up to its own."""
+"""Live detection: a verdict uses only the rows up to its own.
+
+    monitor > core > update > kernels/                   the default method, on the arrays of `fleet`
+                            > delegates > joint, recipe  any other, series by series
+
+`rules` turns the options into what the kernels read. `wording` and `notes` turn what they find into sentences.
+"""
 
 from offbeat.live.monitor import Monitor
 

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.events import Event, event_id
 from offbeat.live.fleet import Fleet
-from offbeat.live.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, WARMING_UP, Record, Records
+from offbeat.live.kernels.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, WARMING_UP, Record, Records
 from offbeat.state import State
 from offbeat.verdict import Finding, Verdict
 
 _RECENT_ROWS = 2_048  # a finding starts or ends no further back than this when it is reported
-_LONGEST_FILL = 100_000
+_LONGEST_FILL = 100_000  # absent rows that an engine is given for one gap
 
 
 class Engine(Protocol):
@@ -39,8 +39,10 @@ class Engine(Protocol):
 class _Series:
     engine: Engine
     first: Records
+    """The row that the engine was started from."""
     rows: int = 0
     ticks: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Those of the recent rows."""
     open: dict[int, Event] = field(default_factory=dict)
     """By first row."""
 
@@ -122,7 +124,7 @@ class Delegates:
         taken = np.full((len(given), *values.shape[1:]), np.nan)
         taken[places[usable]] = values[usable]
         verdict = series.engine.update(taken, given)
-        for column in ("expected", "lower", "upper", "score"):
+        for column in VERDICT:
             rows[column] = getattr(verdict, column)[places]
         if verdict.channel is not None:
             rows["value"] = values[np.arange(len(rows)), verdict.channel[places]]
@@ -157,19 +159,9 @@ class Delegates:
             start, raised = tick(found.first), tick(series.engine.raised[found.first])
         else:
             identity, start, raised = known.id, known.start, known.raised
-        numbers = found.score, found.direction, found.value, found.expected
-        event = Event(
-            identity,
-            name,
-            found.kind,
-            start,
-            tick(found.last),
-            raised,
-            found.open,
-            *numbers,
-            found.channels,
-            found.reason,
-        )
+        course = start, tick(found.last), raised, found.open
+        peak = found.score, found.direction, found.value, found.expected
+        event = Event(identity, name, found.kind, *course, *peak, found.channels, found.reason)
         if found.open:
             series.open[found.first] = event
         return event

@@ -6,15 +6,15 @@ import numpy as np
 
 from offbeat.arrays import Ints
 from offbeat.errors import OffbeatError
-from offbeat.live.clock import CLOCK
-from offbeat.live.counter import COUNTER
-from offbeat.live.judging import MODEL
-from offbeat.live.records import ROW, Records
-from offbeat.live.tracking import TRACKER
+from offbeat.live.kernels.clock import CLOCK
+from offbeat.live.kernels.counter import COUNTER
+from offbeat.live.kernels.judging import MODEL
+from offbeat.live.kernels.records import ROW, Records
+from offbeat.live.kernels.tracking import TRACKER
 from offbeat.state import State
 
 PARTS = {"clocks": CLOCK, "counters": COUNTER, "models": MODEL, "trackers": TRACKER, "latest": ROW}
-MAX_SERIES = 250_000
+MAX_SERIES = 250_000  # 14 GB
 _REMEMBERED = 100_000  # forgotten series whose event numbers are kept, so that no id comes twice if they return
 
 
@@ -45,8 +45,17 @@ class Fleet:
         except KeyError as error:
             raise OffbeatError(f"The monitor has no series named {error.args[0]!r}.") from None
 
-    def clear(self, slot: int) -> None:
+    def names_at(self, slots: Ints) -> list[str]:
+        return [self.names[slot] for slot in slots.tolist()]
+
+    def steps(self, slots: Ints) -> Ints:
+        """Each series' step in ticks, or 1 while it is unknown."""
+        steps: Ints = np.maximum(self.parts["clocks"]["step"][slots], 1)
+        return steps
+
+    def clear(self, name: str) -> None:
         """Forget all that a series has learned, but go on numbering its rows and events."""
+        slot = self.slots[name]
         rows, events = self.parts["clocks"]["rows"][slot], self.parts["trackers"]["events"][slot]
         for part in self.parts.values():
             _bytes(part)[slot] = 0

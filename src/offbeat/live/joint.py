@@ -17,7 +17,7 @@ from offbeat.joint.stream import RECENT_ROWS, STRIDE, Learning, Scored, Stream
 from offbeat.joint.tail import LINGER_ROWS
 from offbeat.joint.views import CONTEXT
 from offbeat.joint.wording import tell
-from offbeat.live.records import Record, Records
+from offbeat.live.kernels.records import Record, Records
 from offbeat.verdict import Direction, Finding, Task, Verdict
 
 RELEASE = 1.0

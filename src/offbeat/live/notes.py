@@ -1,5 +1,6 @@
 """What a monitor has assumed and what it has set aside, in sentences."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -8,28 +9,47 @@ from offbeat import durations, reasons
 from offbeat.arrays import Ints
 from offbeat.grid.notes import examples, named_times
 from offbeat.live.fleet import Fleet
-from offbeat.live.judging import WARM_UP_ROWS
+from offbeat.live.kernels.judging import WARM_UP_ROWS
+from offbeat.live.kernels.season import IN_USE
 from offbeat.live.rules import Rules
-from offbeat.live.season import IN_USE
 from offbeat.reasons import counted
 from offbeat.series.clock import Clock
 
 _COMMONEST = 3  # the steps and the seasons of a fleet that are named
 
 
-def set_aside(late: int, strays: Ints, zeros: int, clock: Clock) -> list[str]:
+def set_aside(late: int, strays: list[int], zeros: int, clock: Clock) -> list[str]:
     """The rows of one update that were not judged, and those that were added."""
     notes = []
     if late:
         notes.append(f"{counted(late)} came at or before a time already seen; the first row for each time counts.")
-    if len(strays):
-        notes.append(f"Not judged, as too far ahead to believe without a second row: {named_times(strays, clock)}.")
+    if strays:
+        times = named_times(np.array(strays), clock)
+        notes.append(f"Not judged, as too far ahead to believe without a second row: {times}.")
     if zeros:
         notes.append(f"Read {counted(zeros, 'absent row')} as zero.")
     return notes
 
 
-def assumed(fleet: Fleet, rules: Rules, *, by_default: bool) -> list[str]:
+class Assumptions:
+    """Tells what is assumed when that changes, and all of it after a large update."""
+
+    def __init__(self) -> None:
+        self._told: list[str] = []
+
+    def news(self, fleet: Fleet, rules: Rules, slots: Ints, rows: int, *, by_default: bool) -> list[str]:
+        """After an update of so many `rows` in these `slots`."""
+        if not rows:
+            return []
+        seen, each = fleet.parts["clocks"]["rows"][slots[0]], math.ceil(rows / len(slots))
+        # Looking costs more than judging a row, so a stream is looked at first and then once in so many rows.
+        if each < seen and seen % WARM_UP_ROWS >= each:
+            return []
+        told, self._told = self._told, _assumed(fleet, rules, by_default=by_default)
+        return [note for note in self._told if note not in told or each >= WARM_UP_ROWS]
+
+
+def _assumed(fleet: Fleet, rules: Rules, *, by_default: bool) -> list[str]:
     """The step, the seasons and the budget, and the series that are out of the ordinary."""
     count = len(fleet.names)
     steps = fleet.parts["clocks"]["step"][:count]
@@ -55,7 +75,7 @@ def _learned(fleet: Fleet, rules: Rules) -> list[str]:
     }
     for remark, holds in remarks.items():
         if holds.any():
-            names = [fleet.names[slot] for slot in np.flatnonzero(holds).tolist()]
+            names = fleet.names_at(np.flatnonzero(holds))
             notes.append(f"{remark}: {examples(names, len(names))}.")
     return notes
 

@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 from offbeat.arrays import Floats
 from offbeat.errors import OffbeatError
 from offbeat.grid.settings import calendar_periods, period_rows
-from offbeat.live.records import Record, Records
+from offbeat.live.kernels.records import FOREVER, Record, Records
 from offbeat.options import Options
 from offbeat.recipes.stream import Stream
 from offbeat.verdict import Task, Verdict
-
-_NO_REFERENCE = np.iinfo(np.int64).max
 
 
 class Chosen:
@@ -24,14 +22,14 @@ class Chosen:
     def __init__(self, start: Callable[[Task], Stream], options: Options, settings: Record, first: Record) -> None:
         step = int(first["step"]) if settings["dated"] else None
         reference = int(settings["reference_rows"])
-        if settings["reference_tick"] != _NO_REFERENCE:
+        if settings["reference_tick"] != FOREVER:
             reference = max(int(settings["reference_tick"] - first["tick"]) // int(first["step"]) + 1, 0)
         task = Task(
             np.empty(0),
             float(first["threshold"]),
             periods=period_rows(options, step),
             calendar_periods=calendar_periods(step),
-            reference=0 if reference == _NO_REFERENCE else reference,
+            reference=0 if reference == FOREVER else reference,
             direction=options.direction,
             min_change=options.min_absolute,
             min_share=options.min_share,

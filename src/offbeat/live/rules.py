@@ -10,11 +10,10 @@ from offbeat.budget import Budget, live_default
 from offbeat.errors import OffbeatError
 from offbeat.grid.holidays import holiday_flags
 from offbeat.grid.settings import ignored_ranges, period_rows
-from offbeat.live.records import IGNORED, MAX_PERIODS, NEVER, SETTINGS, Records
+from offbeat.live.kernels.records import FOREVER, IGNORED, MAX_PERIODS, NEVER, SETTINGS, Records
 from offbeat.options import Options
 from offbeat.series.clock import FIRST_EPOCH, Clock
 
-_FOREVER = np.iinfo(np.int64).max
 _YEARS = range(1500, 2500)  # among plain numbers, a reference of this size is a year and not a count of rows
 
 
@@ -35,16 +34,27 @@ def _length(period: float | str) -> float:
 class Rules:
     """The options as they apply to data with this clock."""
 
-    def __init__(self, options: Options, clock: Clock) -> None:
+    def __init__(self, options: Options, clock: Clock, now: int = NEVER) -> None:
         self.options, self.clock, self.dated = options, clock, clock.kind == "time"
         if options.holidays and not self.dated:
             raise OffbeatError("holidays needs dates or timestamps, and these rows have none.")
-        period_rows(options, 1 if self.dated else None)
         self._threshold = cache(lambda step: self.budget(step).threshold(step if self.dated else None))
+        # Both refuse a duration for rows without times, which must not wait until some have been learned.
+        period_rows(options, 1 if self.dated else None)
         self._threshold(1)
         ranges = np.array(ignored_ranges(options, clock), dtype=np.int64).reshape(-1, 2)
         self._firsts, self._lengths = ranges[:, 0], ranges[:, 1] - ranges[:, 0] + 1
         self.settings = self._settings()
+        self.now = now
+
+    @property
+    def now(self) -> int:
+        """The latest time that the caller has vouched for."""
+        return int(self.settings["now"][0])
+
+    @now.setter
+    def now(self, tick: int) -> None:
+        self.settings["now"] = tick
 
     def budget(self, step: int) -> Budget:
         if self.options.budget is None:
@@ -58,7 +68,7 @@ class Rules:
         else:
             distinct, which = np.unique(steps, return_inverse=True)
             each = np.array([self._threshold(step) for step in distinct.tolist()])[which]
-        return each + np.log10(series) if self.options.budget_for == "all" else each
+        return each + np.log10(series) if self.options.budget_for == "all" and len(each) else each
 
     def mark(self, rows: Records) -> None:
         """Fill in what the calendar and the ignored ranges say about each row's time."""
@@ -90,7 +100,6 @@ class Rules:
         settings["rises"], settings["falls"] = options.direction != "down", options.direction != "up"
         settings["min_change"], settings["min_share"] = options.min_absolute, options.min_share
         settings["reference_rows"], settings["reference_tick"] = self._reference()
-        settings["now"] = NEVER
         # Periods in rows come first, as they are likelier to be the shorter.
         for index, period in enumerate(sorted(options.period or (), key=_length)):
             if isinstance(period, str):
@@ -103,13 +112,10 @@ class Rules:
         """The rows in the reference and its last tick, one of which is without end."""
         reference = self.options.reference
         if reference is None or reference == 0:
-            return _FOREVER, _FOREVER
-        if (
-            isinstance(reference, str)
-            or reference >= FIRST_EPOCH
-            or (self.clock.kind == "number" and reference in _YEARS)
-        ):
-            return _FOREVER, self.clock.tick(reference)
+            return FOREVER, FOREVER
+        is_year = self.clock.kind == "number" and reference in _YEARS
+        if isinstance(reference, str) or reference >= FIRST_EPOCH or is_year:
+            return FOREVER, self.clock.tick(reference)
         if reference < 0 or not float(reference).is_integer():
             raise OffbeatError(f"reference must be a whole number of leading rows, or a time, not {reference}.")
-        return int(reference), _FOREVER
+        return int(reference), FOREVER

@@ -8,78 +8,64 @@ import polars as pl
 from offbeat import progress
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.events import Event, points_table
-from offbeat.live.clock import admit
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
-from offbeat.live.judging import MODEL, judge
-from offbeat.live.records import ROW, Records
+from offbeat.live.kernels.clock import admit
+from offbeat.live.kernels.judging import MODEL, judge
+from offbeat.live.kernels.records import LATE, ROW, VERDICT, Records
+from offbeat.live.kernels.tracking import EVENT
+from offbeat.live.notes import set_aside
 from offbeat.live.rules import Rules
-from offbeat.live.tracking import EVENT
-from offbeat.live.wording import as_event
+from offbeat.live.wording import as_events, in_order
 from offbeat.series import Readings
 
 BLOCK_ROWS = 16_384  # few enough to stay in the cache between the two kernels
 _REPORTS_PER_ROW = 6  # a row can close a gap, a main event and a side event, and leave one of each open
-_VERDICT = ("expected", "lower", "upper", "score")
 _BLANK = np.zeros(1, MODEL)
 
 
 class Update:
-    """Call `feed`, and `probe` if the time is known; then read `events` and `points`."""
+    """After `run`, `ticks`, `values`, `status` and each of `verdicts` have an entry for each of the readings'."""
 
     def __init__(self, fleet: Fleet, rules: Rules, readings: Readings, delegates: Delegates | None = None) -> None:
         self._fleet, self._rules, self._readings, self._delegates = fleet, rules, readings, delegates
         self._known = len(fleet.names)
-        self.slots = fleet.enrol(readings.names)
-        self.events: dict[str, Event] = {}
-        self.strays: list[int] = []
-        self.zeros = 0
-        count = len(readings.codes)
-        self.status = np.empty(count, np.int8)
-        self._ticks, self._verdicts = np.empty(count, np.int64), np.empty((len(_VERDICT), count))
+        self._events: dict[str, Event] = {}
+        self._strays: list[int] = []
+        self._zeros, count = 0, len(readings.codes)
         self._given = np.array(readings.values)  # the caller may reuse its own array before it asks for the points
-        self._values = np.empty(count) if delegates else self._given
+        self.clock, self.slots = rules.clock, fleet.enrol(readings.names)
+        self.ticks, self.status = np.empty(count, np.int64), np.empty(count, np.int8)
+        self.values = self._given if delegates is None and self._given.ndim == 1 else np.empty(count)
+        self.verdicts = {field: np.empty(count) for field in VERDICT}
+        self.thresholds: Floats = np.empty(0)
+        """For each of the readings' series."""
+        self.notes: list[str] = []
 
-    def feed(self) -> None:
-        """Judge the readings."""
-        readings, sharing = self._readings, self._sharing()
-        counted = self._fleet.parts["clocks"]["rows"][self.slots] if readings.clock.kind == "rows" else None
-        for first in range(0, len(readings.codes), BLOCK_ROWS):
+    def run(self, now: int | None) -> None:
+        """Judge the readings, and then ask of every series whether it has gone silent by `now`."""
+        fleet, count, sharing = self._fleet, len(self.ticks), self._sharing()
+        earlier_rows = fleet.parts["clocks"]["rows"][self.slots] if self.clock.kind == "rows" else None
+        for first in range(0, count, BLOCK_ROWS):
             block = slice(first, first + BLOCK_ROWS)
-            codes, values = readings.codes[block], self._given[block]
-            rows = np.zeros(len(codes), ROW)
-            rows["series"] = self.slots[codes]
-            rows["tick"] = readings.ticks[block] if counted is None else readings.ticks[block] + counted[codes]
-            if self._delegates:  # the clock only needs to know which rows have a value
-                rows["value"] = np.where(np.isnan(values).reshape(len(rows), -1).all(axis=1), np.nan, 0.0)
-            else:
-                rows["value"] = values
-            self._run(rows, values, sharing if isinstance(sharing, int) else sharing[block])
-            self._ticks[block], self.status[block] = rows["tick"], rows["status"]
-            for index, field in enumerate(_VERDICT):
-                self._verdicts[index, block] = rows[field]
-            if self._delegates:
-                own = values.reshape(len(rows), -1)[:, 0]
-                self._values[block] = np.where(np.isnan(rows["expected"]), own, rows["value"])
-            if len(readings.codes) > BLOCK_ROWS:
-                progress.report("rows", first + len(rows), len(readings.codes))
+            rows = self._rows(block, earlier_rows)
+            self._pass(rows, self._given[block], sharing if isinstance(sharing, int) else sharing[block])
+            self._keep(block, rows)
+            if count > BLOCK_ROWS:
+                progress.report("rows", first + len(rows), count)
+        if now is not None and fleet.names:
+            self._probe(now)
+        self.thresholds = self._rules.thresholds(fleet.steps(self.slots), len(fleet.names))
+        self.notes = set_aside(int(np.count_nonzero(self.status == LATE)), self._strays, self._zeros, self.clock)
 
-    def probe(self, now: int) -> None:
-        """Ask of every series whether it has gone silent."""
-        rows = np.zeros(len(self._fleet.names), ROW)
-        rows["series"], rows["tick"], rows["probe"] = np.arange(len(rows)), now, True
-        if len(rows):
-            width = (len(self._readings.layout.values),) if self._rules.options.joint else ()
-            self._run(rows, np.zeros((len(rows), *width)), len(rows))
+    def events(self) -> list[Event]:
+        """Those that were opened, extended or closed."""
+        return in_order(self._events.values())
 
     def points(self) -> pl.DataFrame:
-        names, codes, verdicts = (
-            self._readings.names,
-            self._readings.codes,
-            dict(zip(_VERDICT, self._verdicts, strict=True)),
-        )
+        names, codes = self._readings.names, self._readings.codes
         return points_table(
-            names, codes, self._ticks, self._rules.clock, value=self._values, status=self.status, **verdicts
+            names, codes, self.ticks, self.clock, value=self.values, status=self.status, **self.verdicts
         )
 
     def channels(self, names: Collection[str]) -> pl.DataFrame:
@@ -95,14 +81,40 @@ class Update:
         arrivals = np.bincount(firsts[self.slots[codes] >= self._known], minlength=len(self._readings.codes))
         return self._known + np.cumsum(arrivals)
 
-    def _run(self, rows: Records, values: Floats, sharing: Ints | int) -> None:
+    def _rows(self, block: slice, earlier_rows: Ints | None) -> Records:
+        """A block of the readings as the kernels take it. Rows without times are numbered on from the earlier ones."""
+        codes, ticks, values = self._readings.codes[block], self._readings.ticks[block], self._given[block]
+        rows = np.zeros(len(codes), ROW)
+        rows["series"] = self.slots[codes]
+        rows["tick"] = ticks if earlier_rows is None else ticks + earlier_rows[codes]
+        if self._delegates:  # the clock only needs to know which rows have a value
+            values = np.where(np.isnan(values).reshape(len(rows), -1).all(axis=1), np.nan, 0.0)
+        rows["value"] = values
+        return rows
+
+    def _keep(self, block: slice, rows: Records) -> None:
+        self.ticks[block], self.status[block] = rows["tick"], rows["status"]
+        for field, column in self.verdicts.items():
+            column[block] = rows[field]
+        if self._delegates:  # a judged row has the value of the channel that departs most
+            first_channel = self._given[block].reshape(len(rows), -1)[:, 0]
+            self.values[block] = np.where(np.isnan(rows["expected"]), first_channel, rows["value"])
+
+    def _probe(self, now: int) -> None:
+        rows = np.zeros(len(self._fleet.names), ROW)
+        rows["series"], rows["tick"], rows["probe"] = np.arange(len(rows)), now, True
+        width = (len(self._readings.layout.values),) if self._rules.options.joint else ()
+        self._pass(rows, np.zeros((len(rows), *width)), len(rows))
+
+    def _pass(self, rows: Records, values: Floats, sharing: Ints | int) -> None:
+        """Take rows through the clock and then the method."""
         parts, rules = self._fleet.parts, self._rules
         rules.mark(rows)
         if admit(parts["clocks"], parts["counters"], rules.settings, rows):
-            self.strays += rows["tick"][rows["stray"]].tolist()
+            self._strays += rows["tick"][rows["stray"]].tolist()
         rows["threshold"] = rules.thresholds(rows["step"], sharing)
         if rules.options.absent == "zero" and rows["absent"].any():
-            self.zeros += int(rows["absent"].sum())
+            self._zeros += int(rows["absent"].sum())
             for filled, source, is_own in _with_zeros(rows, rules):
                 padded = values[source]
                 padded[~is_own] = 0.0
@@ -113,17 +125,18 @@ class Update:
 
     def _judge(self, rows: Records, values: Floats) -> None:
         if self._delegates:
-            self.events |= {event.id: event for event in self._delegates.judge(rows, values, self._judge_by_default)}
+            self._note(self._delegates.judge(rows, values, self._judge_by_default))
         else:
             self._judge_by_default(rows)
 
     def _judge_by_default(self, rows: Records) -> None:
-        parts, rules, reports = self._fleet.parts, self._rules, np.empty(_REPORTS_PER_ROW * len(rows), EVENT)
-        count = judge(parts["models"], parts["trackers"], parts["latest"], _BLANK, rules.settings, rows, reports)
-        for index in range(count):
-            report = reports[index]
-            event = as_event(report, self._fleet.names[report["series"]], dated=rules.dated)
-            self.events[event.id] = event
+        parts, settings = self._fleet.parts, self._rules.settings
+        reports = np.empty(_REPORTS_PER_ROW * len(rows), EVENT)
+        if count := judge(parts["models"], parts["trackers"], parts["latest"], _BLANK, settings, rows, reports):
+            self._note(as_events(reports[:count], self._fleet.names_at(reports["series"][:count]), self.clock))
+
+    def _note(self, events: list[Event]) -> None:
+        self._events.update((event.id, event) for event in events)
 
 
 def _with_zeros(rows: Records, rules: Rules) -> Iterator[tuple[Records, Ints, Flags]]:

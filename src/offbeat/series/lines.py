@@ -14,6 +14,12 @@ from offbeat.series.kinds import cell_kind
 from offbeat.series.records import from_records, parse_record
 from offbeat.series.table import Table
 
+_MANY_LINES = 200  # from here on, plain lines are read by Polars, which takes a while to start
+_MOST_PLAIN_KEYS = 200
+_PLAIN_TYPES = (pl.String, pl.Int64, pl.Float64)
+# Anything that a line could need the csv module or `NOT_DATA` for, besides a space after the separator.
+_NOT_PLAIN = r'["\r\x00]|^[^0-9A-Za-z-]|^(?i:sep=)'
+
 
 class LineReader:
     """Turns the lines of one stream into chunks for `read` or `Monitor.update`.
@@ -51,6 +57,9 @@ class LineReader:
         return self._rows(texts, self._count + 1 - len(texts))
 
     def _records(self, texts: list[str], first: int) -> Table:
+        if len(texts) >= _MANY_LINES and (frame := _plain_records(texts, self._keys)) is not None:
+            self._keys = self._keys or frame.columns
+            return Table(frame)
         records: list[Any] = []
         notes = []
         for number, text in enumerate(texts, first):
@@ -92,6 +101,8 @@ class LineReader:
         if self._header is None:
             return Table(pl.DataFrame())
         names, rows, notes = self._header.names, [], []
+        if len(texts) >= _MANY_LINES and (plain := self._plain_rows(pl.Series(texts), names)) is not None:
+            return Table(plain, named=self._header.named, decimal=self._decimal)
         for number, text in enumerate(texts, first):
             # A source that restarts sends its header again.
             if text.strip(f" \t{self._separator}") and text not in self._opening and not NOT_DATA.match(text):
@@ -102,3 +113,28 @@ class LineReader:
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
         frame = pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)])
         return Table(frame, notes, named=self._header.named, decimal=self._decimal)
+
+    def _plain_rows(self, lines: pl.Series, names: list[str]) -> pl.DataFrame | None:
+        """The rows, if every line is just its cells with the separator between them."""
+        separator = self._separator
+        odd = lines.str.contains(f"{_NOT_PLAIN}|{pl.escape_regex(separator)} ") | lines.is_in(self._opening)
+        odd |= lines.str.count_matches(separator, literal=True) != len(names) - 1
+        if separator not in ",;\t|" or odd.any():
+            return None
+        cells = lines.str.split_exact(separator, len(names) - 1).struct.unnest()
+        return cells.select(pl.all().replace("", None)).rename(dict(zip(cells.columns, names, strict=True)))
+
+
+def _plain_records(texts: list[str], keys: list[str]) -> pl.DataFrame | None:
+    """The records, if each line is a flat object of texts and numbers, and they have these keys among them."""
+    content = "\n".join(texts).encode(errors="replace")
+    try:
+        schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+        is_flat = all(dtype in _PLAIN_TYPES for dtype in schema.values())
+        if not (is_flat and 0 < len(schema) <= _MOST_PLAIN_KEYS and schema.names()[: len(keys)] == keys):
+            return None
+        frame = pl.read_ndjson(content, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    has_empty = frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+    return frame if frame.height == len(texts) and not has_empty else None

@@ -18,8 +18,8 @@ from offbeat.watch.inbox import retry_delays
 
 BATCH = 500
 LOOK_SECONDS = 0.25
-LIFE_SECONDS = 300
-"""A firing alert lasts at least this long without us, which outlives a restart."""
+LIFE_SECONDS, LIFE_RESENDS = 300, 4
+"""A firing alert lasts the longer of these without us, which outlives a restart."""
 TROUBLE_SECONDS = 300
 """A problem of our own becomes an alert after this long."""
 
@@ -111,7 +111,7 @@ class AlertmanagerSender:
         }
 
     def _expiry(self, now: float) -> float:
-        return now + max(LIFE_SECONDS, 4 * self._resend)
+        return now + max(LIFE_SECONDS, LIFE_RESENDS * self._resend)
 
 
 def _alert(labels: dict[str, str], annotations: dict[str, str], starts: float, ends: float) -> dict[str, Any]:

@@ -17,6 +17,8 @@ STALE_SECONDS = 3600
 RESOLVED_SECONDS = 300
 """For so long, an alert's end is sent again."""
 UNDELIVERED_SECONDS = 86_400
+PRUNE_SECONDS = 0.5
+"""Going through a fleet's alerts at every commit would cost more than the commit."""
 
 
 @dataclass
@@ -84,7 +86,7 @@ class Alerts:
     def prune(self) -> None:
         """End the holds that are over, and drop the alerts that everyone has heard the last of."""
         now = time.time()
-        if abs(now - self._pruned) < 0.5:
+        if abs(now - self._pruned) < PRUNE_SECONDS:
             return
         self._pruned = now
         with self.lock:

@@ -20,8 +20,9 @@ PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE events (
-    series TEXT, number INTEGER, open INTEGER, entry TEXT, checksum INTEGER, PRIMARY KEY (series, number)
+    series TEXT, number INTEGER, open INTEGER, last INTEGER, entry TEXT, checksum INTEGER, PRIMARY KEY (series, number)
 ) WITHOUT ROWID;
+CREATE INDEX open_events ON events (open) WHERE open;
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (kind, key));
 CREATE TABLE pieces (source TEXT, shard INTEGER, is_snapshot INTEGER, content BLOB);
 CREATE INDEX pieces_of_shard ON pieces (source, shard);

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from offbeat.errors import OffbeatError
+from offbeat.live.kernels.records import FOREVER
 from offbeat.reasons import counted
 from offbeat.series import Readings
 from offbeat.watch.group import Group
 from offbeat.watch.health import Health, Part
+from offbeat.watch.journal import OVERDUE, Journal, Operation
 from offbeat.watch.log import Change, Log
 from offbeat.watch.restoring import changed_keys, check_fit, keeps_learning, restore
 from offbeat.watch.shard import Outcome, Shard
@@ -20,8 +22,6 @@ STATE = Part("state")
 RETRY_SECONDS = 5
 FINISH_SECONDS = 5
 """Supervisors kill a process that takes ten seconds to stop."""
-OVERDUE = 2
-"""The backlog from which a snapshot no longer waits for an idle moment."""
 
 
 class Engine:
@@ -72,7 +72,7 @@ class Engine:
         notes = []
         for shard, share in group.deal(readings, to_all=now is not None):
             with self.lock:
-                outcome = shard.update(share, now)
+                outcome = shard.do(Operation("update", now, share))
                 self._record(group, outcome)
             self.health.counts["rows", name] += len(share.codes) - outcome.late
             self.health.counts["late_rows", name] += outcome.late
@@ -85,7 +85,7 @@ class Engine:
         """Accept one series' change, or reset or forget some series of one shard."""
         with self.lock:
             shard = group.shards[group.homes[series if isinstance(series, str) else series[0]]]
-            changes = self._record(group, shard.do(action, series))
+            changes = self._record(group, shard.do(Operation(action, series)))
             for name in series if action == "forget" else ():
                 del group.homes[name]
         return changes
@@ -107,7 +107,7 @@ class Engine:
         options = group.options.to_json()
         with self.lock:
             for shard in group.shards:
-                shard.do("configure", {key: options[key] for key in TUNABLE})
+                shard.do(Operation("configure", {key: options[key] for key in TUNABLE}))
         self.touch(group)
 
     def touch(self, group: Group) -> None:
@@ -137,7 +137,7 @@ class Engine:
         except OffbeatError as error:
             raise OffbeatError(f"The latest rows and events could not be saved. {error}") from None
         for _, _, shard in self._shards():
-            if shard.journal_entries and time.monotonic() < deadline:
+            if shard.journal.entries and time.monotonic() < deadline:
                 self._write(shard)
         self.store.tidy(shrink=True)
 
@@ -148,14 +148,13 @@ class Engine:
         """One transaction, with a snapshot of the chosen shard."""
         shards = [
             (source, number, shard)
-            for source, number, shard in self._shards()
-            if shard.unwritten or shard.needs_snapshot or shard is chosen
+            for source, number, shard in (self._shards() if self.store.folder else ())  # A dry run keeps only events.
+            if shard.journal.unwritten or shard.journal.needs_snapshot or shard is chosen
         ]
-        if not self.store.folder:
-            shards = []  # A dry run keeps only events.
         if not (shards or self.store.has_unsaved):
             return
-        whole = [shard for _, _, shard in shards if shard.needs_snapshot or shard is chosen]
+        whole = [shard for _, _, shard in shards if shard.journal.needs_snapshot or shard is chosen]
+        behind = [shard for _, _, shard in shards if shard.journal.unwritten]
         began = time.monotonic()
         try:
             with self.store.transaction():
@@ -165,19 +164,15 @@ class Engine:
                     if shard in whole:
                         self.store.replace(source, number, shard.snapshot())
                     else:
-                        for entry in shard.journal():
-                            self.store.append(source, number, entry)
+                        self.store.append(source, number, shard.journal.take())
         except OffbeatError:
-            for _, _, shard in shards:
-                shard.needs_snapshot |= bool(shard.unwritten)
+            for shard in behind:
+                shard.journal.abandon()
             self.store.tidy()
             raise
-        finally:
-            for _, _, shard in shards:
-                shard.unwritten.clear()
         self._dropped.clear()
         for shard in whole:
-            shard.needs_snapshot, shard.journal_entries, shard.journal_bytes = False, 0, 0
+            shard.journal = Journal(saved=[])
         if whole:
             self.store.tidy()
         self.health.gauges["last_save_timestamp_seconds", ""] = time.time()
@@ -192,7 +187,7 @@ class Engine:
         """Delete what a source has learned, and close its events, which stay in the log."""
         entries = [entry for entry in self.log.open.values() if entry.source == source.name]
         closed = [replace(entry.event, id=entry.monitor_id, open=False) for entry in entries]
-        self.changes += self.log.record(source.name, Outcome(closed), live_from=2**63)
+        self.changes += self.log.record(source.name, Outcome(closed), live_from=FOREVER)
         self.store.put("source", source.name, None)
         self._dropped.append(source.name)
         self.health.log(f"Dropped what was learned from {source.title}.")

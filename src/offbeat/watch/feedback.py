@@ -23,26 +23,40 @@ def give(folder: Path, **request: Any) -> str:
     """Have the running watch carry out a request, or do it here if none runs. Returns what was done."""
     folder = folder.expanduser()
     database.existing(folder)
-    path = folder / f"{time.time_ns()}-{secrets.token_hex(4)}.request"
-    reply, deadline = path.with_suffix(".reply"), time.monotonic() + PATIENCE_SECONDS
-    try:
-        database.lock(folder).close()
-    except database.InUseError:
-        _write(path, request)
-    else:
+    answer = _ask(folder, request) if _is_watched(folder) else None
+    if answer is None:
         return _alone(folder, request)
-    try:
-        while not reply.exists():
-            if time.monotonic() > deadline:
-                raise OffbeatError(f"The watch on {folder} did not answer within {PATIENCE_SECONDS} seconds.")
-            time.sleep(_POLL_SECONDS)
-        answer = json.loads(reply.read_text())
-    finally:
-        path.unlink(missing_ok=True)
-        reply.unlink(missing_ok=True)
     if "error" in answer:
         raise OffbeatError(answer["error"])
     return str(answer["done"])
+
+
+def _is_watched(folder: Path) -> bool:
+    try:
+        database.lock(folder).close()
+    except database.InUseError:
+        return True
+    return False
+
+
+def _ask(folder: Path, request: dict[str, Any]) -> Any:
+    """The running watch's answer, or None if it stopped before it took the request."""
+    path = folder / f"{time.time_ns()}-{secrets.token_hex(4)}.request"
+    reply, deadline = path.with_suffix(".reply"), time.monotonic() + PATIENCE_SECONDS
+    _write(path, request)
+    try:
+        while not reply.exists():
+            if not _is_watched(folder) and not reply.exists():
+                if path.exists():
+                    return None
+                raise OffbeatError(f"The watch on {folder} stopped before it answered: try again.")
+            if time.monotonic() > deadline:
+                raise OffbeatError(f"The watch on {folder} did not answer within {PATIENCE_SECONDS} seconds.")
+            time.sleep(_POLL_SECONDS)
+        return json.loads(reply.read_text())
+    finally:
+        path.unlink(missing_ok=True)
+        reply.unlink(missing_ok=True)
 
 
 def serve(engine: "Engine", folder: Path, settle: Callable[[], None]) -> None:

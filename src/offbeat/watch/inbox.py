@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 Work = Callable[[], None]
-LONGEST_DELAY = 30.0
+FIRST_DELAY, LONGEST_DELAY = 0.5, 30.0
 
 
 def retry_delays() -> Iterator[float]:
     """The seconds to wait after each failure in a row."""
-    delay = 0.5
+    delay = FIRST_DELAY
     while True:
         yield delay
         delay = min(2 * delay, LONGEST_DELAY)

@@ -11,7 +11,8 @@ import polars as pl
 
 from offbeat import durations
 from offbeat.errors import OffbeatError
-from offbeat.live import Monitor
+from offbeat.live.rules import check
+from offbeat.options import Options
 from offbeat.watch import require_extra
 from offbeat.watch.alerts import HOLD_SECONDS
 from offbeat.watch.engine import Engine
@@ -60,7 +61,8 @@ class Watch:
             self.max_series = self.max_series or config.max_series
         self.sources = [query.source() for query in self.config.query] if self.config else []
         if self.options is not None:
-            options, expire = Monitor(**self.options).options, durations.parse(self.expire or STREAM_EXPIRY)
+            options, expire = Options.of(**self.options), durations.parse(self.expire or STREAM_EXPIRY)
+            check(options)
             self.sources = [Source(STDIN, options, expire=expire)]
 
     def run(self, announce: Callable[[pl.DataFrame], None], stopping: threading.Event) -> None:

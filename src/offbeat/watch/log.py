@@ -56,12 +56,16 @@ class Log:
 
     def record(self, source: str, outcome: "Outcome", live_from: int | None) -> list[Change]:
         changes = []
+        numbers = self._store.last_numbers({event.series for event in outcome.events if event.id not in self.open})
         for event in sorted(outcome.events, key=lambda event: number_in(event.id)):
             earlier = self.open.pop(event.id, None)
-            number = earlier.number if earlier else self._store.last_number(event.series) + 1
+            if earlier is None:
+                numbers[event.series] += 1
+            number = earlier.number if earlier else numbers[event.series]
             was_live = earlier is not None and earlier.live
             is_live = was_live or live_from is None or event.end >= live_from
-            entry = Entry(replace(event, id=event_id(event.series, number)), source, event.id, is_live)
+            logged_id = event_id(event.series, number)
+            entry = Entry(event if event.id == logged_id else replace(event, id=logged_id), source, event.id, is_live)
             self._store.put_event(event.series, number, entry.to_json())
             if event.open:
                 self.open[event.id] = entry
@@ -100,9 +104,14 @@ def table_of(entries: Iterable[Entry], clock: Clock) -> pl.DataFrame:
     return events_table([entry.event for entry in entries], clock)
 
 
-def read_log(store: Store, *, only_open: bool = False) -> tuple[Sequence[Entry], Clock]:
+def read_log(
+    store: Store, *, only_open: bool = False, series: str = "", since: str | None = None
+) -> tuple[Sequence[Entry], Clock]:
     """The saved events in the order in which they were raised, and the clock to show them by."""
-    entries = [Entry.from_json(saved) for saved in store.events(only_open=only_open)]
+    layouts = [Layout.from_json(record["layout"]) for record in store.records("source").values()]
+    clocks = {layout.clock for layout in layouts if layout.values}
+    clock = clocks.pop() if len(clocks) == 1 else UTC_CLOCK
+    saved = store.events(only_open=only_open, series=series, since=None if since is None else clock.tick(since))
+    entries = list(map(Entry.from_json, saved))
     entries.sort(key=lambda entry: (entry.event.raised, entry.event.series, entry.number))
-    clocks = {Layout.from_json(record["layout"]).clock for record in store.records("source").values()}
-    return entries, clocks.pop() if len(clocks) == 1 else UTC_CLOCK
+    return entries, clock

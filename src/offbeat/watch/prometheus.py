@@ -21,6 +21,10 @@ MOST_VALUES = 500_000
 """In one reply, as far as the number of series is known."""
 _GROWTH = 8
 """A chunk is at most this many times the last, since history may hold more series than have been seen."""
+_QUICK_STEPS = _GROWTH**3
+"""Beyond this, it only doubles."""
+_LAST_SECOND = 2**40
+"""A later time would overflow as a tick."""
 _PATH = "/api/v1/query_range"
 _LONGEST_GET = 1_000
 _TOO_MUCH = (422, 503, 504)
@@ -68,7 +72,7 @@ class RangeReader:
             if last == first:
                 raise
             return self.read(first, last)
-        self._steps = steps * _GROWTH if steps * _GROWTH <= _GROWTH**3 else 2 * steps
+        self._steps = steps * _GROWTH if steps * _GROWTH <= _QUICK_STEPS else 2 * steps
         if last > first:
             self.expect(len(reply.names))
         return reply
@@ -103,7 +107,7 @@ class RangeReader:
             points = list(chain.from_iterable(each["values"] for each in series))
             seconds = np.array([point[0] for point in points], dtype=np.float64)
             values = np.array([point[1] for point in points], dtype=np.float64)
-            if not (np.abs(seconds) < 2**40).all():
+            if not (np.abs(seconds) < _LAST_SECOND).all():
                 raise ValueError
         except (KeyError, IndexError, TypeError, ValueError, AttributeError):
             raise OffbeatError(

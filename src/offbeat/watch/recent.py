@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Ints
+from offbeat.arrays import Floats, Ints
 from offbeat.series.extract import row_numbers
 
 KEPT_ROWS = 180
@@ -32,7 +32,7 @@ class Recent:
     def names(self) -> list[str]:
         return list(self.slots)
 
-    def add(self, names: Sequence[str], thresholds: Sequence[float], codes: NDArray[np.int32], rows: Rows) -> None:
+    def add(self, names: Sequence[str], thresholds: Floats, codes: NDArray[np.int32], rows: Rows) -> None:
         """`codes` give each row's series, as an index into `names`."""
         slots = np.array([self.slots.setdefault(name, len(self.slots)) for name in names], dtype=np.int64)
         if len(self.slots) > len(self.table):

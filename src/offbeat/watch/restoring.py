@@ -6,11 +6,12 @@ from typing import Any
 
 from offbeat import durations
 from offbeat.errors import OffbeatError
+from offbeat.live.core import ALWAYS_ADJUSTABLE
 from offbeat.series import Layout
 from offbeat.watch import database
 from offbeat.watch.group import Group
 from offbeat.watch.shard import Shard
-from offbeat.watch.sources import STDIN, TUNABLE, TUNABLE_WHEN_JOINT, Source
+from offbeat.watch.sources import STDIN, TUNABLE, Source
 from offbeat.watch.store import Store
 
 
@@ -20,7 +21,7 @@ def restore(store: Store, source: Source, record: dict[str, Any]) -> Group:
             Shard.restored(*store.shard(source.name, number), f"A checkpoint in {store.path}")
             for number in range(record["shards"])
         ]
-    except zlib.error:
+    except (zlib.error, KeyError):
         raise database.damaged(store.path) from None
     layout = Layout.from_json(record["layout"])
     return Group(source, layout, shards, record["ignored"], record["excused"], record["position"])
@@ -32,7 +33,7 @@ def changed_keys(saved: Source, wanted: Source) -> list[str]:
 
 
 def keeps_learning(saved: Source, wanted: Source) -> bool:
-    return set(changed_keys(saved, wanted)) <= set(TUNABLE_WHEN_JOINT if saved.options.joint else TUNABLE)
+    return set(changed_keys(saved, wanted)) <= set(ALWAYS_ADJUSTABLE if saved.options.joint else TUNABLE)
 
 
 def check_fit(store: Store, saved: Sequence[Source], wanted: Sequence[Source], *, apply_changes: bool) -> None:

@@ -26,6 +26,8 @@ LAST_ROWS = 5
 TRUSTED_BLOCKS = 200
 """After this many blocks in order of time, an earlier disorder is forgotten."""
 LEAST_IDLE_BLOCKS = 30
+"""No series expires sooner, however long the stream's step is."""
+SHORTEST_STALL_SECONDS = 0.5
 
 
 @dataclass
@@ -95,7 +97,7 @@ class Silence:
     def stall(self) -> None:
         """No input is coming: let the stream's time run on with the clock's."""
         moment, pace = time.monotonic(), self.pace
-        waited, due = moment - self._arrived, max(pace.span / SECOND, 0.5)
+        waited, due = moment - self._arrived, max(pace.span / SECOND, SHORTEST_STALL_SECONDS)
         if pace.span > 0 and waited > due and moment - self._stalled > due / ROUNDS_PER_BLOCK:
             self._stalled, last = moment, median_low(pace.last_ticks)
             last = last if pace.now is None else min(last, pace.now + 2 * pace.span)

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from offbeat.live.core import ADJUSTABLE
 from offbeat.options import Options
 
 STDIN = "-"
 DEFAULT_MAX_SERIES = 100_000
 EXPIRY_CHECKS = 8
 """How often idle series are looked for within each `expire`."""
-TUNABLE_WHEN_JOINT = ("holidays", "ignore")
-TUNABLE = ("budget", "direction", "min_change", "on_change", *TUNABLE_WHEN_JOINT)
-"""The options that can change without making what was learned wrong."""
+TUNABLE = tuple(name for name in ADJUSTABLE if name != "budget_for")
+"""The options that can change in a saved state. `budget_for` decides how series are dealt into shards."""
 LABEL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]*")
 FIXED_LABELS = ("query", "event")
 """Unlike "alertname", a query's `labels` cannot replace these."""

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -54,9 +54,11 @@ class Store:
         with self._records_lock:
             self._records[kind, key] = value
 
-    def events(self, *, only_open: bool = False) -> list[dict[str, Any]]:
-        rows = self._select("SELECT entry, checksum FROM events WHERE open >= ?", only_open)
-        return [self._checked(*row) for row in rows]
+    def events(self, *, only_open: bool = False, series: str = "", since: int | None = None) -> Iterator[Any]:
+        """Those whose series' name contains `series`, and that are open or lasted to the tick `since`."""
+        among = "events INDEXED BY open_events WHERE open AND" if only_open else "events WHERE"
+        query = f"SELECT entry, checksum FROM {among} instr(series, ?1) AND (open OR ?2 IS NULL OR last >= ?2)"
+        return (self._checked(*row) for row in self._select(query, series, since))
 
     def event(self, series: str, number: int) -> Any:
         rows = self._select("SELECT entry, checksum FROM events WHERE series = ? AND number = ?", series, number)
@@ -67,10 +69,12 @@ class Store:
     def put_event(self, series: str, number: int, entry: dict[str, Any]) -> None:
         self._events.setdefault(series, {})[number] = entry
 
-    def last_number(self, series: str) -> int:
-        """That of the series' newest event, or 0."""
-        saved: int = self._select("SELECT max(number) FROM events WHERE series = ?", series)[0][0] or 0
-        return max(saved, max(self._events.get(series, ()), default=0))
+    def last_numbers(self, names: Iterable[str]) -> dict[str, int]:
+        """That of each series' newest event, or 0."""
+        query = "SELECT coalesce(max(number), 0) FROM events WHERE series = ?"
+        with database.explained(self.path):
+            saved = {name: self._database.execute(query, (name,)).fetchone()[0] for name in names}
+        return {name: max([number, *self._events.get(name, ())]) for name, number in saved.items()}
 
     def shard(self, source: str, shard: int) -> tuple[bytes, list[bytes]]:
         """A shard's snapshot, and the journal since."""
@@ -81,15 +85,16 @@ class Store:
         snapshot = b"".join(content for is_snapshot, content in pieces if is_snapshot)
         return snapshot, [content for is_snapshot, content in pieces if not is_snapshot]
 
-    def append(self, source: str, shard: int, entry: bytes) -> None:
+    def append(self, source: str, shard: int, entries: list[bytes]) -> None:
         """Within a transaction: add to a shard's journal."""
-        self._database.execute("INSERT INTO pieces VALUES (?, ?, 0, ?)", (source, shard, entry))
+        rows = ((source, shard, entry) for entry in entries)
+        self._database.executemany("INSERT INTO pieces VALUES (?, ?, 0, ?)", rows)
 
-    def replace(self, source: str, shard: int, snapshot: memoryview) -> None:
+    def replace(self, source: str, shard: int, snapshot: bytes) -> None:
         """Within a transaction: put a snapshot in place of the last one and its journal."""
         self._database.execute("DELETE FROM pieces WHERE source = ? AND shard = ?", (source, shard))
         for first in range(0, len(snapshot), PIECE_BYTES):
-            piece = snapshot[first : first + PIECE_BYTES]
+            piece = memoryview(snapshot)[first : first + PIECE_BYTES]
             self._database.execute("INSERT INTO pieces VALUES (?, ?, 1, ?)", (source, shard, piece))
 
     def drop(self, source: str) -> None:
@@ -120,11 +125,11 @@ class Store:
 
     def _write(self, records: dict[tuple[str, str], Any]) -> None:
         rows = (
-            (series, number, entry["event"]["open"], *_sealed(entry))
+            (series, number, entry["event"]["open"], entry["event"]["end"], *_sealed(entry))
             for series, entries in self._events.items()
             for number, entry in entries.items()
         )
-        self._database.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?)", rows)
+        self._database.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
         for key, value in records.items():
             if value is None:
                 self._database.execute("DELETE FROM records WHERE kind = ? AND key = ?", key)

@@ -9,7 +9,8 @@ from offbeat.arrays import Flags, Floats, Ints
 from offbeat.series import Layout, Readings
 from offbeat.watch.prometheus import Reply
 
-_FEWEST_MOVES = 40
+_FEWEST_MOVES, _LEAST_SHARE_OF_MOVES = 40, 0.05
+"""With fewer, chance alone could keep the moves apart."""
 _SAMPLED_SERIES = 100
 
 
@@ -60,4 +61,5 @@ class Ticks:
     def repeats_samples(self) -> bool:
         """Whether values move often but never twice running, as they do at a step finer than the scrapes."""
         moves = np.abs(np.diff(self.values[:, :_SAMPLED_SERIES], axis=0)) > 0
-        return bool(moves.sum() >= max(_FEWEST_MOVES, moves.size / 20) and not (moves[1:] & moves[:-1]).any())
+        moves_often = moves.sum() >= max(_FEWEST_MOVES, moves.size * _LEAST_SHARE_OF_MOVES)
+        return bool(moves_often and not (moves[1:] & moves[:-1]).any())

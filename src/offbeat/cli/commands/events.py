@@ -26,11 +26,7 @@ def command(
     from offbeat.watch.store import Store
 
     with closing(Store(state.expanduser(), writing=False)) as store:
-        entries, clock = read_log(store, only_open=only_open)
-    entries = [entry for entry in entries if series in entry.event.series]
-    if since is not None and entries:
-        first = clock.tick(since)
-        entries = [entry for entry in entries if entry.event.open or entry.event.end >= first]
+        entries, clock = read_log(store, only_open=only_open, series=series, since=since)
     print_events(table_of(entries, clock), format)
     if format == "table" and not entries:
         say("No events.")

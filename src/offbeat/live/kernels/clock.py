@@ -2,23 +2,23 @@
 
 import math
 
-import numpy as np
-
 from offbeat.compiled import helper, kernel
 from offbeat.durations import DAY, MONTH
 from offbeat.grid.gaps import shortest_gap
 from offbeat.grid.steps import ROUND_DURATIONS
-from offbeat.live.counter import as_rate
-from offbeat.live.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
-from offbeat.live.running import insert
+from offbeat.live.kernels.counter import as_rate
+from offbeat.live.kernels.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
+from offbeat.live.kernels.running import insert
 
 SPACINGS = 13  # the step is the median of this many, and is first guessed from half as many
 OTHER_STEP = 1.5  # a step this many times longer or shorter is adopted
 OTHER_STEP_VOTES = 4  # once this many medians in a row show it
-SPACING_ROWS = 64
+SPACING_ROWS = 64  # the memory of the mean spacing
 FAR_STEPS = 1_000  # a row further ahead than this is not even judged until another confirms it
 MOST_ZEROS = 1_000_000  # the same, where absent rows are zeros
-PAUSES = 8
+PAUSES = 8  # a week of nights and its weekend
+SAME_TIME = 1.5  # steps within which two pauses begin at the same time of day
+LEAST_MISSED = -0.5  # steps; rows that come early offset the late ones, but no further than this
 
 _shortest_gap = helper(counted=False)(shortest_gap)
 
@@ -26,13 +26,13 @@ CLOCK = record(
     rows=int,
     started=bool,
     latest=int,  # the newest time that is believed
-    previous=int,
+    previous=int,  # the one before it
     doubtful=bool,  # whether a later time, `ahead`, awaits a second row
     ahead=int,
     ahead_heard=bool,
     ahead_excused=int,
     heard=int,  # the newest time with a value
-    heard_excused=int,
+    heard_excused=int,  # as a row's `excused`, for that time
     step=int,
     other_step_votes=int,
     sparseness=float,  # the mean steps between values, less one
@@ -104,26 +104,34 @@ def _is_believed(clock: Record, settings: Record, row: Record) -> bool:
 
 @helper(counted=False)
 def _advance(clock: Record, settings: Record, row: Record, tick: int, excused: int, heard: bool) -> None:
+    """Move the clock to a time that has a value if `heard`, and mark on the row any gap that this reveals or ends."""
     if tick > clock.latest:
         _learn_step(clock, settings, tick - clock.latest)
     clock.previous, clock.latest = clock.latest, tick
     clock.rows += 1
     silence = tick - clock.heard - (excused - clock.heard_excused)
-    if clock.step > 0 and not (settings.fills_absent and heard and not clock.silent):
+    was_filled = settings.fills_absent and heard and not clock.silent
+    if clock.step > 0 and not was_filled:
         if clock.silent or _is_gap(clock, settings, silence + (0 if heard else clock.step)):
             row.gap_start, row.gap_end = clock.heard + clock.step, tick - clock.step if heard else tick
             row.in_gap, row.gap_over, clock.silent = True, heard, not heard
         if heard:
-            limit = _shortest_gap(1.0 + clock.sparseness)
-            missed = min(max(silence / clock.step - 1.0, -0.5), limit)
-            clock.paced += 1
-            clock.sparseness = max(clock.sparseness + (missed - clock.sparseness) / min(clock.paced, SPACING_ROWS), 0.0)
-            if missed == limit:
-                clock.pause_starts[clock.pauses % PAUSES] = clock.heard
-                clock.pause_lengths[clock.pauses % PAUSES] = silence
-                clock.pauses += 1
+            _learn_silence(clock, silence)
     if heard:
         clock.heard, clock.heard_excused = tick, excused
+
+
+@helper(counted=False)
+def _learn_silence(clock: Record, silence: int) -> None:
+    """Learn how far apart the values come, and remember a silence that was long enough for a gap."""
+    limit = _shortest_gap(1.0 + clock.sparseness)
+    missed = min(max(silence / clock.step - 1.0, LEAST_MISSED), limit)
+    clock.paced += 1
+    clock.sparseness = max(clock.sparseness + (missed - clock.sparseness) / min(clock.paced, SPACING_ROWS), 0.0)
+    if missed == limit:
+        clock.pause_starts[clock.pauses % PAUSES] = clock.heard
+        clock.pause_lengths[clock.pauses % PAUSES] = silence
+        clock.pauses += 1
 
 
 @helper(counted=False)
@@ -150,13 +158,14 @@ def _is_gap(clock: Record, settings: Record, silence: int) -> bool:
         return False
     for index in range(min(clock.pauses, PAUSES) if settings.dated and clock.step < DAY else 0):
         apart = (clock.heard - clock.pause_starts[index] + DAY // 2) % DAY - DAY // 2
-        if abs(apart) <= 1.5 * clock.step and silence <= clock.pause_lengths[index] + limit:
+        if abs(apart) <= SAME_TIME * clock.step and silence <= clock.pause_lengths[index] + limit:
             return False
     return True
 
 
 @helper(counted=False)
 def _learn_step(clock: Record, settings: Record, spacing: int) -> None:
+    """The step is the median spacing, or the least where absent rows are zeros, and so are many."""
     spacings = clock.spacings
     insert(spacings, clock.spacings_seen % SPACINGS, spacing)
     clock.spacings_seen += 1
@@ -176,7 +185,7 @@ def _learn_step(clock: Record, settings: Record, spacing: int) -> None:
 @helper(counted=False)
 def _rounded(step: int) -> int:
     """The nearest step that a person would have chosen, if there is one near."""
-    nearest, distance = step, np.log(OTHER_STEP)
+    nearest, distance = step, math.log(OTHER_STEP)
     for index in range(len(ROUND_DURATIONS)):
         away = abs(math.log(ROUND_DURATIONS[index] / step))
         if away < distance:

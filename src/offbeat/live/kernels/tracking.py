@@ -7,16 +7,17 @@ CUSUM test for the return (Page, 1954), which ends a spike at once and follows a
 import math
 
 from offbeat.compiled import helper
-from offbeat.live.records import Record, record
-from offbeat.live.running import clip
+from offbeat.live.kernels.records import Record, record
+from offbeat.live.kernels.running import clip, memory
 
-TRIM = 5.0  # sigmas
+TRIM = 5.0  # sigmas: no row counts for more
 BODY_ROWS = 48.0  # a row is compared with this much of the event's recent past
 ROW_DOUBT = 4.0  # the most that one row can say for a return, as a log-likelihood ratio
 DRIFT = 0.1  # what each row says for it anyway, so that an event too faint to follow does end
 SHORT_ROWS = 5  # an event no longer than this is a point
 ONSET_SHIFT = 0.6  # what a row must exceed to count towards a shift, in sigmas
 ONSET_SQUARE = 2.2  # and its square, to count towards more noise
+QUIET_SLACK = 0.1  # an event of too little noise is given back this share of the variance that it lacks
 RISE, FALL, NOISIER = range(3)
 
 STRETCH = record(
@@ -36,7 +37,7 @@ EVENT = record(
     open=bool,
     touched=bool,  # since the last report
     gap=bool,
-    lasting=bool,
+    lasting=bool,  # long enough to be called a change
     stuck=bool,  # raised for its equal values, and over when they end
     frozen=bool,  # raised for something else, but made of equal values too
     counter=bool,  # its numbers are rises per step
@@ -55,20 +56,20 @@ EVENT = record(
 )
 
 TRACKER = record(
-    events=int,
+    events=int,  # the numbers given out
     main=EVENT,
     side=EVENT,  # raised during a lasting change or a holiday
     gap=EVENT,
     onsets=(STRETCH, 3),  # the likeliest start of a rise, a fall and a burst of noise
-    climbs=(float, 3),
+    climbs=(float, 3),  # the CUSUM of each
     pending=STRETCH,  # the rows since the main event's last
-    recent_z=float,
+    recent_z=float,  # the main event's mean and mean square, over `BODY_ROWS`
     recent_square=float,
     doubt=float,  # the evidence that it is over
     followed=int,  # its rows since it was raised
     quick_z=float,  # its mean over the last few rows, and the mean distance from that
     jitter=float,
-    side_quiet=int,
+    side_quiet=int,  # the rows since the side event's last
 )
 
 
@@ -128,7 +129,8 @@ def goes_on(tracker: Record, z: float, repeated: bool) -> bool:
         trimmed, mean = clip(z, TRIM), tracker.recent_z
         variance = max(tracker.recent_square - mean * mean, 0.0)
         # Only an event that has not shifted can be one of too little noise.
-        variance += max(1.0 - variance, 0.0) * (1.0 if abs(mean) > 1 else 0.1)
+        variance += max(1.0 - variance, 0.0) * (1.0 if abs(mean) > 1 else QUIET_SLACK)
+        # The log-likelihood ratio of the event to normal noise.
         support = 0.5 * (trimmed * trimmed - (trimmed - mean) * (trimmed - mean) / variance - math.log(variance))
         tracker.doubt = max(tracker.doubt + DRIFT + min(-support, ROW_DOUBT), 0.0)
     return bool(tracker.doubt == 0 or (tracker.doubt < ROW_DOUBT and tracker.main.body.rows > 2 * SHORT_ROWS))
@@ -138,7 +140,7 @@ def goes_on(tracker: Record, z: float, repeated: bool) -> bool:
 def commit(tracker: Record, tick: int) -> None:
     """Make the pending rows part of the main event."""
     event, pending = tracker.main, tracker.pending
-    gain = min(pending.rows / min(event.body.rows + pending.rows + 0.0, BODY_ROWS), 1.0)
+    gain = min(pending.rows / memory(event.body.rows + pending.rows, BODY_ROWS), 1.0)
     tracker.recent_z += gain * (pending.z / pending.rows - tracker.recent_z)
     tracker.recent_square += gain * (pending.square / pending.rows - tracker.recent_square)
     merge(event.body, pending)
@@ -149,6 +151,7 @@ def commit(tracker: Record, tick: int) -> None:
 
 @helper(counted=False)
 def begin(event: Record, row: Record, number: int) -> None:
+    """Open an event on this row, as yet with no rows and no peak."""
     event.series, event.number, event.step, event.counter = row.series, number, row.step, row.elapsed > 0
     event.open = event.touched = True
     event.lasting = event.stuck = event.frozen = False

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from offbeat.compiled import helper
-from offbeat.live.baseline import LEAST_SIGMA
-from offbeat.live.records import Record, record
-from offbeat.live.running import clip
-from offbeat.live.tail import MEMORY, TAIL, offer, prune, rarity, refit, widen
+from offbeat.live.kernels.baseline import LEAST_SIGMA
+from offbeat.live.kernels.records import Record, record
+from offbeat.live.kernels.running import AGEING, clip, memory
+from offbeat.live.kernels.tail import MEMORY, TAIL, offer, prune, rarity, refit, widen
 
 RESIDUAL = 0  # the value less the expected value, in the series' unit
 JUMP = 1  # the residual less its own recent mean: what a wandering series cannot hide
@@ -31,17 +31,19 @@ WINDOWS = np.array([window for windows in _WINDOWS_OF.values() for window in win
 VIEWS = len(SOURCES)
 
 TRIM = 4.0  # sigmas
-RECENT_ROWS = 8.0
-LONG_ROWS = 4_000.0
+RECENT_ROWS, LONG_ROWS = 8.0, 4_000.0  # the memories of what is recent and of what is usual
 YOUTH = 0.3  # the views in sigmas drop this share of their history, as the model was worse then
-CHANCE_REPEATS = 2
-STUCK_SCALE = 6.0
-VOID_ROWS = 32
+CHANCE_REPEATS = 2  # so many equal values are no evidence
+SUREST_MOVE = 0.99  # no series is taken to move more surely than this
+STUCK_SCALE = 6.0  # the least scale of the tail of repeats
+LONE_SCALE, LONE_SLOPE = 0.25, 1.5  # for a row judged alone: the least scale, and the most rarity for each sigma
+NOISE_SIGMA = 0.6  # that of the size of a standard Gaussian
+VOID_ROWS = 32  # about a row that turned out to be part of a season, for which the peaks are dropped
 FEWEST_MOVES, MOST_MOVES = 0.05, 0.33  # the share of rows that move, among counts that are 0 about nine times in ten
 SMALL_COUNT = 2.5  # quanta
 LARGE_COUNT = 3.5  # from here on sparse counts seldom tie, and are scored as they stand
 SMALL_HEARD = 0.5  # the share of its rarity that a small count keeps, so that only a clear change of rate is an event
-GOLDEN = (math.sqrt(5) - 1) / 2
+GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, like random numbers that need no state
 
 VIEW = record(
     mean=float,
@@ -51,11 +53,11 @@ VIEW = record(
 
 EVIDENCE = record(
     rows=int,
-    usual_size=float,
+    usual_size=float,  # of the trimmed residual
     usual_jump=float,
     calm_rows=int,
     recent_residual=float,
-    recent_size=float,
+    recent_size=float,  # in sigmas
     repeats=int,
     moves=float,  # the share of rows that differ from the one before
     first_void=int,  # the rows whose errors turned out to be part of a season
@@ -72,7 +74,7 @@ EVIDENCE = record(
     directed=float,  # the highest in a wanted direction
     wanted=float,  # of those, the highest that is large enough to matter
     abrupt=float,  # of those, the highest in a view of this row alone
-    stuck=float,
+    stuck=float,  # that of the repeats
     views=(VIEW, VIEWS),
 )
 
@@ -99,7 +101,7 @@ def measure(evidence: Record, baseline: Record, value: float) -> None:
     signals[NOISE] = abs(signals[TRIMMED]) - evidence.usual_size
     signals[REPEATS] = 0.0
     if evidence.repeats > CHANCE_REPEATS:
-        signals[REPEATS] = (CHANCE_REPEATS - evidence.repeats) * math.log(1.0 - 0.99 * evidence.moves)
+        signals[REPEATS] = (CHANCE_REPEATS - evidence.repeats) * math.log(1.0 - SUREST_MOVE * evidence.moves)
     for source in range(REPEATS):
         grains[source] = baseline.quantum / (1.0 if source < STANDARD else sigma)
     if baseline.repeated_period > 0:
@@ -117,15 +119,14 @@ def weigh(evidence: Record, settings: Record, least: float, inside: bool, only_j
     """
     dither = evidence.rows * GOLDEN % 1.0 - 0.5
     evidence.highest = evidence.directed = evidence.wanted = evidence.abrupt = evidence.stuck = -math.inf
+    wants_both = settings.rises and settings.falls
     is_large = abs(evidence.signals[STANDARD]) >= least
     for index in range(VIEWS):
         view, source, gain = evidence.views[index], SOURCES[index], 1.0 / WINDOWS[index]
         view.mean += gain * (evidence.signals[source] - view.mean)
         view.fresh += gain * (evidence.signals[source] - view.fresh)
         mean, grain = view.mean if inside else view.fresh, gain * evidence.grains[source]
-        is_directed = (settings.rises and settings.falls) or (
-            source < NOISE and (settings.rises if mean > 0 else settings.falls)
-        )
+        is_directed = wants_both or (source < NOISE and (settings.rises if mean > 0 else settings.falls))
         tail = view.tails[1 - is_directed]
         # Rounded values tie. They are scored at the harmless end of their quantum, and learned spread across it.
         size = abs(mean) - (0.0 if evidence.is_large_count else 0.5 * grain)
@@ -133,9 +134,8 @@ def weigh(evidence: Record, settings: Record, least: float, inside: bool, only_j
         found *= SMALL_HEARD if evidence.is_small_count else 1.0
         if teaches:
             offer(tail, max(abs(mean) + dither * grain, 0.0), evidence.rows)
-        if (only_jumps and source != JUMP and source != REPEATS) or (
-            evidence.improving and source == NOISE and mean < 0
-        ):
+        is_learning_season = evidence.improving and source == NOISE and mean < 0
+        if is_learning_season or (only_jumps and source != JUMP and source != REPEATS):
             continue
         if found > evidence.highest:
             evidence.highest, evidence.strongest, evidence.sign = found, index, mean
@@ -154,7 +154,7 @@ def weigh(evidence: Record, settings: Record, least: float, inside: bool, only_j
 @helper(counted=False)
 def rarity_alone(evidence: Record, z: float) -> float:
     """How rare a lone residual is, taking the tail to be at least exponential. Nothing is learned."""
-    return min(rarity(evidence.views[0].tails[0], abs(z), 0.25), 1.5 * abs(z))
+    return min(rarity(evidence.views[0].tails[0], abs(z), LONE_SCALE), LONE_SLOPE * abs(z))
 
 
 @helper(counted=False)
@@ -167,13 +167,12 @@ def absorb(evidence: Record, calm: bool) -> None:
         oldest = max(int(rows * (YOUTH if STANDARD <= source <= NOISE else 0.0)), rows - MEMORY)
         prune(tail, rows, oldest, evidence.first_void, evidence.last_void)
         refit(tail, rows - oldest, source != REPEATS, evidence.grains[source] / WINDOWS[index])
-    evidence.moves += ((evidence.repeats == 0) - evidence.moves) / min(rows + 0.0, LONG_ROWS)
+    evidence.moves += ((evidence.repeats == 0) - evidence.moves) / memory(rows, LONG_ROWS)
     if calm:
         evidence.calm_rows += 1
-        evidence.usual_jump += (abs(evidence.signals[JUMP]) - evidence.usual_jump) / min(
-            evidence.calm_rows + 0.0, LONG_ROWS
-        )
-        evidence.usual_size += evidence.signals[NOISE] / min(1 + evidence.calm_rows / 3, LONG_ROWS)
+        jump = abs(evidence.signals[JUMP])
+        evidence.usual_jump += (jump - evidence.usual_jump) / memory(evidence.calm_rows, LONG_ROWS)
+        evidence.usual_size += evidence.signals[NOISE] / memory(1 + evidence.calm_rows / AGEING, LONG_ROWS)
 
 
 @helper(counted=False)
@@ -196,6 +195,6 @@ def adjust(evidence: Record, noise: float) -> None:
     """After an accepted change, make room for the noise that there is now."""
     for index in range(VIEWS):
         source = SOURCES[index]
-        sigma = noise if source < STANDARD else 1.0 if source < NOISE else 0.6 if source == NOISE else 0.0
+        sigma = noise if source < STANDARD else 1.0 if source < NOISE else NOISE_SIGMA if source == NOISE else 0.0
         for side in range(2):
             widen(evidence.views[index].tails[side], sigma / math.sqrt(2 * WINDOWS[index] - 1))

@@ -6,30 +6,33 @@ echo. A large surprise is remembered instead, and adopted if the next cycle repe
 
 import math
 
+import numpy as np
+
 from offbeat.compiled import helper
-from offbeat.live.records import Record, Records, record
-from offbeat.live.running import clip
+from offbeat.live.kernels.records import Record, Records, record
+from offbeat.live.kernels.running import clip, memory
 
 CELLS = 3_072  # for all the seasons of a series
 CYCLES = 8.0  # the memory of a cell
-SURPRISE = 3.0  # sigmas
+SURPRISE = 3.0  # sigmas: a cell learns no more at once
 MATCH = 0.5  # a value repeats a surprise if that explains all but this share of it
 MOST_FLUKES = 0.4  # where more surprises than this fail to recur, as among bursts, a single repeat is chance
-SURE_STREAK = 3
-FLUKE_MEMORY = 10.0
-TRIAL_ROWS = 16
+SURE_STREAK = 3  # but this many running are not
+FLUKE_MEMORY = 10.0  # surprises
+TRIAL_ROWS = 16  # before a season can earn any trust
+LOSS_CYCLES, LOSS_ROWS = 2.0, 256  # together, the memory of a season's errors
 TRUST_AT_PAR = 0.3  # the weight of a season that predicts just as well as what came before it
-TRUST_SLOPE = 3.0
+TRUST_SLOPE = 3.0  # what it gains for each share of the error that it saves
 IN_USE = 0.6  # the trust from which a season counts as real
-UNSEEN_LEEWAY = 4.0  # mean errors
-SPREAD_BINS = 24
+UNSEEN_LEEWAY = 4.0  # mean errors that are excused at a phase never seen
+SPREAD_BINS = 24  # the parts of a cycle that each have their own noise
 SPREAD_GAIN = 0.05  # for each cycle
-NARROWEST, WIDEST = 0.25, 16.0
+NARROWEST, WIDEST = 0.25, 16.0  # times the overall noise
 
 CELL = record(
     mean="f4",
     surprise="f4",  # what the last cycle showed and the mean did not learn, else 0
-    looks="u1",
+    looks="u1",  # the cycles seen, up to `CYCLES`
     streak="u1",  # the cycles in a row that repeated the surprise
     recurring=bool,  # holds an adopted surprise, so it is believed even where the season as a whole is not
 )
@@ -47,7 +50,7 @@ SEASON = record(
     loss=float,  # its mean error, and that of the seasons before it on the same rows
     rival_loss=float,
     loss_rows=int,
-    trust=float,
+    trust=float,  # its weight in the expected value, from 0 to 1
     flukes=float,  # the share of surprises that did not recur
     surprises=int,
     departure=float,  # the mean error during the open event
@@ -57,7 +60,7 @@ SEASON = record(
     # The current row.
     cell=int,
     spread_bin=int,
-    known=bool,
+    known=bool,  # whether its cell has been seen
     rival=float,  # what the seasons before it expect
     expected=float,
     repeat=float,  # the surprise of the first cycle, if this row repeats it
@@ -122,8 +125,9 @@ def visit(season: Record, cells: Records, value: float, sigma: float, calm: bool
 
 @helper(counted=False)
 def _settle(season: Record, cell: Record) -> None:
+    """Teach a cell its visit: all of a surprise that has recurred, or else a clipped share of the error."""
     error, rival = season.visit_error / season.visit_rows, season.visit_rival / season.visit_rows
-    surprise, reach = cell.surprise + 0.0, SURPRISE * season.visit_sigma
+    surprise, reach = np.float64(cell.surprise), SURPRISE * season.visit_sigma
     season.visit_rows = 0
     season.total -= cell.mean
     is_news = abs(rival) < MATCH * abs(error)  # to the seasons before it as well
@@ -132,18 +136,17 @@ def _settle(season: Record, cell: Record) -> None:
         cell.mean += rival
         error -= rival
     surprising = abs(error) > reach
-    repeated = (surprising and error * surprise > 0) or (
-        cell.looks == 1 and abs(error - surprise) < MATCH * abs(surprise)
-    )
+    matches_first = cell.looks == 1 and abs(error - surprise) < MATCH * abs(surprise)
+    repeated = matches_first or (surprising and error * surprise > 0)
     if abs(surprise) > reach:
         season.surprises += 1
-        season.flukes += (1.0 - repeated - season.flukes) / min(season.surprises + 0.0, FLUKE_MEMORY)
+        season.flukes += (1.0 - repeated - season.flukes) / memory(season.surprises, FLUKE_MEMORY)
     cell.streak = cell.streak + 1 if repeated else 0
     if repeated and (cell.looks == 1 or season.flukes < MOST_FLUKES or cell.streak >= SURE_STREAK):
         cell.mean += clip(error, abs(surprise))
         cell.surprise, cell.recurring = 0.0, surprising and is_news
     else:
-        learned = clip(error, reach) / min(cell.looks + 1.0, CYCLES) if season.visit_calm else 0.0
+        learned = clip(error, reach) / memory(cell.looks + 1.0, CYCLES) if season.visit_calm else 0.0
         cell.mean += learned
         cell.surprise = error - learned if surprising or cell.looks == 0 else 0.0
     season.total += cell.mean
@@ -157,7 +160,7 @@ def appraise(season: Record, error: float, rival_error: float, excess: float) ->
     `excess` is the share by which the row's error was larger than usual.
     """
     season.loss_rows += 1
-    gain = 1.0 / min(season.loss_rows + 0.0, 2.0 * season.period_rows + 16 * TRIAL_ROWS)
+    gain = 1.0 / memory(season.loss_rows, LOSS_CYCLES * season.period_rows + LOSS_ROWS)
     season.loss += gain * (error - season.loss)
     season.rival_loss += gain * (rival_error - season.rival_loss)
     if season.loss_rows >= TRIAL_ROWS and season.rival_loss > 0:

@@ -4,10 +4,10 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.durations import DAY
-from offbeat.live.correlogram import CORRELOGRAM
-from offbeat.live.records import MAX_PERIODS, Record, record
-from offbeat.live.running import LINE, clip, insert
-from offbeat.live.season import CELL, CELLS, IN_USE, SEASON, predict
+from offbeat.live.kernels.correlogram import CORRELOGRAM
+from offbeat.live.kernels.records import MAX_PERIODS, Record, record
+from offbeat.live.kernels.running import LINE, clip, insert
+from offbeat.live.kernels.season import CELL, CELLS, IN_USE, SEASON, predict
 
 SEED_ROWS = 15  # their median starts the level, so that a wild first value does no harm
 QUANTUM_SHARE = 0.3  # rounding alone adds this much noise
@@ -15,27 +15,30 @@ FAINTEST = 0.01  # of the series' own swing: fainter noise is not worth an alarm
 LEAST_SIGMA = 1e-4  # units
 LARGEST = 1e15  # units
 FURTHEST_TREND = 1_000.0  # steps over which a trend is carried on without a row
-SETTLING_ROWS = 300
-DOUBT = 2 * DAY
+SETTLING_ROWS = 300  # beyond two cycles, for which a new season is still improving
+DOUBT = 2 * DAY  # for so long after a clock change, both clocks are tried
+IQR_SIGMAS = 0.75  # a Gaussian's sigma, in distances between its quartiles
+HIGHEST = 3.0  # swings: the noise is tilted no further than at this height
+REPEATED = 2  # sigmas from which a repeated surprise shows that last cycle's errors were no peaks
 
 BASELINE = record(
     rows=int,
     origin=float,  # values are kept as (value - origin) / unit, so that no unit overflows the cells
     unit=float,
     level=float,
-    level_rows=int,
+    level_rows=int,  # the rows that the level has learned from, as `noise_rows` for the noise
     slope=float,  # per step; 0 unless the series is nearly a straight line
     has_sloped=bool,
     is_bent=bool,  # the slope is that of an accepted change, and not of the series as a whole
     tick=int,
-    steps=float,
+    steps=float,  # the time so far
     trend=LINE,  # of the value against `steps`
-    noise=float,
+    noise=float,  # the overall sigma, before the phase and the height have their say
     noise_rows=int,
     swing=float,  # the mean distance of the expected value from the level
     tilt=float,  # how the noise grows with the expected value
     quantum=float,  # the smallest move seen
-    previous=float,
+    previous=float,  # value
     lowest=float,  # the recent range of usual values
     highest=float,
     # After a clock change, the seasons may have followed the wall clock or not.
@@ -51,7 +54,7 @@ BASELINE = record(
     errors=LINE,
     course=LINE,
     # The current row.
-    time=int,
+    time=int,  # by the seasons' clock
     expected=float,
     sigma=float,
     improving=bool,  # a season is being taken up, so the errors are shrinking
@@ -72,7 +75,7 @@ def seed(baseline: Record, value: float) -> None:
     baseline.rows += 1
     if baseline.rows == SEED_ROWS:
         baseline.origin = values[SEED_ROWS // 2]
-        baseline.unit = 0.75 * values[-1 - SEED_ROWS // 4] - 0.75 * values[SEED_ROWS // 4]  # quartiles to sigma
+        baseline.unit = IQR_SIGMAS * values[-1 - SEED_ROWS // 4] - IQR_SIGMAS * values[SEED_ROWS // 4]
         baseline.noise = 1.0 if baseline.unit > 0 else 0.0
         baseline.level_rows = baseline.noise_rows = SEED_ROWS // 2
 
@@ -123,6 +126,7 @@ def expect(baseline: Record, tick: int, value: float) -> None:
 
 @helper(counted=False)
 def _expect_at(baseline: Record, time: int, value: float) -> None:
+    """Start from the level, and let each season in turn improve on those before it."""
     expected, noise, shape = baseline.level, baseline.noise, 0.0
     baseline.repeated_period, baseline.improving = 0, False
     for index in range(MAX_PERIODS):
@@ -135,9 +139,9 @@ def _expect_at(baseline: Record, time: int, value: float) -> None:
                 shape += season.trust * (season.expected - season.level - season.total / season.cells - shape)
             noise *= 1.0 + season.trust * season.spreads[season.spread_bin]
             baseline.improving |= season.trust > IN_USE and season.loss_rows < 2 * season.period_rows + SETTLING_ROWS
-            if abs(season.repeat) > 2 * baseline.noise:
+            if abs(season.repeat) > REPEATED * baseline.noise:
                 baseline.repeated_period = int(season.period_rows)
     baseline.time, baseline.expected = time, expected
-    baseline.height = clip((expected - baseline.level) / (baseline.swing + baseline.noise + LEAST_SIGMA), 3.0)
+    baseline.height = clip((expected - baseline.level) / (baseline.swing + baseline.noise + LEAST_SIGMA), HIGHEST)
     floor = max(max(QUANTUM_SHARE * baseline.quantum, FAINTEST * baseline.swing), LEAST_SIGMA)
     baseline.sigma = max(noise * math.exp(baseline.tilt * baseline.height), floor)

@@ -10,7 +10,7 @@ Record = Any
 """One element of a structured array. Kernels read and write its fields as attributes."""
 Records = np.ndarray[Any, np.dtype[np.void]]
 
-NEVER = np.iinfo(np.int64).min
+NEVER, FOREVER = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 MAX_PERIODS = 4
 
 NORMAL, ANOMALOUS, WARMING_UP = int(Status.NORMAL), int(Status.ANOMALOUS), int(Status.WARMING_UP)
@@ -28,14 +28,14 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 SETTINGS = record(
     dated=bool,  # ticks are microseconds
-    fills_absent=bool,
+    fills_absent=bool,  # absent rows are zeros
     finds_periods=bool,
-    holds=bool,
+    holds=bool,  # a change stays open until it is accepted
     rises=bool,  # the directions that raise events
     falls=bool,
     min_change=float,
     min_share=float,
-    reference_rows=int,
+    reference_rows=int,  # the reference ends at one of these two, and the other is FOREVER
     reference_tick=int,
     now=int,  # the latest time that the caller has vouched for
     period_rows=(float, MAX_PERIODS),  # each given period is in one of these two; 0 where unused
@@ -72,3 +72,4 @@ ROW = record(
     gap_over=bool,
     restart=bool,  # the values are of another kind from here on
 )
+VERDICT = ("expected", "lower", "upper", "score")

@@ -5,17 +5,24 @@ import math
 import numpy as np
 
 from offbeat.compiled import helper
-from offbeat.live.records import Record, record
+from offbeat.live.kernels.records import Record, record
+from offbeat.live.kernels.running import clip
 
-LAGS = 384
+LAGS = 384  # a day of five-minute rows, with room to see its peak
 MEMORY = 4_096.0  # samples
-SEARCH_EVERY = 32
+SEARCH_EVERY = 32  # samples
+CLIP = 4.0  # mean deviations
+SEARCHED = 0.6  # the longest lag that is searched, as a share of the samples
 NEAR_BEST = 0.9  # a peak this close to the highest is the period, and the highest a multiple of it
-LEAST_PEAK = 0.3
+SAME_HILL = 1.25  # unless their lags are within this ratio
+LEAST_PEAK = 0.3  # the correlation that shows a season
+LEAST_KEPT = LEAST_PEAK / 3  # and that keeps one
+CHANCE = 4.0  # standard errors of a correlation
+SUMMIT_PARTS = 8  # the top of a peak is fitted over this part of the period, to either side
 
 CORRELOGRAM = record(
     recent=("f4", LAGS),  # the newest first
-    products=("f4", LAGS),
+    products=("f4", LAGS),  # the fading sum of each sample times the one that many before
     samples=int,
     pooled=float,  # the sum of the rows that make the next sample
     pooled_rows=int,
@@ -34,7 +41,7 @@ def observe(gram: Record, value: float, pooling: int) -> bool:
     gram.samples += 1
     centred = gram.pooled - gram.mean
     if gram.spread > 0:
-        centred = min(max(centred, -4.0 * gram.spread), 4.0 * gram.spread)
+        centred = clip(centred, CLIP * gram.spread)
     gain = 1.0 / min(gram.samples, LAGS)
     gram.mean += gain * centred
     gram.pooled, gram.pooled_rows = 0.0, 0
@@ -54,11 +61,11 @@ def observe(gram: Record, value: float, pooling: int) -> bool:
 @helper(counted=False)
 def strongest_period(gram: Record) -> float:
     """The period in samples, or 0 if no lag stands out."""
-    lags = min(LAGS - 1, int(gram.samples * 0.6))
+    lags = min(LAGS - 1, int(gram.samples * SEARCHED))
     if gram.products[0] <= 0:
         return 0.0
-    samples = gram.samples + 0.0
-    least = max(LEAST_PEAK, 4.0 / math.sqrt(samples)) * gram.products[0]
+    samples = float(gram.samples)
+    least = max(LEAST_PEAK, CHANCE / math.sqrt(samples)) * gram.products[0]
     best, best_lag = 0.0, 0
     trough = float(gram.products[0])
     for lag in range(1, lags):
@@ -66,14 +73,14 @@ def strongest_period(gram: Record) -> float:
         trough = min(trough, height)
         is_peak = gram.products[lag - 1] < gram.products[lag] >= gram.products[lag + 1]
         if is_peak and min(height, height - trough) > least:
-            on_same_hill = lag < 1.25 * best_lag
+            on_same_hill = lag < SAME_HILL * best_lag
             if height > (best if on_same_hill else best / NEAR_BEST):
                 best, best_lag = height, lag
     if best_lag == 0:
         return 0.0
     # Each multiple of the period measures it more finely than the one before.
     period, multiple = float(best_lag), 1
-    while (multiple + 0.25) * period + 2 < lags or multiple == 1:
+    while (multiple + 2 / SUMMIT_PARTS) * period + 2 < lags or multiple == 1:
         period = _summit(gram, multiple * period, period, lags) / multiple
         multiple *= 2
     return period
@@ -85,15 +92,15 @@ def shows(gram: Record, period: float) -> bool:
     lag, trough = min(int(period + 0.5), LAGS - 1), gram.products[0]
     for shorter in range(1, lag):
         trough = min(trough, gram.products[shorter])
-    return bool(gram.products[lag] - trough > LEAST_PEAK / 3 * gram.products[0])
+    return bool(gram.products[lag] - trough > LEAST_KEPT * gram.products[0])
 
 
 @helper(counted=False)
 def _summit(gram: Record, near: float, period: float, lags: int) -> float:
     """The top of a parabola through the lags around `near`, fitted by least squares."""
     centre = int(near + 0.5)
-    reach = max(min(int(period / 8), lags - centre), 1)
-    samples = gram.samples + 0.0
+    reach = max(min(int(period / SUMMIT_PARTS), lags - centre), 1)
+    samples = float(gram.samples)
     mean_square = reach * (reach + 1) / 3.0
     slope = curve = curve_norm = 0.0
     for away in range(-reach, reach + 1):
@@ -103,4 +110,4 @@ def _summit(gram: Record, near: float, period: float, lags: int) -> float:
         curve_norm += (away * away - mean_square) * (away * away - mean_square)
     if curve >= 0:
         return near
-    return float(centre + min(max(-0.5 * slope * curve_norm / curve, -0.5 * reach), 0.5 * reach))
+    return float(centre + clip(-0.5 * slope * curve_norm / curve, reach / 2))

@@ -4,26 +4,31 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.durations import DAY, WEEK, YEAR
-from offbeat.live.correlogram import LAGS, observe, shows, strongest_period
-from offbeat.live.records import MAX_PERIODS, Record
-from offbeat.live.running import clip
-from offbeat.live.season import CELLS, IN_USE, SPREAD_BINS
+from offbeat.live.kernels.correlogram import LAGS, observe, shows, strongest_period
+from offbeat.live.kernels.records import MAX_PERIODS, Record
+from offbeat.live.kernels.running import clip
+from offbeat.live.kernels.season import CELLS, IN_USE, SPREAD_BINS
 
 DAY_CELLS = 288  # of five minutes
+WEEK_CELLS = 7 * DAY_CELLS
 YEAR_CELLS = 52
+EARLIER_SHARE = 3  # a given period that is not the longest gets one in this many of the cells left
 MONDAY = 4 * DAY  # the first after the epoch
 FIRST_FOUND = 2  # the calendar has the seasons before this one
 COARSE_POOLING = 8  # rows to a sample, in the search for long periods
-SAME_PERIOD = 0.04
+COARSE_FROM = 0.9 * LAGS  # rows; it overlaps the search for short ones a little
+SAME_PERIOD = 0.04  # two periods within this share are one
+SAME_MULTIPLE = 0.01  # and one within this share of a multiple of another is that multiple
 WHOLE_PERIOD = 0.002  # a measured period this close to a whole number of rows is taken to be that
 WHOLE_ROWS = 8.0  # or closer than this over the rows seen
 SHORT_PERIOD = 48.0  # the correlogram holds enough multiples of a shorter period to measure it finely
 HOPELESS = 1.5  # a season whose errors are this many times its rival's is dropped
 SLOPE_PARTS = 16  # the slope of a profile is taken over this part of it, to either side
-LOCK_SIGNIFICANCE = 5.0
-PHASE_GAIN = 0.8
-PERIOD_GAIN = 0.3
+LOCK_CLIP = 4  # mean errors
+LOCK_SIGNIFICANCE = 5.0  # the lead that is acted on, in its own mean errors
+PHASE_GAIN, PERIOD_GAIN = 0.8, 0.3  # the shares of it that go to each
 YOUNG_CYCLES = 3.0
+ROUNDING_ERROR = 1e-6  # cycles
 
 
 @helper(counted=False)
@@ -46,10 +51,10 @@ def lay_out(baseline: Record, settings: Record, row: Record) -> None:
             season.period = 0.0
             continue
         if settings.finds_periods:
-            room = YEAR_CELLS if season.period == YEAR else 7 * DAY_CELLS if index else DAY_CELLS
+            room = YEAR_CELLS if season.period == YEAR else WEEK_CELLS if index else DAY_CELLS
         else:
             is_last = index == MAX_PERIODS - 1 or seasons[index + 1].period == 0
-            room = (CELLS - unclaimed) // (1 if is_last else 3)
+            room = (CELLS - unclaimed) // (1 if is_last else EARLIER_SHARE)
         season.origin, season.period_rows = origin, season.period / step
         season.first_cell, season.cells = unclaimed, min(int(season.period_rows + 0.5), room)
         season.level = baseline.level
@@ -65,7 +70,7 @@ def _adds_to_others(baseline: Record, index: int, least_trust: float) -> bool:
         other = baseline.seasons[earlier]
         if other.period > 0 and other.trust >= least_trust:
             cycles = season.period / other.period
-            if abs(cycles - int(cycles + 0.5)) > 1e-6 or 2 * cycles > season.cells:
+            if abs(cycles - int(cycles + 0.5)) > ROUNDING_ERROR or 2 * cycles > season.cells:
                 return True
     return False
 
@@ -107,12 +112,13 @@ def search(baseline: Record, value: float, step: int) -> None:
         if is_tried and (season.loss > HOPELESS * season.rival_loss or not shows(gram, season.period_rows / pooling)):
             season.period = season.period_rows = season.trust = 0.0
         rows = strongest_period(gram) * pooling
-        if rows >= (0.9 * LAGS if is_coarse else 2.0):
+        if rows >= (COARSE_FROM if is_coarse else 2.0):
             _take_up(baseline, index, _tidy(baseline, index, rows), step)
 
 
 @helper(counted=False)
 def _take_up(baseline: Record, index: int, rows: float, step: int) -> None:
+    """Refine a season by a period just measured, or replace it if it has had its chance."""
     season = baseline.seasons[index]
     if abs(rows - season.period_rows) < SAME_PERIOD * rows:
         if rows < SHORT_PERIOD or season.loss_rows < season.period_rows or season.trust < IN_USE:
@@ -136,7 +142,7 @@ def _lock_phase(baseline: Record, season: Record, value: float, step: int) -> No
     if before.looks == 0 or after.looks == 0 or season.trust < IN_USE or baseline.event_rows > 0:
         return
     slope = (after.mean - before.mean) * season.cells / (2 * reach)  # per cycle
-    season.lead += slope * clip(value - season.expected, 4 * season.loss)
+    season.lead += slope * clip(value - season.expected, LOCK_CLIP * season.loss)
     season.lead_weight += slope * slope
     season.lead_rows += 1
     if season.lead_rows >= season.period_rows:
@@ -158,13 +164,13 @@ def _retime(season: Record, time: int, rows: float, step: int, lead: float) -> N
 @helper(counted=False)
 def _tidy(baseline: Record, index: int, rows: float) -> float:
     """A measured period as a multiple of an earlier one or a whole number, if it is nearly that; 0 if it is not new."""
-    whole = int(rows + 0.5) + 0.0
+    whole = float(int(rows + 0.5))
     tidied = whole if abs(rows - whole) < WHOLE_PERIOD * rows + WHOLE_ROWS / baseline.rows else rows
     for earlier in range(index):
         known = baseline.seasons[earlier].period_rows
         cycles = int(rows / known + 0.5) if known > 0 else 0
         if abs(rows - known) < SAME_PERIOD * rows:
             return 0.0
-        if abs(rows - cycles * known) < SAME_PERIOD / 4 * rows:
+        if abs(rows - cycles * known) < SAME_MULTIPLE * rows:
             tidied = cycles * known
     return tidied

@@ -8,25 +8,24 @@ from a prior and are bounded, so that a series full of incidents never goes deaf
 import math
 
 from offbeat.compiled import helper
-from offbeat.live.records import Record, record
+from offbeat.live.kernels.records import Record, record
 
 NEAR = 6.0  # as natural logarithms of rows
 FAR = 9.0
-CLUSTER_ROWS = 12
-MEMORY = 16_384.0
+CLUSTER_ROWS = 12  # rare rows this close together count once
+MEMORY = 16_384.0  # rows
 NEAR_PRIOR = 1.5  # clusters for each one claimed
 NEAR_WEIGHT = 4.0  # the clusters that the prior is worth
 FAR_PRIOR = 1.6  # further to the near correction
 FAR_WEIGHT = 4.0
-LEAST_RATIO = 0.6
-MOST_RATIO = 6.0
+LEAST_RATIO, MOST_RATIO = 0.6, 6.0  # the bounds of each correction
 MARGIN = 0.25  # a budget is a ceiling, so aim this far below it
 
 CALIBRATION = record(
     rows=int,
-    exposure=float,
+    exposure=float,  # the rows within the memory
     near_clusters=float,
-    near_row=int,
+    near_row=int,  # the last that was so rare
     near_correction=float,
     far_clusters=float,
     far_row=int,

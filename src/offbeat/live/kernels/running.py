@@ -5,7 +5,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from offbeat.compiled import helper
-from offbeat.live.records import Record, record
+from offbeat.live.kernels.records import Record, record
+
+AGEING = 3
+"""A mean of errors spans only one in this many of the rows so far, since a younger model erred more."""
 
 LINE = record(x=float, y=float, xx=float, xy=float, yy=float)
 """The means of two variables and their covariances, from which a straight line follows."""
@@ -14,6 +17,12 @@ LINE = record(x=float, y=float, xx=float, xy=float, yy=float)
 @helper(counted=False)
 def clip(value: float, reach: float) -> float:
     return reach if value > reach else -reach if value < -reach else value
+
+
+@helper(counted=False)
+def memory(rows: float, longest: float) -> float:
+    """The rows that a running mean spans: all so far, until it starts to forget."""
+    return min(float(rows), longest)
 
 
 @helper(counted=False)

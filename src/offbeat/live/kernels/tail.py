@@ -8,11 +8,13 @@ incidents and left out of the fit, so that they do not hide the next one, unless
 
 import math
 
-from offbeat.compiled import helper
-from offbeat.live.records import Record, record
+import numpy as np
 
-KEPT = 64
-FITTED = 22
+from offbeat.compiled import helper
+from offbeat.live.kernels.records import Record, record
+
+KEPT = 64  # peaks
+FITTED = 22  # the highest of them, after any incidents
 SPARE = 4  # the lowest peaks kept are not used, since they stand in for any that have expired
 MEMORY = 32_768  # rows
 CLUSTER_ROWS = 7  # a cluster ends after this many rows without a higher value
@@ -22,9 +24,11 @@ APART = 7.0  # the gap that sets a lone incident apart, in scales of the peaks b
 APART_RELIEF = 0.4  # a gap beneath several needs to be less wide, since chance leaves narrower ones there
 HEAVIER = 1.25  # real tails are heavier than an exponential, so its scale is widened by this factor
 LEAST_SCALE = 0.08  # of the base, as for Gaussian noise: a bounded series must not make much of a small record
-LEAST_SHAPE = 0.02
+LEAST_SHAPE = 0.02  # of a grown-up tail: just heavier than an exponential
 YOUNG_ROWS = 130.0  # on so few rows, the peaks are hardly in the tail, and it is taken to be a power law
 LEAST_HEARD = 0.3  # even so, a value keeps this share of the rarity that it would have later on
+GAUSSIAN_BASE, GAUSSIAN_SCALE = 3.0, 0.5  # sigmas: about the fit to Gaussian noise
+WELL_BELOW = 2.3  # sigmas
 _ROW_MASK = 0xFFFF
 
 TAIL = record(
@@ -35,8 +39,8 @@ TAIL = record(
     power=float,  # of the power law that joins the peaks below the base
     pending=float,  # the top of the cluster that is going on, which must not raise its own bar
     pending_row=int,
-    cluster_row=int,
-    seen=int,
+    cluster_row=int,  # its first; 0 between clusters
+    seen=int,  # clusters
     kept=int,
     peaks=("f4", KEPT),  # the highest first
     peak_rows=("u2", KEPT),  # modulo 2**16, which is more than the memory
@@ -48,7 +52,7 @@ def rarity(tail: Record, value: float, least_scale: float) -> float:
     """The natural logarithm of the rows to expect between peaks this high. It never saturates."""
     if tail.shape == 0 or value <= 0:
         return -math.inf
-    if value < tail.base:
+    if value < tail.base:  # the fraction stands in for log(value / base), which would cost more
         return float(tail.base_rarity + tail.power * 2 * (value - tail.base) / (value + tail.base))
     excess = (value - tail.base) / max(tail.scale, least_scale)
     grown_up = math.log1p(LEAST_SHAPE * excess) / LEAST_SHAPE
@@ -106,12 +110,12 @@ def refit(tail: Record, rows: int, has_incidents: bool, grain: float) -> None:
     incidents, total = max(most, 0) * has_incidents, 0.0
     for place in range(incidents, incidents + fitted):
         total += peaks[place]
-    while True:
+    while True:  # from the most incidents there could be, down to a gap that sets some apart
         tail.base = peaks[incidents + fitted]
         tail.scale = max(HEAVIER * (total / fitted - tail.base), LEAST_SCALE * tail.base)
         if incidents == 0:
             break
-        gap = peaks[incidents - 1] - peaks[incidents] + 0.0
+        gap = np.float64(peaks[incidents - 1] - peaks[incidents])
         gap += grain if gap > grain else 0.0
         if gap * (1 + APART_RELIEF * math.log(incidents)) > APART * tail.scale:
             break
@@ -126,7 +130,7 @@ def refit(tail: Record, rows: int, has_incidents: bool, grain: float) -> None:
 @helper(counted=False)
 def widen(tail: Record, sigma: float) -> None:
     """Raise the peaks to those of Gaussian noise, if they are well below, because the noise has grown for good."""
-    if tail.base < 2.3 * sigma:
-        tail.base, tail.scale = 3.0 * sigma, 0.5 * sigma
+    if tail.base < WELL_BELOW * sigma:
+        tail.base, tail.scale = GAUSSIAN_BASE * sigma, GAUSSIAN_SCALE * sigma
         for place in range(tail.kept):
             tail.peaks[place] = max(float(tail.peaks[place]), tail.base + tail.scale * math.log(FITTED / (place + 1)))

@@ -4,32 +4,40 @@ import math
 
 from offbeat.compiled import helper, kernel
 from offbeat.durations import YEAR
-from offbeat.live.baseline import BASELINE, SEED_ROWS, advance, expect, normalised, seed
-from offbeat.live.calibration import CALIBRATION, calibrate, score
-from offbeat.live.following import accept, aside, conclude, follow_gap, follow_main, follow_side
-from offbeat.live.learning import learn, learn_trend
-from offbeat.live.periods import lay_out, restart_young, search
-from offbeat.live.records import LATE, MISSING, NORMAL, WARMING_UP, Record, Records, record
-from offbeat.live.tracking import follow_onsets, goes_on
-from offbeat.live.views import EVIDENCE, absorb, measure, weigh
+from offbeat.live.kernels.baseline import BASELINE, SEED_ROWS, advance, expect, normalised, seed
+from offbeat.live.kernels.calibration import CALIBRATION, calibrate, score
+from offbeat.live.kernels.following import accept, aside, conclude, follow_gap, follow_main, follow_side
+from offbeat.live.kernels.learning import learn, learn_trend
+from offbeat.live.kernels.periods import lay_out, restart_young, search
+from offbeat.live.kernels.records import LATE, MISSING, NORMAL, WARMING_UP, Record, Records, record
+from offbeat.live.kernels.tracking import follow_onsets, goes_on
+from offbeat.live.kernels.views import EVIDENCE, absorb, measure, weigh
 
-WARM_UP_ROWS = 144
-FIRST_CYCLE = 1.1
+WARM_UP_ROWS = 144  # by then each tail has enough peaks for a fit
+FIRST_CYCLE = 1.1  # periods, with a margin for the season to earn trust
 DRIFTING = 2.0  # the noise over the mean jump, from which a series is drifting
 LONGEST_FIRST_CYCLE = 1_600.0  # rows
 TEACHING_ROWS = 1_000  # after this many rows, an event teaches the tails no more
-HELD_TEACHING_ROWS = 32
+HELD_TEACHING_ROWS = 32  # sooner if it is held, since it must keep its score
 FIXED_ROWS, FIXED_CYCLES = 500, 3  # however short the reference, the noise and the seasons are learned from this much
 BAND = 3.0  # sigmas
 
-MODEL = record(moved_tick=int, calibration=CALIBRATION, evidence=EVIDENCE, baseline=BASELINE)
+MODEL = record(
+    moved_tick=int,  # of the last value that differed from the one before
+    calibration=CALIBRATION,
+    evidence=EVIDENCE,
+    baseline=BASELINE,
+)
 
 
 @kernel(_nrt=False)
 def judge(
     models: Records, trackers: Records, latest: Records, blank: Records, options: Records, rows: Records, out: Records
 ) -> int:
-    """Fill in the verdict on each row, write the events that the rows touched to `out`, and return their number."""
+    """Fill in the verdict on each row, write the events that the rows touched to `out`, and return their number.
+
+    `latest` keeps each series' newest verdict, and `blank` is one model that has seen nothing.
+    """
     settings, count = options[0], 0
     for index in range(len(rows)):
         row = rows[index]
@@ -49,6 +57,7 @@ def judge(
         for event in (tracker.gap, tracker.main, tracker.side):
             if event.touched and not event.open:
                 count = _report(event, out, count)
+    # An event that is still open is reported once, as it stands after the last row.
     for index in range(len(rows)):
         tracker = trackers[rows[index].series]
         for event in (tracker.gap, tracker.main, tracker.side):
@@ -65,6 +74,7 @@ def accept_change(models: Records, trackers: Records, series: int) -> None:
 
 @helper(counted=False)
 def _report(event: Record, out: Records, count: int) -> int:
+    """An unwanted event is written but not counted, so the next one takes its place."""
     event.touched = False
     out[count] = event
     return count + int(event.number > 0)
@@ -138,6 +148,7 @@ def _may_be_first_cycle(model: Record) -> bool:
 def _judge_ordinary(
     model: Record, tracker: Record, settings: Record, row: Record, value: float, z: float, least: float
 ) -> None:
+    """`z` is the row's error, and `least` the smallest that matters to the user, both in sigmas."""
     baseline, evidence, event, is_warm = model.baseline, model.evidence, tracker.main, row.status == NORMAL
     past_reference = is_warm and (baseline.rows >= settings.reference_rows or row.tick > settings.reference_tick)
     holds = settings.holds or past_reference
@@ -147,6 +158,7 @@ def _judge_ordinary(
     # What is learned after the reference could hide a slow drift from it.
     is_fixed = past_reference and baseline.rows > FIXED_ROWS + FIXED_CYCLES * baseline.seasons[0].period_rows
     teaches = not is_fixed and (not inside or event.body.rows < (HELD_TEACHING_ROWS if holds else TEACHING_ROWS))
+
     measure(evidence, baseline, value)
     weigh(evidence, settings, least, inside, _may_be_first_cycle(model), teaches)
     if is_warm:
@@ -158,11 +170,14 @@ def _judge_ordinary(
         if event.open or tracker.side.open:
             follow_side(model, tracker, settings, row, aside(tracker, row, z, least, evidence.repeats > 0))
         follow_main(model, tracker, row, value, z, inside)
-    calm = not (is_fixed or (event.open and (inside or tracker.doubt == 0 or event.lasting)))
+
+    is_in_event = event.open and (inside or tracker.doubt == 0 or event.lasting)
+    calm = not (is_fixed or is_in_event)
+    follows = calm and not past_reference
     if not is_fixed:
         absorb(evidence, calm)
-    learn(baseline, value, calm, calm and not past_reference)
-    if calm and not past_reference and learn_trend(baseline, value):
+    learn(baseline, value, calm, follows)
+    if follows and learn_trend(baseline, value):
         restart_young(baseline)
     if settings.finds_periods and not is_fixed:
         search(baseline, value, row.step)

@@ -2,27 +2,31 @@
 
 from offbeat.compiled import helper
 from offbeat.durations import DAY
-from offbeat.live.calibration import score
-from offbeat.live.learning import bend, is_hidden, is_ramp, rebase, track_departure
-from offbeat.live.records import ANOMALOUS, Record
-from offbeat.live.running import clip
-from offbeat.live.tracking import FALL, NOISIER, RISE, begin, commit, extend, merge
-from offbeat.live.views import NOISE, REPEATS, SOURCES, WINDOWS, adjust, clear, discount, rarity_alone
+from offbeat.live.kernels.calibration import score
+from offbeat.live.kernels.rebasing import UNFOLDING, bend, is_hidden, is_ramp, rebase, track_departure
+from offbeat.live.kernels.records import ANOMALOUS, Record
+from offbeat.live.kernels.running import clip, memory
+from offbeat.live.kernels.tracking import FALL, NOISIER, RISE, begin, commit, extend, merge
+from offbeat.live.kernels.views import NOISE, REPEATS, SOURCES, WINDOWS, adjust, clear, discount, rarity_alone
 
 LASTING_ROWS = 24  # from which an event that goes on is called a change
-LEAST_OPEN_ROWS = 30
+LEAST_OPEN_ROWS = 30  # a change stays open for these and a day, so that an outage keeps its alert
 RAMP_ROWS = 144  # on fewer, a slope is too rough to carry on
 OVER = 14.0  # the log-likelihood ratio for a return that closes an event
 LINGER_ROWS = 12  # after its last row, in which new evidence still belongs to the event
 ESCALATION = 3.0  # a row this many times as far out as the event's peak is news of its own
 ESCALATION_ROWS = 6  # unless it is only the event still unfolding
-QUICK_ROWS = 6.0
+QUICK_ROWS = 6.0  # the memory of the event's own level, and that of its jitter about it
 JITTER_ROWS = 32.0
+JITTER_CLIP = 4  # the most jitters by which a row moves those, once the event is lasting
+RETURN_JITTERS = 3  # a row within these of half way back to normal is the event ending, and no news
+QUIET_SQUARE, QUIET_SIGMA = 0.5, 0.25  # in an event with a mean square below the first, the least sigma is the second
 JITTER_SIGMAS = 1.5  # a mean distance as a sigma, with room for its error
 
 
 @helper(counted=False)
 def follow_gap(tracker: Record, row: Record) -> None:
+    """Open, extend or close the gap that the clock has marked on a row."""
     gap = tracker.gap
     if not gap.open:
         tracker.events += 1
@@ -59,14 +63,22 @@ def follow_main(model: Record, tracker: Record, row: Record, value: float, z: fl
         return
     tracker.followed += 1
     track_departure(baseline, value, tracker.followed)
-    away = clip(z - tracker.quick_z, 4 * max(tracker.jitter, 1.0)) if event.lasting else z - tracker.quick_z
-    tracker.quick_z += away / QUICK_ROWS
-    tracker.jitter += (abs(away) - tracker.jitter) / min(1 + tracker.followed / 4, JITTER_ROWS)
+    _track_jitter(tracker, z)
     if event.number > 0 and row.status != ANOMALOUS:
         row.status, row.score = ANOMALOUS, max(row.score, row.threshold)
         if row.score > event.score:
             event.score, event.value, event.expected = row.score, row.value, row.expected
             event.usual_value = baseline.swing > baseline.noise and baseline.lowest <= value <= baseline.highest
+
+
+@helper(counted=False)
+def _track_jitter(tracker: Record, z: float) -> None:
+    """Learn where the open event lies and how much it moves, so that a row can stand out from it."""
+    away = z - tracker.quick_z
+    if tracker.main.lasting:
+        away = clip(away, JITTER_CLIP * max(tracker.jitter, 1.0))
+    tracker.quick_z += away / QUICK_ROWS
+    tracker.jitter += (abs(away) - tracker.jitter) / memory(1 + tracker.followed / UNFOLDING, JITTER_ROWS)
 
 
 @helper(counted=False)
@@ -94,11 +106,12 @@ def aside(tracker: Record, row: Record, z: float, least: float, repeated: bool) 
     is_established = event.lasting or (is_far_worse and tracker.followed + tracker.pending.rows >= ESCALATION_ROWS)
     if not (event.open and is_established and event.number > 0) or (event.stuck and repeated):
         return 0.0
-    is_return = abs(z) < 0.5 * abs(tracker.quick_z) + 3 * max(tracker.jitter, 1.0) and away * tracker.quick_z < 0
-    if is_return or abs(away) < least:
+    is_near_normal = abs(z) < abs(tracker.quick_z) / 2 + RETURN_JITTERS * max(tracker.jitter, 1.0)
+    if (is_near_normal and away * tracker.quick_z < 0) or abs(away) < least:
         return 0.0
-    is_quiet = tracker.recent_square < 0.5 and not event.stuck  # a stuck series comes back with its usual noise
-    return float(away / max(JITTER_SIGMAS * tracker.jitter, 0.25 if is_quiet else 1.0))
+    # A stuck series comes back with its usual noise.
+    is_quiet = tracker.recent_square < QUIET_SQUARE and not event.stuck
+    return float(away / max(JITTER_SIGMAS * tracker.jitter, QUIET_SIGMA if is_quiet else 1.0))
 
 
 @helper(counted=False)
@@ -130,7 +143,8 @@ def conclude(model: Record, tracker: Record, row: Record, dated: bool, holds: bo
     is_ripe = is_ripe and (tracker.followed >= RAMP_ROWS or not is_ramp(model.baseline))
     is_flaring = tracker.side.open and tracker.side_quiet == 0
     is_restless = tracker.climbs[NOISIER] > OVER
-    if is_ripe and tracker.doubt == 0 and not event.stuck and not is_flaring and not (holds and event.number > 0):
+    is_held = event.stuck or is_flaring or (holds and event.number > 0)
+    if is_ripe and tracker.doubt == 0 and not is_held:
         accept(model, tracker)
         event.touched = True
     elif tracker.doubt > OVER and (event.stuck or tracker.pending.rows >= LINGER_ROWS * (2 if is_restless else 1)):

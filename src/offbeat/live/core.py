@@ -1,0 +1,168 @@
+"""A monitor without its tables and files: readings and ticks go in, and `Event`s come out. The service runs on this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from offbeat.errors import OffbeatError
+from offbeat.events import Event
+from offbeat.live.delegates import Delegates
+from offbeat.live.fleet import Fleet
+from offbeat.live.kernels.judging import accept_change
+from offbeat.live.kernels.records import Record
+from offbeat.live.notes import Assumptions
+from offbeat.live.rules import Rules, check
+from offbeat.live.update import Update
+from offbeat.live.wording import as_events, in_order
+from offbeat.options import Options
+from offbeat.series import Clock, Layout, Readings
+from offbeat.state import State
+from offbeat.verdict import Method
+
+ALWAYS_ADJUSTABLE = ("holidays", "ignore")
+ADJUSTABLE = ("budget", "budget_for", "direction", "min_change", "on_change", *ALWAYS_ADJUSTABLE)
+"""The options that can change without making what the default method has learned wrong."""
+
+
+class Core:
+    """`Monitor` describes each operation. `layout` and `rules` are None until there has been a row."""
+
+    def __init__(self, options: Options, method: Method | str | None = None) -> None:
+        check(options)
+        self.options, self.method, self.fleet = options, method, Fleet()
+        self.layout: Layout | None = None
+        self.rules: Rules | None = None
+        self._delegates, self._assumptions = self._delegated(), Assumptions()
+
+    @property
+    def clock(self) -> Clock:
+        return self.rules.clock if self.rules else Clock()
+
+    def update(self, readings: Readings, now: int | None = None) -> Update:
+        if readings.names:
+            self.rules, self.layout = self._rules_for(readings.clock), readings.layout
+        if self.rules is None:
+            return Update(self.fleet, Rules(Options(), readings.clock), readings)
+        if now is not None:
+            self.rules.now = max(now, self.rules.now)
+        update = Update(self.fleet, self.rules, readings, self._delegates)
+        update.run(now)
+        rows, by_default = len(readings.codes), not self._delegates
+        update.notes += self._assumptions.news(self.fleet, self.rules, update.slots, rows, by_default=by_default)
+        return update
+
+    def open_events(self, names: Sequence[str]) -> list[Event]:
+        slots = self.fleet.find(names)
+        events = self._delegates.open_events(names) if self._delegates else []
+        for field in ("main", "side", "gap"):
+            records = self.fleet.parts["trackers"][field]
+            shown = slots[records["open"][slots] & (records["number"][slots] > 0)]
+            events += as_events(records[shown], self.fleet.names_at(shown), self.clock)
+        return in_order(events)
+
+    def accept(self, name: str) -> list[Event]:
+        slots = self.fleet.find([name])
+        if self._delegates and (events := self._delegates.open_events([name])):
+            self._delegates.accept(name)
+            return events
+        trackers, slot = self.fleet.parts["trackers"], int(slots[0])
+        if not (trackers["main"]["open"][slot] and trackers["main"]["number"][slot]):
+            raise OffbeatError(f"The series {name!r} has no open change to accept.")
+        accept_change(self.fleet.parts["models"], trackers, slot)
+        return as_events(trackers["main"][slots], [name], self.clock)
+
+    def reset(self, names: Sequence[str]) -> list[Event]:
+        closed = self._close(names)
+        for name in names:
+            self.fleet.clear(name)
+        return closed
+
+    def forget(self, names: Sequence[str]) -> list[Event]:
+        closed = self._close(names)
+        for name in names:
+            self.fleet.remove(name)
+        return closed
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        options = Options.of(**{**self.options.to_json(), **changes})
+        check(options)
+        adjustable = ALWAYS_ADJUSTABLE if self._delegates else ADJUSTABLE
+        for name in changes:
+            if name not in adjustable and getattr(options, name) != getattr(self.options, name):
+                raise OffbeatError(f"{name} cannot change in this running monitor; {', '.join(adjustable)} can.")
+        if self.rules:
+            self.rules = Rules(options, self.clock, self.rules.now)
+            clocks = self.fleet.parts["clocks"]
+            clocks["heard_excused"] = self.rules.excused(clocks["heard"])
+            clocks["ahead_excused"] = self.rules.excused(clocks["ahead"])
+        self.options = options
+
+    def state(self, names: Sequence[str] | None = None) -> State:
+        """Of all the series without a copy, or a copy of some."""
+        state = self.fleet.state(names)
+        state.facts.update(
+            options=self.options.to_json(),
+            layout=self.layout.to_json() if self.layout else None,
+            now=self.rules.now if self.rules else None,
+            # A method's name, or else whether there is a method that cannot be saved.
+            method=self.method if isinstance(self.method, str) else self.method is not None,
+        )
+        return state.joined(self._delegates.state(state.facts["names"])) if self._delegates else state
+
+    @classmethod
+    def restored(cls, states: Sequence[State], method: Method | str | None = None) -> Self:
+        """With the series of all the states. Where they differ, the last counts."""
+        facts = states[-1].facts
+        try:
+            if facts["method"] is not True:
+                method = facts["method"] or None
+            elif method is None:
+                raise OffbeatError("This monitor was saved with a method of its own: pass that again as method.")
+            core = cls(Options.of(**facts["options"]), method)
+            if facts["layout"] is not None:
+                core.layout = Layout.from_json(facts["layout"])
+                core.rules = Rules(core.options, core.layout.clock, facts["now"])
+            for state in states:
+                core.fleet.restore(state)
+                if core._delegates:
+                    core._delegates.restore(state)
+        except (KeyError, TypeError):
+            raise OffbeatError("The saved state is damaged, or is not that of a monitor.") from None
+        return core
+
+    def _rules_for(self, clock: Clock) -> Rules:
+        if self.rules is None:
+            return Rules(self.options, clock)
+        if clock.kind != self.rules.clock.kind:
+            raise OffbeatError("These rows have another kind of time than those before them.")
+        self.rules.clock = clock
+        return self.rules
+
+    def _close(self, names: Sequence[str]) -> list[Event]:
+        events = [replace(event, open=False) for event in self.open_events(names)]
+        if self._delegates:
+            self._delegates.drop(names)
+        return events
+
+    def _delegated(self) -> Delegates | None:
+        """What judges the series in place of the default kernels, if anything. Each is imported only when wanted."""
+        if self.method is not None:
+            from offbeat.live.recipe import Chosen
+            from offbeat.recipes.catalogue import live
+
+            start = live(self.method)
+            if self.options.joint:
+                raise OffbeatError("Live, joint works only with the default method.")
+            return Delegates(self.fleet, lambda row: Chosen(start, self.options, self._settings(), row), grid=True)
+        if self.options.joint:
+            from offbeat.live.joint import Joint
+
+            return Delegates(self.fleet, lambda _: Joint(self._settings(), self._channels()), grid=False)
+        return None
+
+    def _settings(self) -> Record:
+        assert self.rules is not None
+        return self.rules.settings[0]
+
+    def _channels(self) -> tuple[str, ...]:
+        return self.layout.values if self.layout else ()

@@ -1,0 +1,71 @@
+"""What has been done to a shard since its last snapshot, and when the next one is due."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from offbeat.series import Layout, Readings
+from offbeat.state import State
+
+MOST_ENTRIES = 60
+MOST_BYTES_PER_SERIES = 8_000
+"""A snapshot is due at either of these. They bound the time of a restart and the size of the state."""
+OVERDUE = 2
+"""The backlog from which a snapshot no longer waits for an idle moment."""
+
+
+class Operation(NamedTuple):
+    """The name of a monitor's method, and its argument. For "update" that is `now`, and there are `readings` too."""
+
+    action: str
+    argument: Any
+    readings: Readings | None = None
+
+    def to_entry(self) -> bytes:
+        state = State({"action": self.action, "argument": self.argument}, {})
+        if given := self.readings:
+            facts = {"names": given.names, "channels": given.channels, "layout": given.layout.to_json()}
+            state = state.joined(State(facts, {"codes": given.codes, "ticks": given.ticks, "values": given.values}))
+        return zlib.compress(state.to_bytes(), level=1)
+
+    @classmethod
+    def from_entry(cls, entry: bytes, name: str) -> "Operation":
+        facts, arrays = State.from_bytes(zlib.decompress(entry), name)
+        readings = None
+        if arrays:
+            columns, layout = (arrays["codes"], arrays["ticks"], arrays["values"]), Layout.from_json(facts["layout"])
+            readings = Readings(facts["names"], *columns, layout, channels=facts["channels"])
+        return cls(facts["action"], facts["argument"], readings)
+
+
+class Journal:
+    """`saved` are the entries that follow the stored snapshot, or None if there is no snapshot yet."""
+
+    def __init__(self, saved: Sequence[bytes] | None = None) -> None:
+        self.needs_snapshot = saved is None
+        """Whether what is stored cannot be brought up to date by `unwritten`."""
+        self.unwritten: list[Operation] = []
+        self.entries, self._bytes, self._unwritten_bytes = len(saved or ()), sum(map(len, saved or ())), 0
+
+    def backlog(self, series: int) -> float:
+        """The length of the journal, where 1 calls for a snapshot."""
+        return max(self.entries / MOST_ENTRIES, self._bytes / (MOST_BYTES_PER_SERIES * max(series, 1)))
+
+    def add(self, operation: Operation, series: int) -> None:
+        """Entries that a snapshot would replace at once are not worth writing."""
+        self._unwritten_bytes += operation.readings.values.nbytes if operation.readings else 0
+        self.needs_snapshot |= self._unwritten_bytes > OVERDUE * MOST_BYTES_PER_SERIES * series
+        if not self.needs_snapshot:
+            self.unwritten.append(operation)
+
+    def take(self) -> list[bytes]:
+        """The unwritten operations, as entries. If they then fail to be stored, call `abandon`."""
+        entries = [operation.to_entry() for operation in self.unwritten]
+        self.entries += len(entries)
+        self._bytes += sum(map(len, entries))
+        self.unwritten, self._unwritten_bytes = [], 0
+        return entries
+
+    def abandon(self) -> None:
+        """Keep nothing more until there has been a snapshot, so that memory stays flat while the disk is full."""
+        self.needs_snapshot, self.unwritten = True, []
