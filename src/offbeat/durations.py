@@ -1,6 +1,7 @@
 """Lengths of time, as people write them and as microseconds."""
 
 import re
+from functools import lru_cache
 
 from offbeat.errors import OffbeatError
 
@@ -32,6 +33,8 @@ _SPELLINGS = {
     1: ("microsecond", "us", "µs"),
 }
 _UNITS = {word: length for length, words in _SPELLINGS.items() for word in (*words, f"{words[0]}s")}
+_MOST_WHOLE = 200
+"""Beyond this many of a unit, a fraction of the next reads better."""
 _PART = re.compile(rf"\s*(?:({NUMBER})\s*)?([a-zµ]+)\s*")
 
 
@@ -55,6 +58,7 @@ def parse(text: str) -> int:
     return round(total)
 
 
+@lru_cache(maxsize=256)
 def describe(microseconds: float) -> str:
     """A duration in the largest unit that holds it a whole number of times, or else to three digits.
 
@@ -62,7 +66,7 @@ def describe(microseconds: float) -> str:
     ('90 minutes', '1 week', '1.23 days')
     """
     fitting = [length for length in _SPELLINGS if length <= microseconds] or [1]
-    whole = [length for length in fitting[:2] if microseconds % length == 0 and microseconds / length < 1000]
+    whole = [length for length in fitting[:2] if microseconds % length == 0 and microseconds / length < _MOST_WHOLE]
     # Three weeks and a bit reads better in days, and nobody counts in fractions of a quarter.
     unit = whole[0] if whole else next(length for length in fitting if length not in (QUARTER, MONTH, WEEK))
     count = microseconds / unit

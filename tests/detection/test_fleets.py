@@ -8,7 +8,9 @@ import pytest
 from detection_inputs import Plain, noise, said, times
 
 from offbeat import OffbeatError, detect, progress, series
-from offbeat.detection import batch, crew, fleet
+from offbeat.cli import main
+from offbeat.detection import batch, crew, fleet, store
+from offbeat.detection.points import Points
 
 
 def hosts(count, rows=200, spikes=()):
@@ -113,6 +115,7 @@ def small_batches(monkeypatch, tmp_path):
     """A file that is read in four batches and is too large to keep, and what it holds."""
     monkeypatch.setattr(series, "read_batches", partial(series.read_batches, size=1000))
     monkeypatch.setattr(fleet, "_KEPT_ENTRIES", 1500)
+    monkeypatch.setattr(store, "_BLOCK_ENTRIES", 700)
     frame = hosts(20, spikes=[(2, 50, 30), (17, 120, 30), (9, slice(None), np.nan)]).sort("time", maintain_order=True)
     frame.write_parquet(tmp_path / "fleet.parquet")
     return tmp_path / "fleet.parquet", frame
@@ -125,7 +128,35 @@ def test_batches_give_what_one_table_gives(small_batches, keep_points):
     assert result.events.equals(whole.events)
     assert (result.failed, result.notes, result.thresholds) == (whole.failed, whole.notes, whole.thresholds)
     assert result.points_of(["web-17", "web-3"]).equals(whole.points_of(["web-17", "web-3"]))
+    assert pl.concat(result.iter_points()).equals(whole.points)
     assert result.points.equals(whole.points)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl"])
+def test_points_are_written_in_input_order_without_ever_being_one_table(small_batches, monkeypatch, suffix):
+    path, frame = small_batches
+    monkeypatch.setattr(Points, "table", None)
+    out = path.with_name(f"points.{suffix}")
+    assert main(["detect", str(path), "--points", str(out), "--format", "csv"]) == 3
+    written = {"parquet": pl.read_parquet, "csv": pl.read_csv, "jsonl": pl.read_ndjson}[suffix](out)
+    assert written["series"].equals(frame["host"])
+    assert np.array_equal(written["value"], frame["value"], equal_nan=True)
+    assert {"web-2", "web-17"} <= set(written.filter(status="anomalous")["series"])
+
+
+def test_stored_points_keep_their_channels(small_batches):
+    path, _ = small_batches
+    frame = hosts(6).with_columns(twice=2 * pl.col("value") + noise(1200, seed=1)).sort("time", "host")
+    frame.write_parquet(path)
+    stored, whole = detect(path, joint=True, keep_points=True), detect(frame, joint=True)
+    assert stored.channels_of(["web-4"]).equals(whole.channels_of(["web-4"]))
+    assert stored.points.equals(whole.points)
+
+
+@pytest.mark.parametrize(("series_count", "threads"), [(1, 4), (2, 2), (5, 1)])
+def test_a_few_series_share_the_cores_among_their_methods(series_count, threads):
+    detect(hosts(series_count), method=(method := Plain()), workers=4)
+    assert method.task.threads == threads
 
 
 def test_points_are_not_made_up_from_a_file_that_has_changed(small_batches):

@@ -13,7 +13,7 @@ from reader_samples import by_series, read_chunks, read_text
 
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
-from offbeat.series import Layout, read
+from offbeat.series import Layout, read, stamps
 from offbeat.series.stamps import parse_stamps, stamp_kind
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -182,3 +182,19 @@ def test_any_time_round_trips(moments, style):
 def test_any_text_is_a_time_in_both_parsers_or_null(cells):
     walls = parse_stamps(pl.Series("time", cells), "dmy").walls
     assert all(wall is None or stamp_kind(cell) for cell, wall in zip(cells, walls, strict=True))
+
+
+@pytest.mark.parametrize(
+    "style",
+    ["%d.%m.%Y %H:%M", "%-m/%-d/%Y %-I:%M:%S %p", "%a %b %d %T %z %Y", "%d/%b/%Y:%T %z", "%Y年%m月%d日 %T", "%D %T%.f"],
+)
+def test_a_long_column_is_read_as_its_parts_are(style):
+    seconds = pl.int_range(3000, eager=True) * 1237 + 1_711_000_000
+    instants = (seconds * 1000 + 250).cast(pl.Datetime("ms", "Europe/Berlin"))
+    texts = instants.dt.to_string(style).scatter(7, None)
+    whole = stamps.parse_stamps(texts, None)
+    halves = [stamps.parse_stamps(half, whole.order) for half in (texts[:1500], texts[1500:])]
+    assert whole.walls.null_count() == 1
+    assert whole.walls.equals(pl.concat(half.walls for half in halves))
+    if "%z" in style:
+        assert whole.offsets.equals(pl.concat(half.offsets for half in halves))

@@ -1,7 +1,8 @@
 """The files that a command writes: checked before the work starts, and written atomically."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".jsonl", ".ndjson")
+_ROWS_PER_PART = 2**19
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
@@ -35,7 +37,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> Non
 
 
 def check_table_name(path: Path | None) -> None:
-    """Refuse a name from which `write_table` cannot tell the format."""
+    """Refuse a name from which `write_tables` cannot tell the format."""
     if path is not None and path.suffix.lower() not in TABLE_SUFFIXES:
         raise OffbeatError(f"Cannot tell which format {path} should have: end its name in .parquet, .csv or .jsonl.")
 
@@ -45,16 +47,23 @@ def written(*outputs: Path | None) -> list[str]:
     return [f"Wrote {output}." for output in outputs if output]
 
 
-def write_table(table: "pl.DataFrame", path: Path) -> None:
-    """Write in the format that the name's ending says."""
+def write_tables(tables: Iterator["pl.DataFrame"], path: Path) -> None:
+    """Write one table or more as one, in the format that the name's ending says, with few in memory at a time."""
+    from polars.io.plugins import register_io_source
+
     from offbeat.cli.scripts import spreadsheet_safe
     from offbeat.report.portable import json_safe
 
-    with atomic(path) as temporary:
+    first = next(tables)
+    parts = (part for table in chain([first], tables) for part in table.iter_slices(_ROWS_PER_PART))
+    with atomic(path) as temporary, temporary.open("wb") as file:
         match path.suffix.lower():
             case ".parquet":
-                table.write_parquet(temporary)
+                register_io_source(lambda *_: parts, schema=first.schema).sink_parquet(file)
             case ".csv":
-                spreadsheet_safe(table).write_csv(temporary)
+                spreadsheet_safe(first.clear()).write_csv(file)
+                for part in parts:
+                    spreadsheet_safe(part).write_csv(file, include_header=False)
             case _:
-                json_safe(table).write_ndjson(temporary)
+                for part in parts:
+                    json_safe(part).write_ndjson(file)

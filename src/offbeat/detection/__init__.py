@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from offbeat import series
 from offbeat.detection.crew import cores
 from offbeat.detection.fleet import Fleet
-from offbeat.detection.plan import resolve_method
+from offbeat.detection.plan import Plan, resolve_method
 from offbeat.errors import OffbeatError
 from offbeat.options import Absent, BudgetFor, DateOrder, Moment, OnChange, Options
 from offbeat.result import Result
@@ -40,6 +41,7 @@ def detect(
     absent: Absent = "missing",
     sheet: str | int | None = None,
     method: Method | str | None = None,
+    until: Time | None = None,
     workers: int | None = None,
     keep_points: bool | None = None,
     **unknown: object,
@@ -67,8 +69,10 @@ def detect(
         absent: Whether times without a row are "missing", or "zero" as in a table of counts.
         sheet: The sheet of a workbook.
         method: A recipe, its name, or any function from a `Task` to a `Verdict`, in place of the default.
-        workers: The most cores to use for many series. The default is all of them.
-        keep_points: Whether `points` is kept in memory, or computed again from the files when it is asked for.
+        until: The time up to which rows should have come, so that a series that ends well before it has an open gap.
+            The default is the time at which the series of a fleet end together, if they do.
+        workers: The most cores to use. The default is all of them.
+        keep_points: Whether `points` is kept, or computed again from the files when it is asked for.
             By default it is kept unless the files hold a large fleet.
 
     Returns:
@@ -107,5 +111,6 @@ def detect(
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise OffbeatError(f"workers must be a whole number above zero, not {workers!r}.")
     chosen = resolve_method(method, joint=options.joint)
-    fleet = Fleet(lambda: series.read_batches(data, options), options, chosen, workers or cores())
-    return fleet.run(keep_points=keep_points)
+    workers = workers or cores()
+    settle = partial(Plan.settle, options=options, method=chosen, workers=workers, until=until)
+    return Fleet(lambda: series.read_batches(data, options), settle, workers).run(keep_points=keep_points)

@@ -1,69 +1,77 @@
-"""The series of one batch of readings, judged side by side."""
+"""One batch of readings: cut into jobs, and put together again with the verdict on each entry."""
 
-import itertools
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from offbeat.arrays import Ints
-from offbeat.detection.crew import Crew, Series
+from offbeat.detection.job import Job
 from offbeat.detection.plan import Plan
 from offbeat.detection.rows import Rows
-from offbeat.detection.single import Outcome, judge_series
 from offbeat.events import points_table
 from offbeat.series.readings import Readings
 
-_ROWS_PER_JOB = 8192
+_ROWS_PER_JOB = 32_768
 """Short series go to a worker several at a time, since each hand-over has a cost."""
-_SHORTEST = 1024
+_SHORTEST = 512
 """A series costs about as much as this many rows, however few it has."""
+_LAST_JOBS = 4
+"""Towards the end jobs shrink, to leave this many for each core, so that all cores finish together."""
+
+Entries = Ints | slice
 
 
 class Batch:
-    """Readings and, once `judge` has run through, the verdict on each of their entries."""
+    """Readings, and the verdict on those of their entries that have been judged."""
 
-    def __init__(self, readings: Readings, plan: Plan) -> None:
+    def __init__(self, readings: Readings) -> None:
         self.readings = readings
-        self.plan = plan
-        self._is_alone = len(readings.names) == 1 and (readings.total_series or 1) == 1 and not readings.failed
-        # A lone series hands its arrays over, which saves a copy of each.
-        self._rows = Rows.unscored(readings.values[: 0 if self._is_alone else None])
 
-    def judge(self, crew: Crew, only: Collection[str] | None = None) -> Iterator[Outcome]:
-        """The outcome of each series, or `only` of some, in the order of their names."""
-        readings = self.readings
-        if self._is_alone:
-            outcome, self._rows = judge_series(readings.names[0], readings.ticks, readings.values, self.plan)
-            yield outcome
-            return
-        entries = dict(zip(readings.names, _entries(readings), strict=True))
-        series = (
-            Series(name, readings.ticks[own], readings.values[own])
-            for name, own in entries.items()
-            if only is None or name in only
-        )
-        per_job = max(_ROWS_PER_JOB * len(entries) // max(len(readings.codes), _SHORTEST * len(entries), 1), 1)
-        jobs = iter(lambda: list(itertools.islice(series, per_job)), [])
-        for outcome, rows in itertools.chain.from_iterable(crew.map(jobs)):
-            if rows is not None:
-                self._rows.fill(entries[outcome.name], rows)
-            yield outcome
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows.unscored(self.readings.values)
+
+    def jobs(self, plan: Plan, begun: int, total: int, only: Collection[str] | None) -> Iterator[tuple[Entries, Job]]:
+        """The series, or `only` some, in order, with where their entries lie. `begun` of the `total` came before."""
+        names, ticks, values = self.readings.names, self.readings.ticks, self.readings.values
+        order, edges = _by_series(self.readings)
+        work = np.concatenate([[0], np.cumsum(np.maximum(np.diff(edges), _SHORTEST))])
+        stop = 0
+        for first, name in enumerate(names):
+            if first < stop or (only is not None and name not in only):
+                continue
+            # The first jobs are small too, so that the crew soon knows its pace.
+            most = min(begun + 1, (total - begun) // (_LAST_JOBS * plan.workers)) if only is None else 1
+            stop = max(min(int(work.searchsorted(work[first] + _ROWS_PER_JOB)), first + most, len(names)), first + 1)
+            span = slice(int(edges[first]), int(edges[stop]))
+            entries = span if order is None else order[span]
+            begun += stop - first
+            own_edges = (edges[first : stop + 1] - span.start).tolist()
+            yield entries, Job(plan, names[first:stop], own_edges, ticks[entries], values[entries], total - begun)
+
+    def fill(self, entries: Entries, rows: Rows) -> None:
+        if isinstance(entries, slice) and len(rows.status) == len(self.readings.codes):
+            self.rows = rows  # A lone series hands its arrays over, which saves a copy of each.
+        else:
+            self.rows.fill(entries, rows)
 
     def points(self) -> pl.DataFrame:
         readings = self.readings
-        return points_table(readings.names, readings.codes, readings.ticks, readings.clock, **vars(self._rows))
+        return points_table(readings.names, readings.codes, readings.ticks, readings.clock, **vars(self.rows))
+
+    def channels(self) -> pl.DataFrame:
+        return pl.DataFrame(self.readings.values, schema=self.readings.channels, orient="row")
 
 
-def _entries(readings: Readings) -> list[Ints | slice]:
-    """Where each series' entries lie. Tables that are grouped by series, or take them in turn, need no sort."""
+def _by_series(readings: Readings) -> tuple[Ints | None, Ints]:
+    """The entries in order of series, or None if they are so already, and where each series begins among them."""
     codes, count = readings.codes, len(readings.names)
-    if np.array_equal(codes[:count], np.arange(count)) and np.array_equal(codes[count:], codes[:-count]):
-        return [slice(code, None, count) for code in range(count)]
-    edges = np.concatenate([[0], np.cumsum(np.bincount(codes, minlength=count))]).tolist()
-    spans = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+    if count == 1:
+        return None, np.array([0, len(codes)])
+    edges = np.concatenate([[0], np.cumsum(np.bincount(codes, minlength=count))])
     if (codes[1:] >= codes[:-1]).all():
-        return list(spans)
+        return None, edges
     # NumPy sorts 16-bit keys in linear time.
-    order = np.argsort(codes.astype(np.uint16) if count <= 2**16 else codes, kind="stable")
-    return [order[span] for span in spans]
+    return np.argsort(codes.astype(np.uint16) if count <= 2**16 else codes, kind="stable"), edges

@@ -24,9 +24,20 @@ class Plan:
     """The number of series that have equal parts of the budget."""
     ignored: list[tuple[int, int]]
     channels: tuple[str, ...]
+    until: int | None
+    """The tick up to which every series should have rows."""
+    workers: int
+    threads: int
+    """The cores that a method may use for one series."""
+    is_alone: bool
+    """Whether there is one series, whose failure is then that of the call."""
+
+    @property
+    def is_built_in(self) -> bool:
+        return getattr(self.method, "__module__", "").startswith("offbeat.")
 
     @classmethod
-    def settle(cls, options: Options, method: Method, readings: Readings) -> "Plan":
+    def settle(cls, readings: Readings, options: Options, method: Method, workers: int, until: object) -> "Plan":
         """Options that suit no series are refused here, rather than failing each series in turn."""
         clock = readings.clock
         budget = LOOKING_BACK if options.budget is None else Budget.parse(options.budget)
@@ -39,9 +50,20 @@ class Plan:
             if clock.kind != "time":
                 raise OffbeatError("holidays needs dates or timestamps, and these rows have none.")
             holiday_days(options.holidays, _ANY_YEAR)
-        shared_by = (readings.total_series or len(readings.names)) if options.budget_for == "all" else 1
-        ignored = settings.ignored_ranges(options, clock)
-        return cls(options, method, clock, budget, shared_by, ignored, tuple(readings.channels))
+        count = max(readings.series_count, 1)
+        return cls(
+            options,
+            method,
+            clock,
+            budget,
+            shared_by=count if options.budget_for == "all" else 1,
+            ignored=settings.ignored_ranges(options, clock),
+            channels=tuple(readings.channels),
+            until=readings.common_end if until is None else clock.tick(until),
+            workers=workers,
+            threads=max(workers // count, 1),
+            is_alone=count == 1 and not readings.failed,
+        )
 
 
 def resolve_method(method: Method | str | None, *, joint: bool) -> Method:

@@ -1,11 +1,12 @@
 """The points table of a fleet, put together from its batches only when it is asked for."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
 
 from offbeat.detection.batch import Batch
+from offbeat.detection.store import Store
 from offbeat.errors import OffbeatError
 
 Batches = Callable[[Collection[str] | None], Iterable[Batch]]
@@ -34,9 +35,17 @@ class Points:
 
     def channels(self, names: Collection[str] | None = None) -> pl.DataFrame:
         """The value of each channel, row for row with `table`."""
-        return self._gather(
-            lambda batch: pl.DataFrame(batch.readings.values, schema=batch.readings.channels, orient="row"), names
-        )
+        return self._gather(Batch.channels, names)
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        """The rows of `table`, a part at a time."""
+        store = Store()
+        for batch in self._batches(None):
+            if batch.readings.positions is None:
+                yield batch.points()
+            else:
+                store.add(batch)
+        yield from map(Batch.points, store.batches())
 
     def _gather(self, columns: Callable[[Batch], pl.DataFrame], names: Collection[str] | None) -> pl.DataFrame:
         only = None if names is None else frozenset(names)

@@ -10,6 +10,11 @@ from offbeat.events import Status
 from offbeat.grid.layout import STRAY, Grid, has_value
 from offbeat.verdict import Verdict
 
+# NumPy takes several microseconds to convert a member of an enum, which would be felt in a fleet of short series.
+_NORMAL, _ANOMALOUS, _WARMING_UP, _MISSING, _IGNORED = np.array(
+    [Status.NORMAL, Status.ANOMALOUS, Status.WARMING_UP, Status.MISSING, Status.IGNORED], np.int8
+)
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -25,7 +30,7 @@ class Rows:
     @classmethod
     def unscored(cls, values: Floats) -> "Rows":
         """Rows as they stand until they are judged, and stay if their series fails."""
-        status = np.where(has_value(values), np.int8(Status.IGNORED), np.int8(Status.MISSING))
+        status = np.where(has_value(values), _IGNORED, _MISSING)
         value = values if values.ndim == 1 else values[:, 0]
         expected, lower, upper, score = np.full((4, len(values)), np.nan)
         return cls(value.copy(), expected, lower, upper, score, status)
@@ -33,26 +38,33 @@ class Rows:
     @classmethod
     def judged(cls, values: Floats, grid: Grid, verdict: Verdict, threshold: float, ignored: Flags | None) -> "Rows":
         """Each row takes the verdict on its place in the grid, and keeps its own value."""
-        status = np.where(np.isnan(verdict.score), np.int8(Status.WARMING_UP), np.int8(Status.NORMAL))
+        status = np.where(np.isnan(verdict.score), _WARMING_UP, _NORMAL)
         for finding in verdict.findings:
             span = slice(finding.first, finding.last + 1)
             least = threshold if finding.kind == "change" else -np.inf
-            status[span][verdict.score[span] >= least] = Status.ANOMALOUS
+            status[span][verdict.score[span] >= least] = _ANOMALOUS
         if ignored is not None:
-            status[ignored] = Status.IGNORED
+            status[ignored] = _IGNORED
 
         own = slice(None) if grid.rows is None else grid.rows
         status, expected, lower, upper = status[own], verdict.expected[own], verdict.lower[own], verdict.upper[own]
         if grid.rows is not None:
             strays = grid.rows == STRAY
-            status[strays] = Status.IGNORED
+            status[strays] = _IGNORED
             expected[strays] = lower[strays] = upper[strays] = np.nan
-        status[~has_value(values) & (status != Status.IGNORED)] = Status.MISSING
-        score = np.where(status <= Status.ANOMALOUS, verdict.score[own], np.nan)
+        if not (valued := has_value(values)).all():
+            status[~valued & (status != _IGNORED)] = _MISSING
+        score = np.where(status <= _ANOMALOUS, verdict.score[own], np.nan)
         if values.ndim == 1:
             return cls(values.copy(), expected, lower, upper, score, status)
         channel = 0 if verdict.channel is None else verdict.channel[own]
         return cls(values[np.arange(len(values)), channel], expected, lower, upper, score, status)
+
+    @classmethod
+    def joined(cls, parts: list["Rows"]) -> "Rows":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
     def fill(self, where: Ints | slice, part: "Rows") -> None:
         for column in fields(self):

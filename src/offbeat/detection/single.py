@@ -12,7 +12,7 @@ from offbeat.detection.rows import Rows
 from offbeat.errors import OffbeatError
 from offbeat.events import Event, event_id
 from offbeat.grid import calendar, settings
-from offbeat.grid.gaps import Gap, find_gaps
+from offbeat.grid.gaps import Gap, find_gaps, overdue_rows
 from offbeat.grid.holidays import holiday_flags
 from offbeat.grid.layout import Grid, has_value, lay_out
 from offbeat.grid.notes import Note
@@ -20,6 +20,7 @@ from offbeat.reasons import counted
 from offbeat.verdict import Finding, Task, Verdict
 
 _CYCLE_TOLERANCE = 0.005
+"""A season this near to an hour, a day, a week or a year is called so."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     size, count = len(present), int(np.count_nonzero(present))
     if count == 0:
         raise OffbeatError("The series has no values.")
-    gaps, silent, notes = ([], 0, []) if count == size else find_gaps(grid, present, plan.ignored, options.holidays)
+    # Where an absent row is a zero, a series that ends early has merely had nothing more to count.
+    overdue = 0 if options.absent == "zero" else overdue_rows(grid, plan.until)
+    gaps, silent, notes = find_gaps(grid, present, overdue, plan.ignored, options.holidays)
 
     # Where rows are sparse, a week of budget is spread over fewer of them.
     steps = size if grid.places is None else int(grid.places[-1]) + 1
@@ -63,7 +66,7 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     else:
         verdict = rates.restore(plan.method(task), task)
 
-    notes = [*_assumptions(grid, verdict.periods), *grid.notes, *notes, *rates.notes(plan.channels)]
+    notes = [_assumptions(grid, verdict.periods), *grid.notes, *notes, *rates.notes(plan.channels)]
     if count < size and (missing := int(np.count_nonzero(~has_value(values)))):
         notes.append(Note("missing", f"Found no value in {counted(missing)}.", missing))
     notes += [Note.free(text) for text in verdict.notes]
@@ -103,10 +106,11 @@ def _task(values: Floats, grid: Grid, threshold: float, plan: Plan) -> Task:
         min_share=options.min_share,
         hold=options.on_change == "hold",
         channels=plan.channels,
+        threads=plan.threads,
     )
 
 
-def _assumptions(grid: Grid, periods: tuple[float, ...]) -> list[Note]:
+def _assumptions(grid: Grid, periods: tuple[float, ...]) -> Note:
     """The step and the seasons, in words."""
     if grid.week is not None:
         step = f"1 day, on {grid.week.sum()} days of the week"
@@ -116,7 +120,7 @@ def _assumptions(grid: Grid, periods: tuple[float, ...]) -> list[Note]:
         step = f"{grid.step / grid.clock.ticks_per_unit:g}" if grid.clock.kind == "number" else "1 row"
     seasons = " and ".join(_season(period, grid.duration) for period in periods)
     found = f"season{'s' * (len(periods) > 1)} of {seasons}" if periods else "no season"
-    return [Note("step", f"Step of {step}; {found}.")]
+    return Note("step", f"Step of {step}; {found}.")
 
 
 def _season(period: float, step: float | None) -> str:

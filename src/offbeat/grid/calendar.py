@@ -8,6 +8,10 @@ from offbeat.series.clock import Clock
 
 _EPOCH_WEEKDAY = 3
 """1 January 1970 was a Thursday, and Monday is 0."""
+_SUNDAY = 6
+_HOURS_AFTER_CHANGE = (1, 2, 3, 4)
+_SPRING_MONTHS = (3, 4, 9, 10)
+"""In either hemisphere."""
 _FEWEST_WEEKS = 2
 _EXCEPTIONAL = 0.02
 """A weekday that has rows less often than this, against the fullest one, is a day off."""
@@ -69,8 +73,9 @@ def local_rows(ticks: Ints, step: float, clock: Clock) -> Ints | None:
 
 def is_skipped_hour(stopped: Ints, resumed: Ints, step: float) -> Flags:
     """Whether times without a zone jump as wall clocks do in spring: by one hour, early on a Sunday."""
-    months = stopped.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64) % 12 + 1
-    is_hour = np.abs(resumed - stopped - step - HOUR) <= step
-    is_night = np.isin((resumed + int(step / 2)) % DAY // HOUR, (1, 2, 3, 4))
-    skipped: Flags = is_hour & is_night & (weekdays(resumed) == 6) & np.isin(months, (3, 4, 9, 10))
+    skipped: Flags = (np.abs(resumed - stopped - step - HOUR) <= step) & (weekdays(resumed) == _SUNDAY)
+    if skipped.any():
+        months = stopped.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64) % 12 + 1
+        hours = (resumed + int(step / 2)) % DAY // HOUR
+        skipped &= np.isin(hours, _HOURS_AFTER_CHANGE) & np.isin(months, _SPRING_MONTHS)
     return skipped

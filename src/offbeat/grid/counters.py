@@ -7,6 +7,7 @@ import numpy as np
 from offbeat.arrays import Flags, Floats, Ints
 
 _GLANCE = 64
+"""Most series fall so often in this many rows that the rest need not be looked at."""
 _FEWEST_RISES = 20
 _RISES_PER_FALL = 10
 _RISES_PER_OTHER_FALL = 50
@@ -36,7 +37,7 @@ def is_counter(values: Floats, *, needs_reset: bool) -> bool:
     >>> is_counter(np.cumsum(rises), needs_reset=False), is_counter(1.01 ** np.arange(300), needs_reset=False)
     (True, False)
     """
-    changes = np.diff(values)
+    changes = values[1:] - values[:-1]
     rises, falls = changes[changes > 0], int(np.count_nonzero(changes < 0))
     if len(rises) < max(_FEWEST_RISES, _RISES_PER_FALL * falls) or values.min() < 0:
         return False

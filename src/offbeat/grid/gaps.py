@@ -17,9 +17,13 @@ SHORTEST_GAP = 10
 """The rows that must be missing in a row from a series that otherwise has them all."""
 _SPACINGS_PER_GAP = 15
 """Rows that come at random leave a spacing this many times their mean once in three million."""
+_JITTER = 0.25
+"""The share of a step by which the last row of a fleet may be early. Months differ by less."""
 _NEIGHBOURS = 20
+"""The spacings on each side of a run that show how sparse the series is there."""
 _FEWEST_BURSTS = 8
 _BURST_LEEWAY = 1.5
+"""A pause between bursts is ordinary up to this many times the median one."""
 _FEWEST_SPACINGS = 100
 _HEAVY_TAIL = 3
 """Spacings are heavy-tailed if the top twentieth exceeds the top quarter by this factor. At random it is 2.2."""
@@ -48,21 +52,35 @@ def gap_reason(rows: int, step: float | None, *, ongoing: bool = False) -> str:
     return f"no data for {'the last ' if ongoing else ''}{length}"
 
 
+def overdue_rows(grid: Grid, until: int | None) -> int:
+    """The rows that should have followed the grid's last, up to a tick. A lone row has no step to count them by."""
+    if until is None or until <= grid.ticks[-1] or len(grid.ticks) < 2:
+        return 0
+    if grid.week is not None:
+        return int(calendar.working_days(grid.clock.local([grid.ticks[-1], until]), grid.week)[-1])
+    return int((until - int(grid.ticks[-1])) / grid.step + _JITTER)
+
+
 def find_gaps(
-    grid: Grid, present: Flags, ignored: Sequence[tuple[int, int]], holidays: tuple[str, ...] | None
+    grid: Grid, present: Flags, overdue: int, ignored: Sequence[tuple[int, int]], holidays: tuple[str, ...] | None
 ) -> tuple[list[Gap], int, list[Note]]:
-    """The gaps between and after the `present` rows, the number of steps that they take up, and notes."""
+    """The gaps between and after the `present` rows, the number of the grid's steps that they take up, and notes."""
+    if overdue < SHORTEST_GAP and present.all():
+        return [], 0, []
     rows = np.flatnonzero(present)
     places = rows if grid.places is None else grid.places[rows]
     final = len(present) - 1 if grid.places is None else grid.places[-1]
-    missing = np.diff(places, append=final + 1) - 1
+    missing = np.diff(places, append=final + overdue + 1) - 1
     long = np.flatnonzero(missing >= SHORTEST_GAP)
     if len(long) == 0:
         return [], 0, []
 
-    lengths = missing[long]
-    starts = grid.ticks[rows[long] + 1]
-    ends = grid.ticks[np.append(rows, len(present))[long + 1] - 1]
+    lengths, ticks = missing[long], grid.ticks
+    if overdue:
+        first_and_last = calendar.advance(ticks[[-1, -1]], np.array([1, overdue]), grid.step, grid.week, grid.clock)
+        ticks = np.append(ticks, first_and_last)
+    starts = ticks[rows[long] + 1]
+    ends = ticks[np.append(rows, len(ticks))[long + 1] - 1]
     spare = lengths - np.maximum(shortest_gap(_usual_spacing(missing, long)), _longest_by_chance(missing))
     for first, last in ignored:
         spare -= np.maximum(np.minimum(ends, last) - np.maximum(starts, first) + grid.step, 0) / grid.step
@@ -78,8 +96,7 @@ def find_gaps(
         stopped, resumed = clock.local(starts), clock.local(ends) + int(step)
         habit = hours.habitual_time(clock.local(grid.ticks[rows]), stopped, resumed, step, holidays)
         excuse(spare < habit / step, "hours", "Rows come only at certain hours, so the usual pauses are not gaps.")
-        if clock.zone is None:
-            skipped = calendar.is_skipped_hour(stopped - int(step), resumed, step)
+        if clock.zone is None and (skipped := calendar.is_skipped_hour(stopped - int(step), resumed, step)).any():
             hour = named_times(starts[skipped], clock)
             excuse(skipped, "spring", f"The hour missing from {hour} looks like a clock change; give tz to be sure.")
     pause = _pause_between_bursts(lengths[is_gap], len(rows))
@@ -90,7 +107,7 @@ def find_gaps(
         is_open = bool(long[run] == len(rows) - 1)
         reason = gap_reason(int(lengths[run]), step, ongoing=is_open)
         gaps.append(Gap(int(starts[run]), int(ends[run]), is_open, reason))
-    return gaps, int(lengths[is_gap].sum()), notes
+    return gaps, int(lengths[is_gap].sum()) - (overdue if gaps and gaps[-1].open else 0), notes
 
 
 def _usual_spacing(missing: Ints, long: Ints) -> Floats:

@@ -23,6 +23,8 @@ def habitual_time(local: Ints, stopped: Ints, resumed: Ints, step: float, holida
         for day in days[holiday_flags(days, holidays)]:
             first, last = np.clip(stopped, day, day + DAY), np.clip(resumed, day, day + DAY)
             habit += last - first - closed_time(closed, first, last)
+    if len(stopped) <= len(_NEARBY_DAYS) / 2:
+        return habit
     nightly = _is_like_nearby_days(stopped, resumed)
     return np.where(nightly, np.inf, habit) if 2 * nightly.sum() * DAY > local[-1] - local[0] else habit
 
@@ -34,7 +36,8 @@ def _is_like_nearby_days(stopped: Ints, resumed: Ints) -> Flags:
     for days in _NEARBY_DAYS:
         shift = days * DAY
         other = np.maximum(np.searchsorted(stopped, (stopped + resumed) // 2 + shift) - 1, 0)
-        alike += np.abs(stopped[other] - stopped - shift) + np.abs(resumed[other] - resumed - shift) <= leeway
+        distance = np.abs(stopped[other] - stopped - shift) + np.abs(resumed[other] - resumed - shift)
+        alike += (distance <= leeway) & (stopped[other] != stopped)  # An absence of weeks is near enough to itself.
     return alike >= len(_NEARBY_DAYS) / 2
 
 
@@ -53,6 +56,8 @@ def closed_slots(local: Ints, step: float) -> Flags:
 
 
 def _skipped(slots: Ints, cycle: int) -> Flags:
+    if slots[-1] - slots[0] <= cycle:  # No slot has had two chances.
+        return np.zeros(cycle, dtype=np.bool_)
     seen = np.bincount(slots % cycle, minlength=cycle)
     phases = np.arange(cycle)
     # Whole days or weeks without a row say nothing about which of their hours are closed.

@@ -48,7 +48,7 @@ class Grid:
 def has_value(values: Floats) -> Flags:
     """Whether each row has a value, in any of its channels."""
     missing = np.isnan(values)
-    return ~np.asarray(missing if values.ndim == 1 else missing.all(axis=1))
+    return ~missing if values.ndim == 1 else ~np.asarray(missing.all(axis=1))
 
 
 def lay_out(ticks: Ints, values: Floats, clock: Clock, *, absent_is_zero: bool = False) -> Grid:
@@ -59,8 +59,8 @@ def lay_out(ticks: Ints, values: Floats, clock: Clock, *, absent_is_zero: bool =
     valued = has_value(values)
     # A slow column in a table of fast ones has a step of its own.
     is_slower = 2 <= np.count_nonzero(valued) <= len(ticks) // 2
-    spacings = np.diff(ticks)
-    if spacings[0] > 0 and not is_slower and (spacings == spacings[0]).all():
+    spacings = ticks[1:] - ticks[:-1]
+    if spacings[0] > 0 and not is_slower and not np.count_nonzero(spacings != spacings[0]):
         return Grid(clock, steps.settled_step(int(spacings[0]), is_time=is_time), ticks, values)
 
     times, time_of_row, notes = _distinct(ticks, spacings)

@@ -1,6 +1,7 @@
 """The options that speak of times, turned into ticks and rows."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -52,6 +53,7 @@ def period_rows(options: Options, step: float | None) -> tuple[float, ...] | Non
     return tuple(sorted(periods))
 
 
+@lru_cache(maxsize=256)
 def calendar_periods(step: float | None, longest: float = np.inf) -> tuple[float, ...]:
     """The rows in an hour, a day, a week and a year, where those span at least two.
 

@@ -1,12 +1,14 @@
 """The step of a series whose times are uneven, and the place of each time on a grid of that step."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
-from offbeat.arrays import Ints
+from offbeat.arrays import Floats, Ints
 from offbeat.compiled import kernel
 from offbeat.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, YEAR
+from offbeat.smoothing import quantile, quantiles
 
 ROUND_DURATIONS = np.array(
     [
@@ -49,6 +51,7 @@ def round_step(spacing: float, *, is_time: bool = True) -> float:
     return float(choices[np.argmin(np.abs(np.log(choices / spacing)))])
 
 
+@lru_cache(maxsize=256)
 def settled_step(spacing: int, *, is_time: bool) -> float:
     """The step of evenly spaced times: their spacing, unless that is the length of some months or years."""
     rounded = round_step(spacing, is_time=is_time)
@@ -66,7 +69,8 @@ def fit(times: Ints, *, is_time: bool, sparse: bool = False) -> tuple[float, Int
     spacings = every_spacing = np.diff(times)
     if len(spacings) > _SAMPLE:
         spacings = spacings[np.random.default_rng(0).integers(len(spacings), size=_SAMPLE)]
-    if not sparse and (echo := _echo_spacing(spacings)):
+    lengths = spacings.astype(np.float64)
+    if not sparse and (echo := _echo_spacing(lengths)):
         is_first = np.concatenate([[True], every_spacing > echo])
         step, places = fit(times[is_first], is_time=is_time)
         return step, places[np.cumsum(is_first) - 1]
@@ -75,16 +79,17 @@ def fit(times: Ints, *, is_time: bool, sparse: bool = False) -> tuple[float, Int
         step = settled_step(exact, is_time=is_time)
         return step, _places(times, step)
 
-    median = float(np.median(spacings))
-    usual = spacings[spacings <= _LONG_SPACING * median]
-    guesses = [median, float(usual.mean()), *np.quantile(usual, [0.02 if sparse else 0.1, 0.25])]
+    median = quantile(lengths, 0.5)
+    usual = lengths[lengths <= _LONG_SPACING * median]
+    guesses = [median, float(usual.mean()), *quantiles(usual, (0.02 if sparse else 0.1, 0.25))]
     # Over thousands of rows the least error in a step adds up to whole places, so this one uses every row.
     short = every_spacing[every_spacing <= _LONG_SPACING * median]
     measured = float(short.sum() / np.rint(short / median).sum())
     bonuses = {measured: 0.0, guesses[1]: 0.0} | {round_step(guess, is_time=is_time): _ROUND_BONUS for guess in guesses}
 
     def cost(step: float) -> float:
-        advances = np.diff(_places(times, step))
+        places = _places(times, step)
+        advances = places[1:] - places[:-1]
         empty = np.maximum(advances[advances * step <= _LONG_SPACING * median] - 1, 0).sum()
         merged = np.count_nonzero(advances == 0)
         return float((empty * (_ROUND_BONUS if sparse else 1) + _MERGE_COST * merged) / len(advances) - bonuses[step])
@@ -93,13 +98,13 @@ def fit(times: Ints, *, is_time: bool, sparse: bool = False) -> tuple[float, Int
     return best, _places(times, best)
 
 
-def _echo_spacing(spacings: Ints) -> float:
+def _echo_spacing(spacings: Floats) -> float:
     """Where rows come in small, tight groups at a steady pace, as from two scrapers, the most within one. Else 0."""
-    echo = float(np.quantile(spacings, 0.9)) / _TIGHTNESS
+    echo = quantile(spacings, 0.9) / _TIGHTNESS
     between = spacings[spacings > echo]
     if not _FEWEST_GROUPS <= len(between) < len(spacings):
         return 0.0
-    low, high = np.quantile(between, [0.25, 0.75])
+    low, high = quantiles(between, (0.25, 0.75))
     return echo if high <= _STEADY * low and spacings[spacings <= echo].min() * _TIGHTNESS <= low else 0.0
 
 

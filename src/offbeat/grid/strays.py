@@ -27,6 +27,8 @@ def credible_range(times: Ints, *, is_time: bool) -> tuple[int, int]:
     edge = max(int(count * _MOST_SHARE), 1)
     core = float(times[-1 - edge] - times[edge])
     length = core * (count - 1) / (count - 1 - 2 * edge)
+    if times[-1] - times[0] <= 2 * core:  # Whatever lies beyond the core is then nearer than its length.
+        return 0, count
     year = YEAR if is_time else 0
     needed = np.full(edge, max(20 * length, 5 * year))
     needed[:_FEW] = max(length, year) if is_time else 3 * length

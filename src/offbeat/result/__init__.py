@@ -1,6 +1,6 @@
 """What `detect` and `Monitor.update` return."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -35,6 +35,7 @@ class Result:
         pandas: bool = False,
         inputs: Iterable[Path] = (),
         points_of: Selection | None = None,
+        point_blocks: Callable[[], Iterator[pl.DataFrame]] | None = None,
         channels_of: Selection | None = None,
         extents: Callable[[], pl.DataFrame] | None = None,
     ) -> None:
@@ -43,6 +44,7 @@ class Result:
         self._pandas = pandas
         self._inputs = [path.absolute() for path in inputs]
         self._points_of = points_of
+        self._point_blocks = point_blocks
         self._channels_of = channels_of
         self._extents = extents
         self.notes: list[str] = list(notes)
@@ -97,6 +99,12 @@ class Result:
             return self.polars_points.filter(pl.col("series").is_in(names))
         return self._points_of(names)
 
+    def iter_points(self) -> Iterator[pl.DataFrame]:
+        """The rows of `points` in order, as one Polars table or more. A large fleet's are never all in memory."""
+        if self._point_blocks is None or "polars_points" in vars(self):
+            return iter([self.polars_points])
+        return self._point_blocks()
+
     def channels_of(self, names: Collection[str]) -> pl.DataFrame | None:
         """Under `joint`, one column per channel, row for row with `points_of`."""
         return None if self._channels_of is None else self._channels_of(names)
@@ -128,7 +136,7 @@ class Result:
             "_points": self.polars_points,
             "polars_incidents": self.polars_incidents,
         }
-        return vars(self) | built | dict.fromkeys(("_points_of", "_channels_of", "_extents"))
+        return vars(self) | built | dict.fromkeys(("_points_of", "_point_blocks", "_channels_of", "_extents"))
 
     def __repr__(self) -> str:
         shown = self.polars_events.select("series", "kind", "start", "end", "score", "reason")

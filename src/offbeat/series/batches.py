@@ -14,10 +14,10 @@ from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.series import limits
 from offbeat.series.extract import no_readings, row_numbers
-from offbeat.series.fleet import Fleet, file_labels
 from offbeat.series.layout import Layout
 from offbeat.series.pieces import Cutter, common_clock
 from offbeat.series.readings import Readings
+from offbeat.series.roster import Roster, file_labels
 from offbeat.series.shelf import Shelf
 from offbeat.series.sources import naming
 
@@ -39,7 +39,7 @@ def gather(files: list[Path], options: Options, layout: Layout | None, size: int
 class _Gathering:
     def __init__(self, files: list[Path], options: Options, store: IO[bytes]) -> None:
         self._files, self._options, self._labels = files, options, file_labels(files)
-        self._shelf, self._fleet = Shelf(store), Fleet(self._labels)
+        self._shelf, self._roster = Shelf(store), Roster(self._labels)
         self._layout: Layout | None = None
         self._entries = 0
         self._sizes: Counter[int] = Counter()  # entries, by file
@@ -71,11 +71,11 @@ class _Gathering:
         for note in piece.notes:
             if note in self._notes or len(self._notes) < _MAX_NOTES:
                 self._notes.setdefault(note, []).append(file)
-        series = self._fleet.number(piece.names)[piece.codes]
+        series = self._roster.number(piece.names)[piece.codes]
         order = np.argsort(series, kind="stable")
         positions = self._entries + order if piece.positions is None else start + piece.positions[order]
         series, ticks = series[order], piece.ticks[order]
-        self._fleet.add(file, series, ticks, piece)
+        self._roster.add(file, series, ticks, piece)
         self._shelf.put(file, series, positions, ticks, piece.values[order])
         self._entries += len(series)
 
@@ -90,15 +90,16 @@ class _Gathering:
     def batches(self, size: int) -> Iterator[Readings]:
         first = replace(no_readings(self._layout, self._options), inputs=self._files, notes=self._all_notes())
         first.failed = [self._labels[number] for number in self._failures]
-        names, width = list(self._fleet.numbers), max(1, len(first.channels))
-        if self._fleet.apart:
+        first.common_end = self._roster.common_end(first)
+        names, width = list(self._roster.numbers), max(1, len(first.channels))
+        if self._roster.apart:
             files = list(self._sizes)
             cuts = _cuts(np.array(list(self._sizes.values())) * width, size)
             plan = [(range(len(names)), set[int](files[cut.start : cut.stop]) or None) for cut in cuts]
         else:
-            plan = [(cut, None) for cut in _cuts(self._fleet.sizes * width, size)]
+            plan = [(cut, None) for cut in _cuts(self._roster.sizes * width, size)]
         if len(plan) > 1:
-            first.total_series = self._series.total() if self._fleet.apart else len(names)
+            first.total_series = self._series.total() if self._roster.apart else len(names)
         if not plan:
             yield first
         for number, (series, among) in enumerate(plan):
@@ -107,7 +108,7 @@ class _Gathering:
     def _batch(self, series: range, files: set[int] | None, names: list[str], blank: Readings) -> Readings:
         taken = list(self._shelf.take(series, files))
         entries = np.concatenate([entries for _, _, entries in taken])
-        keys = np.concatenate([numbers + file * len(names) * self._fleet.apart for file, numbers, _ in taken])
+        keys = np.concatenate([numbers + file * len(names) * self._roster.apart for file, numbers, _ in taken])
         distinct, places = np.unique(keys, return_inverse=True)
         order = np.argsort(entries["position"], kind="stable")
         codes = places[order].astype(np.int32)
@@ -121,7 +122,7 @@ class _Gathering:
         )
 
     def _name(self, file: int, name: str) -> str:
-        if not self._fleet.apart:
+        if not self._roster.apart:
             return name
         return self._labels[file] if self._series[file] == 1 else f"{self._labels[file]}/{name}"
 
@@ -131,9 +132,9 @@ class _Gathering:
             count = len(set(files))
             others = f" and {count - 1:,} more" if count > 1 else ""
             notes.append(note if count in (0, len(self._sizes)) else f"{self._labels[files[0]]}{others}: {note}")
-        if self._fleet.apart:
+        if self._roster.apart:
             notes.append(f"Each of the {len(self._sizes):,} files holds series of its own, named after it.")
-        elif self._fleet.shared:
+        elif self._roster.shared:
             notes.append(f"The {len(self._sizes):,} files continue one another, so their series were joined by name.")
         return notes + [f"Could not read {error}" for error in self._failures.values()]
 

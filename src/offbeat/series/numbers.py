@@ -30,6 +30,7 @@ _WRITTEN_WITH = {
 _TYPOGRAPHY = {"\u2212": "-", "\u2013": "-", "\u2019": "'"}
 _KEPT_AS_TEXT = r"""^(?:'(.*)|="(.*)")$"""  # the two ways to stop a spreadsheet from reformatting a number
 _TRUTH = {"true": 1.0, "false": 0.0}
+_MAY_BE_NUMBER = r"(?i)\p{N}|true|false"
 _COMMA_NOTE = "Read numbers with a decimal comma."
 _MAX_UNITS = 200
 
@@ -86,19 +87,24 @@ def parse_numbers(
         points_may_group = (known.decimal or likely) == "," and texts.str.contains(".", literal=True).any()
         if plain.null_count() == texts.null_count() and not points_may_group:
             return plain, known
+        words = texts.filter(plain.is_null()).drop_nulls()
+        if not points_may_group and not words.str.contains(_MAY_BE_NUMBER).any():
+            _note_unreadable(words.filter(~_split(words)["missing"]), notes)
+            return plain, known
     cells = _split(texts)
     decimal = known.decimal or _settle_decimal(cells["digits"].drop_nulls(), likely, texts.name, notes)
     odd = [unit for unit in cells.filter(pl.col("space") == "")["unit"].unique() if unit and not units.is_unit(unit)]
     balanced = pl.col("text").str.contains("(", literal=True) == pl.col("close").is_not_null()
     cells = cells.with_columns(value=pl.when(balanced & ~pl.col("unit").is_in(odd)).then(_value(decimal or ".")))
     values, targets = _convert(cells, known.units, groups, texts.name, notes)
-    unreadable = texts.filter(values.is_null() & ~cells["missing"])
-    if len(unreadable):
-        notes.append(
-            f"{len(unreadable):,} cell(s) of {texts.name!r} are not numbers, such as {unreadable[0][:40]!r}, "
-            "and count as missing."
-        )
+    _note_unreadable(texts.filter(values.is_null() & ~cells["missing"]), notes)
     return values.alias(texts.name), NumberFormat(decimal, targets)
+
+
+def _note_unreadable(cells: pl.Series, notes: list[str]) -> None:
+    if len(cells):
+        example = f"such as {cells[0][:40]!r}"
+        notes.append(f"{len(cells):,} cell(s) of {cells.name!r} are not numbers, {example}, and count as missing.")
 
 
 def typed_numbers(texts: pl.Series, likely: str | None) -> pl.Series:

@@ -11,6 +11,7 @@ from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.series import limits
 from offbeat.series.batches import BATCH_VALUES, gather
+from offbeat.series.ending import end_of_table
 from offbeat.series.extract import extract, long_form, placed, timed_rows
 from offbeat.series.kinds import column_kind
 from offbeat.series.layout import Layout
@@ -55,7 +56,8 @@ def read_batches(data: Any, options: Options, *, size: int = BATCH_VALUES) -> It
     if len(files) > 1 or (files and parquet_cells(files[0]) > size):
         yield from gather(files, options, None, size)
     else:
-        yield read(data, options)
+        readings = read(data, options)
+        yield replace(readings, common_end=end_of_table(readings))
 
 
 def _is_bare(data: Any, layout: Layout) -> bool:

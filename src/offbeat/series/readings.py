@@ -32,6 +32,12 @@ class Readings:
     failed: list[str] = field(default_factory=list)  # files among several that could not be read; `notes` say why
     positions: Ints | None = None  # for one batch of several: each entry's place in the whole input
     total_series: int | None = None  # for one batch of several: the series in all of them
+    common_end: int | None = None  # for a batch: the tick up to which the whole fleet reports, if there is one
+
+    @property
+    def series_count(self) -> int:
+        """The series in the whole input."""
+        return self.total_series or len(self.names)
 
     @property
     def clock(self) -> Clock:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,9 +30,11 @@ _STAMP = (
     r"\s*(?:(?P<sign>[+-])(?P<hours>[01]?[0-9]):?(?P<minutes>[0-5][0-9])?)?"
     r"(?:\s*(?:\[.*\]|\(.*\)|[a-z]{3,4}\b))??(?:\s+(?P<year>[0-9]{4}))?\]?$"
 )
+_SIXTIETHS = ":[0-5][0-9]"
+# Only ASCII stands before the colon, since Polars finds it by bytes and cuts by characters.
+_MINUTES = rf"^(?:[ -9;-~]*[ T])?[0-9]{{1,2}}{_SIXTIETHS}"
+_FEW_ROWS = 2000
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?")
-
-
 _FIRST_TICK, _LAST_TICK = ((datetime(year, 1, 1) - EPOCH) // TICK for year in (YEARS.start, YEARS.stop))
 
 
@@ -44,7 +46,19 @@ class Stamps(NamedTuple):
     order: str | None
 
 
-def stamp_kind(text: str) -> str | None:
+def iso_kind(text: str) -> Literal["date", "datetime"] | None:
+    """As `stamp_kind`, ten times sooner, but only for the usual form of ISO 8601."""
+    iso = _ISO.fullmatch(text)
+    if not iso:
+        return None
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return "datetime" if iso[1] else "date"
+
+
+def stamp_kind(text: str) -> Literal["date", "clock", "datetime"] | None:
     """Whether a text is a "date", a "clock" reading, a "datetime", or no time at all.
 
     >>> [stamp_kind(text) for text in ("31 Jan 2024", "9:30 PM", "1/31/24 21:30", "web-1")]
@@ -66,7 +80,7 @@ def parse_stamps(texts: pl.Series, order: str | None, *, dated: bool = True) -> 
     """Read a column of times, settling the date order if it is open. Undated times count from midnight."""
     iso = _ISO.fullmatch(texts[0] or "") if len(texts) else None
     if not iso:
-        return _parse_any(texts, order, dated)
+        return _parse_by_hours(texts, order, dated) if len(texts) > _FEW_ROWS else _parse_any(texts, order, dated)
     walls, offsets = _parse_iso(texts, iso)
     if walls.null_count() == texts.null_count():
         return Stamps(walls, offsets, order)
@@ -103,6 +117,28 @@ def _parse_iso(texts: pl.Series, first: re.Match[str]) -> tuple[pl.Series, pl.Se
 
 def _iso_offset(zone: str) -> int:
     return 0 if zone == "Z" else int(zone[:3]) * HOUR + int(zone[0] + zone[-2:]) * MINUTE
+
+
+def _parse_by_hours(texts: pl.Series, order: str | None, dated: bool) -> Stamps:
+    """As `_parse_any`, which gets each hour only once. The minutes and seconds are cut out, and added afterwards."""
+    if not texts.str.contains(_MINUTES).all():
+        return _parse_any(texts, order, dated)
+    units = (MINUTE, SECOND) if texts.str.contains(_MINUTES + _SIXTIETHS).all() else (MINUTE,)
+    text, colon, width = pl.col("text"), pl.col("colon"), len(":00")
+    parts = (text.str.slice(colon + 1 + place * width, 2).cast(pl.Int64) * unit for place, unit in enumerate(units))
+    rows = (
+        pl.LazyFrame({"text": texts})
+        .with_columns(colon=text.str.find(":", literal=True).cast(pl.Int64))
+        .select(
+            hour=text.str.head(colon) + ":00" * len(units) + text.str.slice(colon + width * len(units)),
+            past=pl.sum_horizontal(parts),
+        )
+        .collect()
+    )
+    hours = rows["hour"].unique(maintain_order=True).alias(texts.name)
+    walls, offsets, order = _parse_any(hours, order, dated)
+    places = rows["hour"].replace_strict(hours, pl.int_range(len(hours), eager=True))
+    return Stamps(walls.gather(places) + rows["past"], None if offsets is None else offsets.gather(places), order)
 
 
 def _parse_any(texts: pl.Series, order: str | None, dated: bool) -> Stamps:

@@ -59,6 +59,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced.lower()))))
 
 
+@lru_cache(maxsize=2**16)
 def key(name: str) -> str:
     """A name without case, spaces or punctuation."""
     return "".join(words(name))
@@ -69,6 +70,7 @@ def folded(name: str) -> str:
     return "".join(name.casefold().split())
 
 
+@lru_cache(maxsize=2**16)
 def time_rank(name: str) -> int | None:
     """0 for the surest names of a time column, and None for names that are none."""
     return next((rank for rank, names in enumerate(TIMES) if key(name) in names), None)

@@ -25,6 +25,8 @@ _WELL_KNOWN = (
     *("America/Los_Angeles", "Australia/Sydney", "Pacific/Auckland", "Asia/Kolkata"),
 )
 _OFFSET_PROBES = 50
+_DAYS_PER_PROBE = 3  # no zone has changed its clocks and changed them back in less
+_MOST_STEADY_DAYS = 100  # beyond this, Polars converts a short series sooner than its days are probed
 
 
 def wall_time(tick: int) -> datetime:
@@ -38,21 +40,21 @@ def _offset(zone: str, instant: int) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _offset_around(zone: str, day: int) -> int | None:
+def _offset_around(zone: str, first_day: int, last_day: int) -> int | None:
     try:
-        before, after = _offset(zone, (day - 1) * DAY), _offset(zone, (day + 2) * DAY)
+        offsets = {_offset(zone, day * DAY) for day in (*range(first_day - 1, last_day, _DAYS_PER_PROBE), last_day + 2)}
     except OverflowError:
         return None
-    return before if before == after else None
+    return offsets.pop() if len(offsets) == 1 else None
 
 
 def _steady_offset(ticks: Ints, zone: str) -> int | None:
-    """The one offset of ticks that lie in a day far from any clock change, which spares live rows a call to Polars."""
+    """The one offset of ticks that lie far from any clock change, which spares a few rows a call to Polars."""
     if zone == "UTC" or not len(ticks):
         return 0
-    day = int(ticks[0]) // DAY
-    within_day = len(ticks) == 1 or ticks.min() // DAY == day == ticks.max() // DAY
-    return _offset_around(zone, day) if within_day else None
+    first, last = (ticks[0], ticks[0]) if len(ticks) == 1 else (ticks.min(), ticks.max())
+    first_day, last_day = int(first) // DAY, int(last) // DAY
+    return _offset_around(zone, first_day, last_day) if last_day - first_day <= _MOST_STEADY_DAYS else None
 
 
 def to_wall(instants: Ints, zone: str) -> Ints:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from offbeat.cli.options import EVERY, FormatOption, OptionalFiles, ReportOption, source, with_options
-from offbeat.cli.outputs import check_outputs, check_table_name, write_table, written
+from offbeat.cli.outputs import check_outputs, check_table_name, write_tables, written
 from offbeat.cli.status import Status
 from offbeat.cli.terminal import note
 from offbeat.cli.working import working
@@ -25,9 +25,10 @@ def command(
     method: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"Instead of the default: {', '.join(NAMES)}.")
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Threads that share the series (default: one per core).")
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Rows are due up to here (default: where a fleet ends).")
     ] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="The most cores to use (default: all).")] = None,
     format: FormatOption = "table",
     report: ReportOption = None,
     points: Annotated[
@@ -71,13 +72,14 @@ def command(
     with working():
         data, options, notes = _queried(query, options, asked) if query else (source(files), options, [])
         if online:
-            result = offbeat.Monitor(**options).update(data)
+            result = offbeat.Monitor(**options).update(data, now=until)
         else:
-            result = offbeat.detect(data, workers=workers, keep_points=True if points else None, **options)
+            keep_points = True if points else None
+            result = offbeat.detect(data, until=until, workers=workers, keep_points=keep_points, **options)
         result.notes += notes
         # Files come before printing, which a closed pipe would cut short.
         if points:
-            write_table(result.polars_points, points)
+            write_tables(result.iter_points(), points)
         if report:
             result.report(report, title=query or _title(files))
     if format == "table":

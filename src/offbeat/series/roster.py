@@ -9,9 +9,12 @@ import numpy as np
 from offbeat.arrays import Ints
 from offbeat.series import limits
 from offbeat.series.dates import MONTHS
+from offbeat.series.ending import common_end, end_of_files
 from offbeat.series.readings import Readings
 
-_SERIES = np.dtype([("size", "i8"), ("file", "i8"), ("first", "i8"), ("last", "i8")])
+_SPAN = np.dtype([("size", "i8"), ("first", "i8"), ("last", "i8")])
+_SERIES = np.dtype([("whole", _SPAN), ("file", "i8"), ("first", "i8"), ("last", "i8")])
+"""A series' span over all files, and its span in the latest piece that held it."""
 _MAX_OVERLAP = 0.25  # successive exports share a few rows at their edges; two sources share most of their span
 
 
@@ -23,16 +26,17 @@ def file_labels(files: list[Path]) -> list[str]:
     return short if len(set(short)) == len(short) else whole
 
 
-class Fleet:
-    """The names met so far, each with its size and with its span in the last file that held it."""
+class Roster:
+    """The names met so far, with their sizes and spans, and what those say about how the files relate."""
 
     def __init__(self, labels: list[str]) -> None:
         self.numbers: dict[str, int] = {}
         self.apart = False  # whether each file's series are its own
         self.shared = False  # whether any name is in two files
         self._series = np.zeros(0, _SERIES)
+        self._files = np.zeros(len(labels), _SPAN)  # the size is that of a file's longest series
         # The parts that Spark and the like write hold any rows in any order.
-        self._are_parts = all(re.search(r"(^|/)part[-_.\d][^/]*$", label) for label in labels)
+        self._are_parts = len(labels) == 1 or all(re.search(r"(^|/)part[-_.\d][^/]*$", label) for label in labels)
         patterns = {
             tuple(word for word in re.findall(r"[^\W\d_]+", name.lower()) if word not in MONTHS) for name in labels
         }
@@ -40,7 +44,8 @@ class Fleet:
 
     @property
     def sizes(self) -> Ints:
-        return self._series["size"][: len(self.numbers)]
+        sizes: Ints = self._series["whole"]["size"][: len(self.numbers)]
+        return sizes
 
     def number(self, names: list[str]) -> Ints:
         """Each name's number, counting by first appearance."""
@@ -53,23 +58,37 @@ class Fleet:
     def add(self, file: int, series: Ints, ticks: Ints, piece: Readings) -> None:
         """Take note of a piece whose `series` are in rising order."""
         starts = np.flatnonzero(np.diff(series, prepend=-1))
-        present = series[starts]
-        before, now = self._series[present], np.empty(len(present), _SERIES)
-        now["size"], now["file"] = before["size"] + np.diff(starts, append=len(series)), file
-        now["first"], now["last"] = np.minimum.reduceat(ticks, starts), np.maximum.reduceat(ticks, starts)
-        elsewhere = (before["size"] > 0) & (before["file"] != file)
+        present, sizes = series[starts], np.diff(starts, append=len(series))
+        first, last = np.minimum.reduceat(ticks, starts), np.maximum.reduceat(ticks, starts)
+        before, now = self._series[present], self._series[present]
+        now["file"], now["first"], now["last"] = file, first, last
+        _extend(now["whole"], first, last, sizes)
+        _extend(self._files[file : file + 1], first.min(), last.max(), sizes.max())
+        elsewhere = (before["whole"]["size"] > 0) & (before["file"] != file)
         if elsewhere.any():
             self.shared = True
             self.apart = self.apart or self._are_other_series(before[elsewhere], now[elsewhere], piece)
         self._series[present] = now
 
+    def common_end(self, readings: Readings) -> int | None:
+        """The tick up to which the fleet reports, if it is one."""
+        if readings.clock.kind == "rows":
+            return None
+        if not self.apart and (self.shared or self._are_one_table(readings)):
+            spans = self._series["whole"][: len(self.numbers)]
+            return common_end(spans["first"], spans["last"], spans["size"])
+        spans = self._files[self._files["size"] > 0]
+        return end_of_files(spans["first"], spans["last"], spans["size"])
+
+    def _are_one_table(self, piece: Readings) -> bool:
+        return self._are_parts or (bool(piece.layout.by) and self._named_alike)
+
     def _are_other_series(self, before: np.ndarray, now: np.ndarray, piece: Readings) -> bool:
-        are_one_table = self._are_parts or (piece.layout.by and self._named_alike)
         if piece.clock.kind == "rows":
-            return not are_one_table
+            return not self._are_one_table(piece)
         if ((before["first"] == now["first"]) & (before["last"] == now["last"])).mean() > 0.5:
             return True
-        if are_one_table:
+        if self._are_one_table(piece):
             return False
         overlap = np.minimum(before["last"], now["last"]) - np.maximum(before["first"], now["first"])
         span = np.minimum(before["last"] - before["first"], now["last"] - now["first"])
@@ -77,3 +96,10 @@ class Fleet:
         return bool(
             (overlap > span * _MAX_OVERLAP).any() or (is_far.any() and not (self._named_alike or piece.layout.by))
         )
+
+
+def _extend(spans: np.ndarray, first: Ints, last: Ints, sizes: Ints) -> None:
+    is_new = spans["size"] == 0
+    spans["first"] = np.where(is_new, first, np.minimum(spans["first"], first))
+    spans["last"] = np.where(is_new, last, np.maximum(spans["last"], last))
+    spans["size"] += sizes
