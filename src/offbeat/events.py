@@ -16,7 +16,8 @@ from offbeat.verdict import Direction, Kind
 class Times(Protocol):
     """The part of a `Clock` that the tables need."""
 
-    def times(self, ticks: Ints, /) -> pl.Series: ...
+    def times(self, ticks: Ints, /) -> pl.Series:
+        """A column named "time"."""
 
 
 class Status(IntEnum):
@@ -30,7 +31,7 @@ class Status(IntEnum):
     LATE = 5
 
 
-_STATUS_NAMES = pl.Series([status.name.lower() for status in Status])
+_STATUS_NAMES = pl.Series("status", [status.name.lower() for status in Status])
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,18 @@ def events_table(events: Sequence[Event], clock: Times) -> pl.DataFrame:
         cells = [getattr(event, name) for event in events]
         if dtype is None:
             columns[name] = clock.times(np.array(cells, dtype=np.int64))
+        elif name == "channels":
+            columns[name] = _lists(cells)
         else:
-            columns[name] = pl.Series([list(cell) for cell in cells] if name == "channels" else cells, dtype=dtype)
+            columns[name] = pl.Series(cells, dtype=dtype)
     return pl.DataFrame(columns)
+
+
+def _lists(cells: list[tuple[str, ...]]) -> pl.Series:
+    """Polars makes a series of each list that it is given, so it is given each distinct one once."""
+    numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
+    distinct = pl.Series([list(cell) for cell in numbers], dtype=_EVENT_TYPES["channels"])
+    return distinct if len(distinct) == len(cells) else distinct[[numbers[cell] for cell in cells]]
 
 
 def points_table(
@@ -102,17 +112,18 @@ def points_table(
     status: NDArray[np.integer[Any]],
 ) -> pl.DataFrame:
     """One row per entry of the arrays, which the table shares rather than copies. `codes` index `names`."""
-    replaced = ((status == Status.ANOMALOUS) & ~np.isnan(expected)) | np.isnan(value)
+    replaced = ((status == Status.ANOMALOUS.value) & ~np.isnan(expected)) | np.isnan(value)
+    # A list of named columns, and indexing in place of `gather`, halve the cost of a Monitor's table of one row.
     return pl.DataFrame(
-        {
-            "series": pl.Series(names, dtype=pl.String).gather(codes),
-            "time": clock.times(ticks),
-            "value": value,
-            "expected": expected,
-            "lower": lower,
-            "upper": upper,
-            "score": score,
-            "status": _STATUS_NAMES.gather(status),
-            "cleaned": np.where(replaced, expected, value),
-        }
+        [
+            pl.Series("series", names, dtype=pl.String)[codes],
+            clock.times(ticks),
+            pl.Series("value", value),
+            pl.Series("expected", expected),
+            pl.Series("lower", lower),
+            pl.Series("upper", upper),
+            pl.Series("score", score),
+            _STATUS_NAMES[status],
+            pl.Series("cleaned", np.where(replaced, expected, value)),
+        ]
     )

@@ -172,19 +172,20 @@ def _band(times: list[Any], lower: Floats, upper: Floats) -> Spec:
 
 def _markers(track: Track, values: Floats, marks: Sequence[Mark]) -> list[Spec]:
     """One trace per kind. A mark on a missing row sits at the height of the last value before it."""
-    known = np.flatnonzero(~np.isnan(values))
+    firsts, stops = runs(~np.isnan(values))
     traces = []
     for kind, look in palette.KINDS.items():
         own = [mark for mark in marks if mark.entry.kind == kind]
-        if own and known.size:
+        if own and firsts.size:
             peaks = [mark.peak for mark in own]
+            run = (np.searchsorted(firsts, peaks, side="right") - 1).clip(0)
             traces.append(
                 {
                     "type": "scatter",
                     "mode": "markers+text" if len(track.marks) <= MOST_NUMBERED else "markers",
                     "name": kind,
                     "x": along(track, peaks),
-                    "y": values[known[(np.searchsorted(known, peaks, side="right") - 1).clip(0)]],
+                    "y": values[np.clip(peaks, firsts[run], stops[run] - 1)],
                     "text": [str(mark.number) for mark in own],
                     "textposition": "top right",
                     "textfont": {"color": look.colour, "weight": 700, "shadow": "auto"},

@@ -13,6 +13,7 @@ HOLE_STEPS = 1.5
 """A step this many times the usual one has lost a row."""
 USUAL_STEP_QUANTILE = 0.9
 """High enough that the weekends of weekday-only data count as usual steps."""
+SAMPLED_STEPS = 50_000
 
 
 def thinned(positions: Floats, curve: Floats, details: Sequence[tuple[int, int]], budget: int) -> Ints:
@@ -27,26 +28,29 @@ def thinned(positions: Floats, curve: Floats, details: Sequence[tuple[int, int]]
     present = np.flatnonzero(~np.isnan(curve))
     if not present.size:
         return present
-    hole_after = np.append(holes(positions, present), False)
+    before_hole = np.flatnonzero(holes(positions, present))
     if present.size <= budget:
         keep = np.ones(present.size, dtype=bool)
     else:
-        values = curve[present]
+        values = curve if present.size == curve.size else curve[present]
         ranges = np.searchsorted(present, np.array(details, dtype=np.int64).reshape(-1, 2))
         keep = _outline(values, budget // 2) | _close_ups(values, ranges, budget // 2)
-        widths = np.diff(positions[present], append=positions[present[-1]])
+        widths = positions[present[before_hole + 1]] - positions[present[before_hole]]
         is_wide = widths > (positions[-1] - positions[0]) / (budget // 8)
-        hole_after &= is_wide | (keep & np.roll(keep, -1))
-        keep |= hole_after | np.roll(hole_after, 1)
-    return np.insert(present[keep], np.flatnonzero(hole_after[keep]) + 1, BREAK)
+        before_hole = before_hole[is_wide | (keep[before_hole] & keep[before_hole + 1])]
+        keep[before_hole] = keep[before_hole + 1] = True
+    kept = np.flatnonzero(keep)
+    return np.insert(present[kept], np.searchsorted(kept, before_hole) + 1, BREAK)
 
 
 def holes(positions: Floats, present: Ints) -> Flags:
     """Whether rows are missing or absent between each present row and the next."""
     steps = np.diff(positions)
-    steps = steps[steps > 0]
-    usual = np.quantile(steps, USUAL_STEP_QUANTILE, method="lower") if steps.size else np.inf
-    return np.asarray((np.diff(present) > 1) | (np.diff(positions[present]) > HOLE_STEPS * usual))
+    sample = steps if steps.size <= SAMPLED_STEPS else np.random.default_rng(0).choice(steps, SAMPLED_STEPS)
+    sample = sample[sample > 0]
+    usual = np.quantile(sample, USUAL_STEP_QUANTILE, method="lower") if sample.size else np.inf
+    is_long = steps > HOLE_STEPS * usual
+    return np.asarray(is_long if present.size == positions.size else (np.diff(present) > 1) | is_long[present[:-1]])
 
 
 def _outline(values: Floats, budget: int) -> Flags:
@@ -54,10 +58,11 @@ def _outline(values: Floats, budget: int) -> Flags:
     if values.size <= budget:
         return np.ones(values.size, dtype=bool)
     width = -(-values.size // max(budget // 2, 1))
-    stretches = np.pad(values, (0, -values.size % width), mode="edge").reshape(-1, width)
-    firsts = np.arange(0, values.size, width)
+    whole = (values.size - 1) // width * width
+    stretches, firsts, rest = values[:whole].reshape(-1, width), np.arange(0, whole, width), values[whole:]
     keep = np.zeros(values.size, dtype=bool)
-    keep[np.r_[0, firsts + stretches.argmin(axis=1), firsts + stretches.argmax(axis=1), -1]] = True
+    keep[firsts + stretches.argmin(axis=1)] = keep[firsts + stretches.argmax(axis=1)] = True
+    keep[0] = keep[whole + rest.argmin()] = keep[whole + rest.argmax()] = keep[-1] = True
     return keep
 
 

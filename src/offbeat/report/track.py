@@ -69,7 +69,7 @@ class Track:
     @property
     def is_judged(self) -> bool:
         """Whether having no events means anything. A Monitor that is still warming up scores no row."""
-        return self.events.height > 0 or not np.isnan(self.curve("score")).all()
+        return self.events.height > 0 or self.points["score"].is_finite().any()
 
     def curve(self, column: str) -> Floats:
         """A column of the points, NaN where missing."""
@@ -86,16 +86,18 @@ class Track:
         top = self.positions.size - 1
         firsts = np.searchsorted(self.positions, as_numbers(events["start"])).clip(0, top)
         lasts = (np.searchsorted(self.positions, as_numbers(events["end"]), side="right") - 1).clip(0, top)
-        scores = np.nan_to_num(self.curve("score"), nan=-np.inf)
         starts, ends = plotly_times(events["start"]), plotly_times(events["end"])
         marks = []
         for row, (number, channels, entry) in enumerate(
             zip(events["number"], events["channels"].to_list(), listed(events), strict=True)
         ):
             first, last = sorted((int(firsts[row]), int(lasts[row])))  # A gap may lie between two rows.
-            peak = first if entry.kind in ("change", "gap") else first + int(scores[first : last + 1].argmax())
+            peak = first if entry.kind in ("change", "gap") else self._peak(first, last)
             marks.append(Mark(number, entry, first, last, peak, channels or [], starts[row], ends[row]))
         return marks
+
+    def _peak(self, first: int, last: int) -> int:
+        return first + int(np.nan_to_num(as_numbers(self.points["score"][first : last + 1]), nan=-np.inf).argmax())
 
     def around(self, mark: Mark) -> tuple[int, int]:
         """The first row to show with an event, and the row after the last."""
@@ -118,11 +120,13 @@ class Track:
 def tracks(outcome: Outcome, names: Sequence[str]) -> list[Track]:
     """The named series that have rows, in that order."""
     channels = outcome.channels_of(names)
-    groups = outcome.points_of(names).with_row_index("row").drop_nulls("time").partition_by("series", as_dict=True)
+    points = outcome.points_of(names).with_row_index("row")
+    # A lone series in time order may be very long, and needs no copy.
+    groups = points.partition_by("series", as_dict=True) if len(names) != 1 else {(names[0],): points}
     found = []
     for name in names:
-        if (name,) in groups:
-            rows = _without_strays(groups[name,].sort("time", maintain_order=True))
+        if (rows := groups.get((name,))) is not None and rows.height:
+            rows = _without_strays(rows if rows["time"].is_sorted() else rows.sort("time", maintain_order=True))
             own_channels = None if channels is None else channels[rows["row"]]
             events = outcome.polars_events.filter(series=name)
             found.append(Track(name, rows, events, outcome.thresholds.get(name), own_channels))
@@ -135,6 +139,8 @@ def by_attention(outcome: Outcome) -> list[str]:
 
 
 def _without_strays(points: pl.DataFrame) -> pl.DataFrame:
+    if not (points["status"][[0, -1]].is_in(["ignored", "missing", "late"])).any():
+        return points
     positions = as_numbers(points["time"])
     judged = positions[points["status"].is_in(["normal", "anomalous", "warming_up"]).to_numpy()]
     if judged.size < 2:
