@@ -49,8 +49,6 @@ def written(*outputs: Path | None) -> list[str]:
 
 def write_tables(tables: Iterator["pl.DataFrame"], path: Path) -> None:
     """Write one table or more as one, in the format that the name's ending says, with few in memory at a time."""
-    from polars.io.plugins import register_io_source
-
     from offbeat.cli.scripts import spreadsheet_safe
     from offbeat.report.portable import json_safe
 
@@ -59,7 +57,12 @@ def write_tables(tables: Iterator["pl.DataFrame"], path: Path) -> None:
     with atomic(path) as temporary, temporary.open("wb") as file:
         match path.suffix.lower():
             case ".parquet":
-                register_io_source(lambda *_: parts, schema=first.schema).sink_parquet(file)
+                from pyarrow.parquet import ParquetWriter
+
+                # Polars cannot append, and its sink reads far ahead. Measurements rarely repeat, but names do.
+                with ParquetWriter(file, first.clear().to_arrow().schema, use_dictionary=["series", "status"]) as out:
+                    for part in parts:
+                        out.write_table(part.to_arrow())
             case ".csv":
                 spreadsheet_safe(first.clear()).write_csv(file)
                 for part in parts:

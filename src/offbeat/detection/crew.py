@@ -19,7 +19,7 @@ _THREAD_ROWS = 10_000
 """Series of at least this length gain from threads."""
 _HELPER_ROWS = 500_000
 """Series longer than this gain nothing more from processes."""
-_SECONDS_PER_HELPER = 0.8
+_SECONDS_PER_HELPER = 0.5
 """The work that must remain for each new helper, which takes nearly that long to start."""
 _SECONDS_PER_IDLE_HELPER = 0.03
 """The same for a helper that an earlier call has left waiting."""
