@@ -82,10 +82,12 @@ def assert_same(events, expected):
 
 def test_batches_equal_one_machine_and_a_failed_series_is_a_row(spark, fleet, tmp_path):
     fleet = fleet.vstack(fleet.head(30).with_columns(host=pl.lit("dead"), cpu=np.nan))
+    fleet = fleet.filter((pl.col("host") != "web-0") | (pl.col("time") < fleet["time"].max() - dt.timedelta(hours=5)))
     options = {"by": "host", "budget": "1/week", "budget_for": "all"}
     expected = offbeat.detect(fleet, **options).events
     events = collected(offbeat.spark.detect(on_spark(spark, fleet, tmp_path), **options))
     assert {"gap", "point"} <= set(expected["kind"])
+    assert expected.filter(kind="gap", open=True)["series"].to_list() == ["web-0"]
     assert_same(events.filter(pl.col("kind") != "failed"), expected)
     (failed,) = events.filter(kind="failed").rows(named=True)
     assert failed["series"] == "dead"
@@ -94,33 +96,50 @@ def test_batches_equal_one_machine_and_a_failed_series_is_a_row(spark, fleet, tm
     assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 1 + 2
 
 
-@pytest.mark.parametrize("time", [pl.Date, pl.Datetime("us"), pl.Int64])
-def test_other_times_and_several_values(spark, time, tmp_path):
+@pytest.mark.parametrize(
+    ("time", "tz"), [(pl.Date, None), (pl.Datetime("us"), None), (pl.Datetime("us"), "Asia/Tokyo"), (pl.Int64, None)]
+)
+def test_other_times_and_several_values(spark, time, tz, tmp_path):
     days = pl.date_range(dt.date(2024, 1, 1), dt.date(2024, 7, 18), eager=True)
     when = days.dt.epoch("s") if time == pl.Int64 else days.cast(time)
     frame = pl.DataFrame({"site.id": 7, "timestamp": when, "a.b": spiked(daily(200), 100), "empty": np.nan})
-    events = collected(offbeat.spark.detect(on_spark(spark, frame, tmp_path), by="site.id"))
-    alone = offbeat.detect(frame, by="site.id")
+    events = collected(offbeat.spark.detect(on_spark(spark, frame, tmp_path), by="site.id", tz=tz))
+    alone = offbeat.detect(frame, by="site.id", tz=tz)
     assert events.filter(kind="failed")["series"].to_list() == alone.failed != []
-    assert events.filter(pl.col("kind") != "failed")["id"].to_list() == alone.events["id"].to_list()
-    assert when[100] in events["start"].to_list()
+    assert events["start"].dtype.base_type() == alone.events["start"].dtype.base_type()
+    assert alone.events.height
+    assert_same(events.filter(pl.col("kind") != "failed"), alone.events)
 
 
-def test_a_restarted_stream_equals_one_monitor(spark, fleet, tmp_path):
-    schema = on_spark(spark, fleet, tmp_path).schema
-    (tmp_path / "in").mkdir()
-    monitor, expected = offbeat.Monitor(by="host"), []
-    for number, chunk in enumerate([fleet[:4000], fleet[4000:]]):
-        expected.append(monitor.update(chunk).events)
-        chunk.reverse().write_parquet(tmp_path / "in" / f"{number}.parquet")
-        events = offbeat.spark.monitor(spark.readStream.schema(schema).parquet(str(tmp_path / "in")), by="host")
-        query = events.writeStream.option("checkpointLocation", str(tmp_path / "checkpoint")).start(
-            str(tmp_path / "out")
-        )
+def streamed(spark, chunks, folder):
+    """The events of a query that is stopped after each chunk, and started again with the next one's options."""
+    (folder / "in").mkdir()
+    for number, (chunk, options) in enumerate(chunks):
+        chunk.reverse().write_parquet(folder / "in" / f"{number}.parquet")
+        stream = spark.readStream.schema(spark.read.parquet(str(folder / "in")).schema).parquet(str(folder / "in"))
+        writer = offbeat.spark.monitor(stream, by="host", **options).writeStream
+        query = writer.option("checkpointLocation", str(folder / "checkpoint")).start(str(folder / "out"))
         query.processAllAvailable()
         query.stop()
-    assert expected[1]["series"].n_unique() == 6
-    assert_same(collected(spark.read.parquet(str(tmp_path / "out"))), pl.concat(expected))
+    return collected(spark.read.parquet(str(folder / "out")))
+
+
+def test_a_restarted_stream_equals_one_monitor_and_takes_a_new_budget(spark, fleet, tmp_path):
+    monitor = offbeat.Monitor(by="host")
+    before = monitor.update(fleet[:4000]).events
+    monitor.configure(budget="1/day")
+    after = monitor.update(fleet[4000:]).events
+    assert after["series"].n_unique() == 6 < after.height
+    events = streamed(spark, [(fleet[:4000], {}), (fleet[4000:], {"budget": "1/day"})], tmp_path)
+    assert_same(events, pl.concat([before, after]))
+
+
+def test_a_stream_shares_a_budget_and_gives_its_numbers_back(spark, fleet, tmp_path):
+    fleet, options = fleet.with_columns(pl.col("time").dt.epoch("ms")), {"budget": "6/day", "budget_for": "all"}
+    expected = offbeat.Monitor(by="host", **options).update(fleet).events
+    assert expected.height < offbeat.Monitor(by="host", budget="6/day").update(fleet).events.height
+    expected = expected.with_columns(pl.col("start", "end", "raised").dt.epoch("ms"))
+    assert_same(streamed(spark, [(fleet, options)], tmp_path), expected)
 
 
 def test_mistakes_are_caught_on_the_driver(spark, fleet, tmp_path):
@@ -131,5 +150,5 @@ def test_mistakes_are_caught_on_the_driver(spark, fleet, tmp_path):
         offbeat.spark.detect(frame.drop("time"), by="host")
     with pytest.raises(offbeat.OffbeatError, match="Cast the column"):
         offbeat.spark.detect(frame.withColumn("time", frame["time"].cast("string")), by="host", time="time")
-    with pytest.raises(offbeat.OffbeatError, match="divide the budget"):
-        offbeat.spark.monitor(frame, by="host", budget_for="all")
+    with pytest.raises(offbeat.OffbeatError, match="has no end"):
+        offbeat.spark.monitor(frame, by="host", budget="1/series")

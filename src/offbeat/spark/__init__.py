@@ -1,0 +1,95 @@
+"""Fleets beyond one machine. Spark groups the rows by series, and each group goes through the library as it is."""
+
+# ruff: noqa: E402
+from offbeat import lazy
+
+lazy.require("spark", "pyspark", "pandas", "pyarrow", purpose="use Spark")
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.streaming.state import GroupState
+
+from offbeat import detection
+from offbeat.budget import LOOKING_BACK, Budget
+from offbeat.errors import OffbeatError
+from offbeat.options import Options
+from offbeat.result import Result
+from offbeat.series.ending import common_end
+from offbeat.spark.job import Job
+from offbeat.verdict import Method
+
+__all__ = ["detect", "monitor"]
+
+MOST_SHARING = 1_000
+"""The series of a stream that can share a budget. Their state is one value, of 56 KB for each."""
+
+
+def detect(
+    frame: DataFrame, by: str | Iterable[str], *, method: Method | str | None = None, until: Any = None, **options: Any
+) -> DataFrame:
+    """The events of `offbeat.detect` for each series of a long table. A failed series is a row of kind "failed".
+
+    The options are those of `offbeat.detect`. It looks through the times at once, for what depends on the whole fleet.
+    Each series must fit in the memory of one executor.
+    """
+    job = Job.of(frame, Options.of(by=by, **options))
+    summary = job.rows(frame).groupBy(*job.keys).agg(sql.min(job.stamp), sql.max(job.stamp), sql.count(job.stamp))
+    *_, first, last, sizes = pl.DataFrame(summary.toArrow())
+    settled = job.options
+    if len(sizes):
+        job, ticks = job.having_seen(pl.concat([first, last]))
+        if until is None and len(ticks) == 2 * len(sizes):  # Else some time could not be read.
+            end = common_end(ticks[: len(sizes)], ticks[len(sizes) :], sizes.to_numpy())
+            until = None if end is None else job.clock.times([end])[0]
+    if settled.budget_for == "all":
+        budget = Budget.parse(settled.budget) if settled.budget else LOOKING_BACK
+        count = len(sizes) * (1 if settled.joint else len(job.values))
+        settled = replace(settled, budget=budget.part(count), budget_for="each")
+    look_back = partial(detection.detect, method=method, until=until, workers=1, **settled.to_json())
+
+    def judge(rows: pa.Table) -> pa.Table:
+        return job.events(pl.DataFrame(rows), look_back)
+
+    return job.finished(job.rows(frame).groupBy(*job.keys).applyInArrow(judge, job.schema))
+
+
+def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = None, **options: Any) -> DataFrame:
+    """A stream of the events that each micro-batch opens, extends or closes, to be written in "append" mode.
+
+    Each series has a Monitor with these options, kept in Spark's checkpointed state. A shared budget depends on how
+    many series have been seen, so under `budget_for="all"` one Monitor has them all.
+    """
+    from offbeat.live import Monitor
+
+    job = Job.of(stream, Options.of(by=by, **options))
+    settings, is_shared = job.options.to_json(), job.options.budget_for == "all"
+    Monitor(method=method, **settings)  # Refuses bad options here, rather than for each series on an executor.
+
+    def update(table: pl.DataFrame, state: GroupState) -> Result:
+        watcher = Monitor.from_bytes(state.get[0]) if state.exists else Monitor(method=method, **settings)
+        if watcher.options != job.options:  # The query was started again with other options.
+            watcher.configure(**settings)
+        if is_shared and len({*watcher.series, *job.names(table)}) > MOST_SHARING:
+            raise OffbeatError(
+                f"At most {MOST_SHARING:,} series of a stream can share a budget: divide it by their number instead."
+            )
+        result = watcher.update(table)
+        state.update((watcher.to_bytes(),))
+        return result
+
+    def judge(key: Any, chunks: Iterable[pd.DataFrame], state: GroupState) -> Iterator[pd.DataFrame]:
+        events = job.events(pl.from_pandas(pd.concat(chunks)), partial(update, state=state))
+        if len(events):
+            yield events.to_pandas(types_mapper=pd.ArrowDtype).astype(object)
+
+    rows = job.rows(stream)
+    groups = rows.withColumn("fleet", sql.lit(0)).groupBy("fleet") if is_shared else rows.groupBy(*job.keys)
+    return job.finished(groups.applyInPandasWithState(judge, job.schema, "monitor binary", "append", "NoTimeout"))
