@@ -56,6 +56,10 @@ class LineReader:
             texts = self._after_header(texts)
         return self._rows(texts, self._count + 1 - len(texts))
 
+    def pass_over(self, lines: int) -> None:
+        """Count lines that are not fed, so that the notes number the later ones rightly."""
+        self._count += lines
+
     def _records(self, texts: list[str], first: int) -> Table:
         if len(texts) >= _MANY_LINES and (frame := _plain_records(texts, self._keys)) is not None:
             self._keys = self._keys or frame.columns

@@ -26,6 +26,10 @@ class Inbox:
         """The sources that have not ended."""
         self._queue: queue.Queue[Work] = queue.Queue(maxsize=1)
 
+    @property
+    def has_work(self) -> bool:
+        return not self._queue.empty()
+
     def put(self, work: Work) -> None:
         self._queue.put(work)
 

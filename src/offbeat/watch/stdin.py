@@ -1,10 +1,10 @@
 """CSV or JSON Lines from standard input, judged as the lines arrive."""
 
 import os
+import queue
 import time
 from collections import deque
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from tempfile import SpooledTemporaryFile
 
@@ -19,6 +19,7 @@ from offbeat.watch.silence import Silence, entries_per_row
 from offbeat.watch.sources import STDIN
 
 READ_BYTES = 1 << 20
+READS_AHEAD = 16
 LONGEST_LINE = 1 << 22
 LINES_AT_ONCE = 20_000
 SURE_LINES = 32
@@ -32,6 +33,7 @@ class StandardInput:
         self._engine, self._group, self._descriptor = engine, engine.groups[STDIN], descriptor
         self._reader, self._silence = LineReader(), Silence(engine, self._group)
         self._told: deque[str] = deque(maxlen=REMEMBERED_NOTES)
+        self._unread: queue.Queue[bytes] = queue.Queue(READS_AHEAD)
         self._rest = b""
         self._is_overlong = False
         self._trail = Trail()
@@ -46,7 +48,10 @@ class StandardInput:
             if not (data := os.read(self._descriptor, READ_BYTES)):
                 inbox.put(self.end)
                 return
-            inbox.put(partial(self.take, data))
+            # A pipe hands over little at a time, so all that comes while the engine is busy is taken together.
+            self._unread.put(data)
+            if len(data) == READ_BYTES or not inbox.has_work:
+                inbox.put(self._take_unread)
 
     def take(self, data: bytes) -> None:
         self._arrived = time.monotonic()
@@ -84,6 +89,10 @@ class StandardInput:
     def _has_times(self) -> bool:
         return self._group.layout.clock.kind != "rows"
 
+    def _take_unread(self) -> None:
+        if data := b"".join([self._unread.get() for _ in range(self._unread.qsize())]):
+            self.take(data)
+
     def _release(self, *, is_replay: bool) -> None:
         self._earlier = None
         if is_replay:
@@ -95,9 +104,10 @@ class StandardInput:
             held.seek(0)
             while lines := [line[:-1] for line in islice(held, LINES_AT_ONCE)]:
                 if is_replay:
-                    self._parse(lines)  # for the header, and to go on counting lines
-                else:
-                    self._judge(lines)
+                    self._parse(lines)  # for the header
+                    self._reader.pass_over(self._trail.lines - len(lines))
+                    break
+                self._judge(lines)
 
     def _parse(self, lines: list[bytes]) -> Table:
         return self._reader.feed([line.decode(errors="replace") for line in lines])
