@@ -121,3 +121,10 @@ def test_two_rows_after_a_long_silence_are_a_return_and_no_strays():
     result = detect(table(noise(502), when), method=Plain())
     assert result.events["kind"].to_list() == ["gap"]
     assert (result.points["status"] == "normal").all()
+
+
+def test_weeks_of_silence_in_an_office_are_not_one_more_night():
+    when = pd.date_range("2024-01-08", periods=24 * 120, freq="h")
+    when = when[(when.hour >= 9) & (when.hour < 17) & ~((when >= "2024-02-10") & (when < "2024-03-22"))]
+    ((kind, start, end),) = spans(detect(table(noise(len(when)), when.to_numpy()), method=Plain()))
+    assert (kind, start, end) == ("gap", dt.datetime(2024, 2, 9, 17), dt.datetime(2024, 3, 22, 8))

@@ -86,7 +86,9 @@ def test_until_says_when_rows_are_due(tmp_path, capsys):
     assert gaps(table(noise(100)), until=due) == [("value", times(101)[-1].item(), due)]
     table(noise(100)).write_csv(tmp_path / "a.csv")
     assert main(["detect", str(tmp_path / "a.csv"), "--until", "2024-01-09"]) == 0
-    assert "no data for the last 15.8 hours" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "no data for the last 15.8 hours" in printed
+    assert "░" * 40 in printed
 
 
 @pytest.mark.parametrize("parts", [["host"], ["day"], []])

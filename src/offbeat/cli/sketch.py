@@ -32,23 +32,28 @@ def print_sketch(times: pl.Series, values: pl.Series, events: pl.DataFrame | Non
     margin = max(len(high), len(low))
     columns = max((min(screen.width, MOST_COLUMNS) if sys.stdout.isatty() else PIPED_COLUMNS) - margin - 2, 2)
 
+    ends = times[[0, -1]]
+    if events is not None and events.height:  # An open gap may end after the last row.
+        ends = pl.concat([ends, events["end"].cast(times.dtype)]).sort()[[0, -1]]
+    earliest, latest = as_numbers(ends)
+
     def across(moments: Floats) -> Ints:
-        share = (moments - positions[0]) / (positions[-1] - positions[0])
+        share = (moments - earliest) / (latest - earliest)
         return np.asarray(np.rint(share.clip(0, 1) * (2 * columns - 1)), dtype=np.int64)
 
     lines = _braille(_dots(positions, across(positions), heights, 2 * columns))
     marks = Text(" " * columns)
     if events is not None:
         weakest_first = by_strength(events).head(columns).reverse()
-        ends = (across(as_numbers(weakest_first[name])) // 2 for name in ("start", "end"))
-        for kind, first, last in zip(weakest_first["kind"], *ends, strict=True):
+        spans = (across(as_numbers(weakest_first[name])) // 2 for name in ("start", "end"))
+        for kind, first, last in zip(weakest_first["kind"], *spans, strict=True):
             marks = _marked(lines, marks, kind, int(first), int(last))
     for label, line in zip([high, *[""] * (LINES - 2), low], lines, strict=True):
         screen.print(Text.assemble((f"{label:>{margin}} {'┤' if label else '│'}", "dim"), line), no_wrap=True)
     if marks.plain.strip():
         marks.rstrip()
         screen.print(Text(" " * (margin + 2)) + marks, no_wrap=True)
-    start, end = time_labels(times[[0, -1]])
+    start, end = time_labels(ends)
     screen.print(f"{'':{margin + 2}}{start} {end:>{max(columns - len(start) - 1, 0)}}", style="dim", no_wrap=True)
 
 

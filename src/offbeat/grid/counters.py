@@ -12,12 +12,18 @@ _FEWEST_RISES = 20
 _RISES_PER_FALL = 10
 _RISES_PER_OTHER_FALL = 50
 _NEAR_ZERO = 0.05
+"""As a share of the value before a fall."""
+_LARGE_RISE = 0.9
+"""As a quantile of the rises."""
 _RESET_RISES = 2
 """A counter may have grown by this many of its larger rises between a reset and the next row."""
 _LONGEST_RATE = 3
 """Over more steps than this, a rise is an average that cannot be compared with the rate of one step."""
 _FEWEST_UNRESET_RISES = 100
 _LEAST_ROUGHNESS = 0.01
+"""Rises that bend by less than this share of their mean are those of a formula, such as compound growth."""
+_KEPT_RISES = (0.02, 0.98)
+"""The quantiles to which rises are clipped, so that a spike has no say."""
 _LEAST_CORRELATION = -0.25
 """The rises of a trend with noise on top correlate at -0.5 with the next, and those of a total at 0 or more."""
 
@@ -41,12 +47,12 @@ def is_counter(values: Floats, *, needs_reset: bool) -> bool:
     rises, falls = changes[changes > 0], int(np.count_nonzero(changes < 0))
     if len(rises) < max(_FEWEST_RISES, _RISES_PER_FALL * falls) or values.min() < 0:
         return False
-    resets = int(is_reset(values[:-1], values[1:], float(np.quantile(rises, 0.9))).sum())
+    resets = int(is_reset(values[:-1], values[1:], float(np.quantile(rises, _LARGE_RISE))).sum())
     if falls - resets > 1 + len(rises) / _RISES_PER_OTHER_FALL:
         return False
     if resets or needs_reset or len(rises) < _FEWEST_UNRESET_RISES:
         return resets > 0
-    changes = np.clip(changes, *np.quantile(changes, [0.02, 0.98]))
+    changes = np.clip(changes, *np.quantile(changes, _KEPT_RISES))
     if np.quantile(np.abs(np.diff(changes, 2)), 0.75) <= _LEAST_ROUGHNESS * changes.mean():
         return False
     changes = (changes - changes.mean()) / np.ptp(changes)
@@ -80,7 +86,7 @@ class Counter:
         previous, elapsed = values[before], (ticks - ticks[before]) / step
         previous[0] = elapsed[0] = np.nan
         rate = (values - previous) / elapsed
-        resets = is_reset(previous, values, np.quantile(rate[rate > 0], 0.9) * elapsed)
+        resets = is_reset(previous, values, np.quantile(rate[rate > 0], _LARGE_RISE) * elapsed)
         falls = np.flatnonzero((rate < 0) & ~resets)
         rate[resets | (elapsed > _LONGEST_RATE * np.median(elapsed[present][1:]))] = np.nan
         return cls(rate, previous, elapsed, int(resets.sum()), falls)

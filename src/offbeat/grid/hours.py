@@ -11,6 +11,9 @@ _MONDAY = 4 * DAY
 _FINEST_SLOT = 15 * MINUTE
 _LONGEST_LEEWAY = 2 * HOUR
 _LEEWAY_SHARE = 0.25
+"""Of a pause, by which it may start early and end late."""
+_BUSY_SLOT = 0.9
+"""A slot is closed if it has rows less than half as often as the slot at this quantile."""
 _NEARBY_DAYS = (-3, -2, -1, 1, 2, 3)
 
 
@@ -63,7 +66,7 @@ def _skipped(slots: Ints, cycle: int) -> Flags:
     # Whole days or weeks without a row say nothing about which of their hours are closed.
     silent_cycles = np.maximum(np.diff(slots) // cycle - 1, 0).sum()
     chances = (slots[-1] - phases) // cycle - (slots[0] - 1 - phases) // cycle - silent_cycles
-    skipped: Flags = (2 * seen < np.quantile(seen[seen > 0], 0.9)) & (chances - seen >= 2)
+    skipped: Flags = (2 * seen < np.quantile(seen[seen > 0], _BUSY_SLOT)) & (chances - seen >= 2)
     return skipped
 
 

@@ -19,6 +19,9 @@ MOST_ADDED_ROWS = 20_000_000
 _ROOMY_ROWS, _ROOMY_FACTOR = 100_000, 8
 """A grid that is larger than both this many rows and this many times its series has its long absences cut."""
 _KEPT_ABSENCE = 16
+"""The rows that remain of an absence that is cut short, which are enough for it to stay a gap."""
+_DAILY_STEPS = 0.9 * durations.DAY, 4 * durations.DAY
+"""Rows on two to six days of each week have a mean step between these."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,7 @@ def _places(times: Ints, anchors: Ints | None, clock: Clock, *, sparse: bool) ->
         anchors = None
     fitted = times if anchors is None else times[anchors]
     step, places = steps.fit(fitted, is_time=is_time, sparse=sparse)
-    if is_time and 0.9 * durations.DAY < step < 4 * durations.DAY and not sparse:
+    if is_time and _DAILY_STEPS[0] < step < _DAILY_STEPS[1] and not sparse:
         week = calendar.working_week(clock.local(fitted))
         if week is not None:
             return durations.WEEK / week.sum(), week, calendar.working_days(clock.local(times), week)

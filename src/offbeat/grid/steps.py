@@ -23,6 +23,7 @@ ROUND_DURATIONS = np.array(
 )
 _ROUND_DIGITS = np.array([1, 2, 2.5, 4, 5, 10])
 _SAMPLE = 4096
+"""The spacings from which a step is guessed."""
 _ON_LATTICE = 0.95
 """The share of spacings that must be whole multiples of a step for it to be taken as it stands."""
 _LONG_SPACING = 5

@@ -7,8 +7,11 @@ from offbeat.durations import YEAR
 
 _FEWEST_TIMES = 4
 _FEW = 5
-_FEWEST_STEPS = 100
 _MOST_SHARE = 0.1
+"""Of all times, at each end, that may be stray."""
+_LONE_LENGTHS, _GROUP_LENGTHS, _GROUP_YEARS = 3, 20, 5
+_FEWEST_STEPS = 100
+"""However short the series, a time within this many steps of it is credible."""
 
 
 def credible_range(times: Ints, *, is_time: bool) -> tuple[int, int]:
@@ -30,9 +33,9 @@ def credible_range(times: Ints, *, is_time: bool) -> tuple[int, int]:
     if times[-1] - times[0] <= 2 * core:  # Whatever lies beyond the core is then nearer than its length.
         return 0, count
     year = YEAR if is_time else 0
-    needed = np.full(edge, max(20 * length, 5 * year))
-    needed[:_FEW] = max(length, year) if is_time else 3 * length
-    needed[0] = min(needed[0], 3 * length)
+    needed = np.full(edge, max(_GROUP_LENGTHS * length, _GROUP_YEARS * year))
+    needed[:_FEW] = max(length, year) if is_time else _LONE_LENGTHS * length
+    needed[0] = min(needed[0], _LONE_LENGTHS * length)
     needed = np.maximum(needed, _FEWEST_STEPS * length / count)
     early = np.flatnonzero(np.diff(times[: edge + 1]) > needed)
     late = np.flatnonzero(np.diff(times[-edge - 1 :])[::-1] > needed)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from offbeat.grid.notes import examples
 from offbeat.reasons import counted
 from offbeat.report.listing import Entry, listed, score_label, time_labels
 from offbeat.report.palette import KINDS
 
-NAMED_SERIES = 3
 UNJUDGED = "Not judged: no row has a score"
 
 
@@ -57,13 +57,8 @@ def together(incidents: pl.DataFrame, most: int) -> list[Together]:
     """The first incidents of a result."""
     first = incidents.head(most)
     return [
-        Together(start, len(names), score_label(score), _some_of(names))
+        Together(start, len(names), score_label(score), examples(names, len(names)))
         for start, names, score in zip(
             time_labels(first["start"]), first["series"].to_list(), first["score"], strict=True
         )
     ]
-
-
-def _some_of(names: list[str]) -> str:
-    others = len(names) - NAMED_SERIES
-    return ", ".join(names[:NAMED_SERIES]) + (f" and {others:,} more" if others > 0 else "")

@@ -13,6 +13,8 @@ def visible(text: str) -> str:
     >>> print(visible("\x1b[31mred\n"))
     \x1b[31mred\n
     """
+    if text.isprintable():
+        return text
     return _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 

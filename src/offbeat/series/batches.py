@@ -23,12 +23,13 @@ from offbeat.series.sources import naming
 
 BATCH_VALUES = 2**20
 _MEMORY_BYTES = 32 * 2**20  # of the shelf, before it moves to a temporary file
+_ENTRY_BYTES = 32  # with room for the index, so that one batch never needs the file
 _MAX_NOTES = 20
 
 
 def gather(files: list[Path], options: Options, layout: Layout | None, size: int) -> Iterator[Readings]:
     """Read each file once onto a shelf, then take batches of about `size` values from it."""
-    with tempfile.SpooledTemporaryFile(max(_MEMORY_BYTES, size * 32)) as store:
+    with tempfile.SpooledTemporaryFile(max(_MEMORY_BYTES, size * _ENTRY_BYTES)) as store:
         gathering = _Gathering(files, options, store)
         cutter = Cutter(files, options, layout, min(size, BATCH_VALUES))
         for number, path in enumerate(files):

@@ -19,6 +19,7 @@ _SEPARATORS = "\t;|,"  # the comma last, since it also turns up inside numbers a
 _ONE_COLUMN = "\x1f"  # a separator that text does not hold
 _SPACES = " "
 _SAMPLE_BYTES = 2 * limits.MAX_LINE_BYTES
+_TYPED_ROWS = 20  # from which a column's type is guessed; a wrong guess costs only a second attempt
 # Code fences, comments and Excel's hint. "#1 pump,3" and "#N/A" are data.
 NOT_DATA = re.compile(r'```|~~~|//\s|#\s|#[^,;\t|]*[a-z][^,;\t|]*$|(?i:"?sep=)')
 _FRACTION = re.compile(r"-?[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?")
@@ -139,7 +140,7 @@ def _sample(lines: list[str], separator: str) -> tuple[list[list[str]], list[int
 
 
 def _has_fractions(body: list[list[str]], column: int) -> bool:
-    cells = [row[column] for row in body[:20] if column < len(row) and row[column]]
+    cells = [row[column] for row in body[:_TYPED_ROWS] if column < len(row) and row[column]]
     return bool(cells) and all(_FRACTION.fullmatch(cell) for cell in cells)
 
 

@@ -22,6 +22,7 @@ from offbeat.series.zones import over_midnights, to_instants
 
 JOINT_NAME = "system"
 _UNKNOWN_FORMAT = NumberFormat()
+_UNTIMED_ROWS, _UNTIMED_SHARE = 3, 0.1  # more unreadable times than both mean that the column was misread
 
 
 def no_readings(layout: Layout | None, options: Options, pandas: bool = False) -> Readings:
@@ -101,7 +102,8 @@ def timed_rows(
     written = left_out[layout.time.columns[0]].drop_nulls()
     column, example = listing(layout.time.columns), f", such as {str(written[0])[:40]!r}" if len(written) else ""
     with_data = left_out.to_series(-1).count() if len(written) else 0  # a footer fills only its first cell
-    if is_first and (min(len(written), with_data) > max(3, frame.height / 10) or left_out.height == frame.height):
+    tolerated = max(_UNTIMED_ROWS, _UNTIMED_SHARE * frame.height)
+    if is_first and (min(len(written), with_data) > tolerated or left_out.height == frame.height):
         raise OffbeatError(f"{left_out.height:,} of {frame.height:,} rows have no readable time in {column}{example}.")
     notes.append(f"Left out {left_out.height:,} row(s) without a readable time in {column}{example}.")
     return frame.filter(~times.absent), times._replace(ticks=times.ticks[~times.absent], absent=None)

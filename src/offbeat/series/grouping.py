@@ -10,6 +10,8 @@ from offbeat.series.layout import Layout
 _FEW_ROWS = 4  # too few to tell whether a column's cells repeat
 _MIN_GAIN = 1.2  # a key makes this many times more rows distinct; a few duplicates make none
 _MAX_SPARSITY = 4  # a numeric key's series each have a row at one time in this many, or more
+_NEARLY_ALL = 0.99  # of a panel's rows are distinct, as a few may have been exported twice
+_IN_TURN = 0.9  # of the rows keep their turn, as a few may be lost
 
 
 def choose_by(frame: pl.DataFrame, kinds: dict[str, Kind], layout: Layout) -> tuple[str, ...]:
@@ -76,7 +78,7 @@ def _separates(frame: pl.DataFrame, name: str, keys: list[str], *, is_text: bool
         return False
     if is_text:
         return column.n_unique() < frame.height or before == 1
-    is_panel = before > 1 and column.n_unique() * before <= _MAX_SPARSITY * after and after > 0.99 * frame.height
+    is_panel = before > 1 and column.n_unique() * before <= _MAX_SPARSITY * after and after > _NEARLY_ALL * frame.height
     return bool(is_panel) and not column.has_nulls() and 2 * column.n_unique() <= frame.height
 
 
@@ -101,4 +103,6 @@ def _follows_series(frame: pl.DataFrame, name: str, time: list[str], by: list[st
 def _takes_turns(column: pl.Series) -> bool:
     """Series that are sampled in turn, each at its own moment, come round in the same order again and again."""
     count = column.n_unique()
-    return len(column) >= _FEW_ROWS * count and (column == column.shift(count)).sum() >= 0.9 * (len(column) - count)
+    return len(column) >= _FEW_ROWS * count and (column == column.shift(count)).sum() >= _IN_TURN * (
+        len(column) - count
+    )

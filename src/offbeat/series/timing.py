@@ -17,6 +17,8 @@ from offbeat.series.ticks import digit_dates, time_numbers
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119, as spreadsheets count
 _LIKELY_EPOCHS = (631e12, 2_500e12)  # 1990 to 2049, in ticks
+_FIRST_DIGIT_DATE = 10**7  # yyyymmdd has eight digits
+_MOST, _NEARLY_ALL = 0.9, 0.99  # of a column must fit a form; more for serial dates, which plain counts resemble
 
 
 def choose_time(table: Table, kinds: dict[str, Kind], asked: str | None, *, has_values: bool) -> TimeFormat:
@@ -149,12 +151,12 @@ def _numeric_format(column: pl.Series) -> TimeFormat:
     numbers = time_numbers(column).drop_nulls()
     middle, columns = _middle(numbers), (column.name,)
     words = set(names.words(column.name))
-    is_calendar = middle >= 10**7 or not words.isdisjoint({"date", "month", "period", "yearmonth"})
-    if is_calendar and numbers.dtype.is_integer() and digit_dates(numbers).count() > 0.9 * len(numbers):
+    is_calendar = middle >= _FIRST_DIGIT_DATE or not words.isdisjoint({"date", "month", "period", "yearmonth"})
+    if is_calendar and numbers.dtype.is_integer() and digit_dates(numbers).count() > _MOST * len(numbers):
         return TimeFormat(columns, "digits")
     if abs(middle) >= FIRST_EPOCH:
         return TimeFormat(columns, "epoch", epoch_unit(middle))
-    in_serial_range = numbers.is_between(*_SERIAL_DAYS).sum() > 0.99 * len(numbers)
+    in_serial_range = numbers.is_between(*_SERIAL_DAYS).sum() > _NEARLY_ALL * len(numbers)
     if in_serial_range and any(word in known for known in names.TIMES for word in (*words, names.key(column.name))):
         # A serial date is a float that was cut to a few decimals, so it is rounded back to whole seconds if it can be.
         seconds = (numbers * (DAY // SECOND)).round()
