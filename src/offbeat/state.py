@@ -17,7 +17,6 @@ from offbeat.files import PathLike, atomic
 
 FORMAT = 1
 _FACTS = "facts"
-_LONGEST_HEADER = 1 << 20  # the description of a nested record type is longer than NumPy expects
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError, OSError, TokenError)
 
 
@@ -65,7 +64,7 @@ class State(NamedTuple):
     def _read(cls, file: IO[bytes], name: str) -> "State":
         """The archive's checksums reveal damage."""
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False, max_header_size=_LONGEST_HEADER) as archive:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 facts = json.loads(archive[_FACTS].tobytes())
                 version = facts["format"]
                 names = archive.files if version == FORMAT else []

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from live_series import WEEK, daily, noise, only_event, replay, stamped
 
 from offbeat import Monitor, OffbeatError
+from offbeat.state import State
 
 ROWS = 1500
 BUDGET = "1/300 points"
@@ -144,3 +145,15 @@ def test_a_newer_format_and_a_missing_file_get_one_sentence(tmp_path):
         Monitor.from_bytes(file.getvalue())
     with pytest.raises(OffbeatError, match="Cannot read"):
         Monitor.load(tmp_path / "nothing")
+
+
+def test_records_of_another_layout_are_refused():
+    facts, arrays = State.from_bytes(saved(), "")
+    with pytest.raises(OffbeatError, match="does not fit this version"):
+        Monitor.from_bytes(State(facts | {"records": facts["records"] + 1}, arrays).to_bytes())
+
+
+def test_changing_an_empty_events_table_changes_no_other():
+    monitor = Monitor()
+    monitor.update(1.0).events.drop_in_place("id")
+    assert "id" in monitor.update(2.0).events.columns

@@ -1,5 +1,6 @@
 """The state of every series, in arrays with one row for each, so that one compiled call serves them all."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,6 +15,8 @@ from offbeat.live.kernels.tracking import TRACKER
 from offbeat.state import State
 
 PARTS = {"clocks": CLOCK, "counters": COUNTER, "models": MODEL, "trackers": TRACKER, "latest": ROW}
+_FINGERPRINT = zlib.crc32(repr([dtype.descr for dtype in PARTS.values()]).encode())
+"""Saved in place of the record types, which would take longer to write and read than a series' numbers."""
 MAX_SERIES = 250_000  # 14 GB
 _REMEMBERED = 100_000  # forgotten series whose event numbers are kept, so that no id comes twice if they return
 
@@ -78,21 +81,21 @@ class Fleet:
     def state(self, names: Sequence[str] | None = None) -> State:
         """All the series without a copy, or a copy of some."""
         rows = slice(len(self.names)) if names is None else self.find(names)
-        arrays = {key: _bytes(part)[rows].reshape(-1).view(part.dtype) for key, part in self.parts.items()}
-        return State({"names": list(self.names if names is None else names), "retired": dict(self.retired)}, arrays)
+        facts = {"names": list(self.names if names is None else names), "retired": dict(self.retired)}
+        return State(facts | {"records": _FINGERPRINT}, {key: _bytes(part)[rows] for key, part in self.parts.items()})
 
     def restore(self, state: State) -> None:
         """Add the series of a state, in place of any with the same names."""
-        names = state.facts["names"]
-        for key, dtype in PARTS.items():
-            if state.arrays[key].dtype != dtype or state.arrays[key].shape != (len(names),):
-                raise OffbeatError("The saved monitor does not fit this version of offbeat.")
+        names, saved = state.facts["names"], {key: state.arrays[key] for key in PARTS}
+        fits = all(saved[key].shape == (len(names), dtype.itemsize) for key, dtype in PARTS.items())
+        if not fits or state.facts["records"] != _FINGERPRINT:
+            raise OffbeatError("The saved monitor does not fit this version of offbeat.")
         if self.names:
             slots = self.enrol(names)
             for key, part in self.parts.items():
-                _bytes(part)[slots] = _bytes(state.arrays[key])
+                _bytes(part)[slots] = saved[key]
         else:
-            self.parts = {key: state.arrays[key].view(dtype) for key, dtype in PARTS.items()}
+            self.parts = {key: saved[key].reshape(-1).view(dtype) for key, dtype in PARTS.items()}
             self.names, self.slots = list(names), {name: slot for slot, name in enumerate(names)}
         self.retired |= state.facts["retired"]
 

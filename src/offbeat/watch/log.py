@@ -37,7 +37,8 @@ class Entry:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Entry":
-        return cls(Event(**saved["event"]), saved["source"], saved["monitor_id"], saved["live"])
+        event = Event(**saved["event"] | {"channels": tuple(saved["event"]["channels"])})
+        return cls(event, saved["source"], saved["monitor_id"], saved["live"])
 
 
 @dataclass(frozen=True)
