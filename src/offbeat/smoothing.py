@@ -156,15 +156,22 @@ def bridged(values: Floats) -> Floats:
 
 
 def cell_levels(values: Floats, width: int) -> Floats:
-    """The robust mean of each whole cell of `width` rows."""
-    return bridged(middles(values[: len(values) // width * width].reshape(-1, width), trim=0.25))
+    """The robust mean of each whole cell of `width` rows. One that a gap cuts into would lean to a side, and is NaN."""
+    table = values[: len(values) // width * width].reshape(-1, width)
+    levels, missing = middles(table, trim=0.25), np.isnan(table)
+    if missing.any():
+        counts = width - missing.sum(axis=1)
+        usual = median(counts[counts > 0].astype(np.float64))
+        thin = np.concatenate([[False], counts < usual / 2, [False]])
+        levels[(counts < usual) & (thin[:-2] | thin[1:-1] | thin[2:])] = np.nan
+    return levels
 
 
 def slow_level(values: Floats, window: int) -> Floats:
     """A robust local line, which ignores excursions shorter than half of `window` and follows a trend to the ends."""
     rows = len(values)
     width = max(min(window, rows) // CELLS_PER_WINDOW, 1)
-    levels = cell_levels(values, width)
+    levels = bridged(cell_levels(values, width))
     span = min(max(window // width, 3) | 1, len(levels))
     if span < 3:
         return np.full(rows, median(values))
@@ -187,7 +194,8 @@ def _local_lines(levels: Floats, span: int) -> Floats:
     typical = middles(steps)
     # A slope that the steps do not agree on is noise, and would only swing the ends about.
     doubt = middles(np.abs(steps - typical[:, None]))
-    slopes = np.where(np.abs(typical) > doubt, typical / lag, 0.0)
+    overall = median(typical)
+    slopes = np.where(np.abs(typical) > doubt, typical, overall if abs(overall) > median(doubt) else 0.0) / lag
     offsets = np.arange(span) - span // 2
     centres = middles(windows - slopes[:, None] * offsets, trim=0.4)
     first, last = centres[0] + slopes[0] * offsets[offsets < 0], centres[-1] + slopes[-1] * offsets[offsets > 0]

@@ -81,6 +81,61 @@ def test_a_lasting_change_is_reported_once(rng, change, reason, slack):
     assert found.reason.startswith(reason)
 
 
+BACKGROUNDS = {
+    "flat": np.zeros,
+    "trend": lambda rows: np.linspace(0, 2, rows),
+    "season": lambda rows: np.sin(np.arange(rows) * np.pi / 6) / 2,
+}
+
+
+@pytest.fixture(params=BACKGROUNDS)
+def quiet(request, rng):
+    """A thousand rows whose noise is a hundredth of what the tests add to them."""
+    return 5 + BACKGROUNDS[request.param](1000) + rng.normal(0, 0.01, 1000)
+
+
+@pytest.mark.parametrize("row", [400, 401, 402, 976])
+@pytest.mark.parametrize("ramp", [1, 4])
+def test_a_step_far_above_the_noise_is_one_change_of_its_own_size(quiet, row, ramp):
+    found = only(quiet + np.clip((np.arange(1000) - row + 1) / ramp, 0, 1))
+    assert found.first == pytest.approx(row + ramp // 2, abs=ramp // 2)
+    assert found.kind == "change" or found.open
+    assert found.value - found.expected == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(("first", "last"), [(478, 494), (300, 360), (994, 999)])
+def test_a_dip_far_below_the_noise_has_its_own_rows(quiet, first, last):
+    quiet[first : last + 1] -= 1
+    assert told(judged(quiet)) == [("collective", first, pytest.approx(last, abs=1))]
+
+
+def test_noise_that_rises_on_a_trend_is_a_change(rng):
+    found = only(np.arange(5000) / 10 + rng.normal(size=5000) * np.repeat([1, 6], [3000, 2000]))
+    assert (found.first, found.reason[:10]) == (pytest.approx(3000, abs=10), "noise rose")
+
+
+def test_several_like_spikes_are_all_points(rng):
+    values = rng.normal(size=200)
+    values[[17, 60, 131, 178]] += 100
+    assert [found.kind for found in judged(values, 1000).findings] == ["point"] * 4
+
+
+@pytest.mark.parametrize("slope", [0, 0.1])
+def test_a_long_gap_is_no_change(slope):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        values = slope * np.arange(2000) + rng.normal(size=2000)
+        values[(first := rng.integers(300, 1500)) : first + 160] = np.nan
+        assert "change" not in [found.kind for found in judged(values, 10_000).findings]
+
+
+def test_a_machine_that_cycles_is_routine_until_it_stops(rng):
+    values = np.repeat(np.arange(60) % 2 * 10.0, rng.integers(30, 60, 60))[:2000] + rng.normal(0, 0.3, 2000)
+    assert not [found for found in judged(values, 10_000).findings if found.reason.startswith("level")]
+    values[1500:] = rng.normal(0, 0.3, 500)
+    assert any(abs(found.first - 1500) < 120 for found in judged(values, 10_000).findings)
+
+
 def test_traffic_that_doubles_is_one_change(rng):
     values = CLEAN["weekdays"](rng, 10 * WEEK)
     values[5 * WEEK + 30 :] *= 2

@@ -65,7 +65,7 @@ def test_grow_finds_the_best_stretch_around_its_anchor(side):
 
 @pytest.mark.parametrize("model", [*lines.SMOOTH, *lines.BROKEN], ids=str)
 def test_lines_are_fitted_by_least_squares(model):
-    terms = lines._terms(VALUES[:80], 30)
+    terms, _ = lines._terms(VALUES[:80], np.zeros(80, dtype=bool), 1, 30, 0.0)
     weights, error = lines._fit(terms.T @ terms, model)
     slow, (slow_error,), *_ = np.linalg.lstsq(terms[:, model], VALUES[:80])
     assert weights[model] == pytest.approx(slow, abs=1e-6)

@@ -1,18 +1,19 @@
 """Lasting steps and bends in a series, told apart from a level that merely wanders or curves."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from offbeat.arrays import Floats
 from offbeat.change import pelt
+from offbeat.hindsight.cells import despiked, long_holes, square_off, steep_moves
 from offbeat.hindsight.lines import Break, tested
-from offbeat.scale import rolling_median
 from offbeat.smoothing import cell_levels, median, running_sums, sigma_of
 
 CELLS_PER_STAY = 8
 """Breaks are sought among the robust means of cells, so many to the shortest stay of a regime."""
-SPIKE_SIGMAS = 3.2
 LEAST_GAIN = 20.0
 """Twice the log likelihood that a break must add. Noise and random walks reach it in about one series in a hundred."""
 
@@ -24,24 +25,29 @@ def find_breaks(values: Floats, stay: int, least_noise: float) -> list[Break]:
     autocorrelation, and the weakest are dropped until all that remain are significant.
     """
     width = max(stay // CELLS_PER_STAY, 1)
-    levels = _despiked(cell_levels(values, width), stay // width)
+    levels, cells = cell_levels(values, width), stay // width
+    holes, levels = long_holes(levels, cells), despiked(levels, cells)
     least_noise = max(least_noise, 1e-9)
-    noise = max(sigma_of(np.diff(levels), 0.8) / 2**0.5, least_noise)
-    bounds = [0, *pelt(levels / noise, LEAST_GAIN / 2, "linear", stay // width), len(levels)]
+    noise = max(sigma_of(np.diff(levels[~holes]), 0.8) / 2**0.5, least_noise)
+    steep = steep_moves(levels, noise, cells)
+    square_off(levels, steep, cells)
+    cuts = pelt(levels / noise, LEAST_GAIN / 2, "linear", cells)
+    bounds = [0, *_at_steps(cuts, levels, steep, cells), len(levels)]
+    test = partial(tested, levels, holes=holes, least_noise=least_noise)
     tests: dict[tuple[int, ...], Break] = {}
     while True:
         spans = [tuple(bounds[index : index + 3]) for index in range(len(bounds) - 2)]
-        tests = {span: tests.get(span) or tested(levels, *span, least_noise=least_noise) for span in spans}
-        gains = np.array([np.inf, *(test.gain for test in tests.values()), np.inf])
+        tests = {span: tests.get(span) or test(*span) for span in spans}
+        gains = np.array([np.inf, *(found.gain for found in tests.values()), np.inf])
         weakest = (gains[1:-1] < LEAST_GAIN) & (gains[1:-1] < gains[:-2]) & (gains[1:-1] <= gains[2:])
         if not weakest.any():
-            breaks = _sharpened(list(tests.values()), levels, stay // width, least_noise)
-            placed = {found.row: found for found in (_placed(test, values, width, stay) for test in breaks)}
+            breaks = _sharpened(list(tests.values()), levels, cells, test)
+            placed = {found.row: found for found in (_placed(rough, values, width, stay) for rough in breaks)}
             return [placed[row] for row in sorted(placed)]
         bounds = [0, *(span[1] for span, weak in zip(spans, weakest, strict=True) if not weak), len(levels)]
 
 
-def _sharpened(breaks: list[Break], levels: Floats, stay: int, least_noise: float) -> list[Break]:
+def _sharpened(breaks: list[Break], levels: Floats, stay: int, test: Callable[..., Break]) -> list[Break]:
     """Lines can pass a step by a short ramp between two bends. One step replaces them where it tests better."""
     rows = [0, *(found.row for found in breaks), len(levels)]
     kept: list[Break] = []
@@ -49,12 +55,8 @@ def _sharpened(breaks: list[Break], levels: Floats, stay: int, least_noise: floa
         if kept and kept[-1] is breaks[index - 1] and not (found.stepped and kept[-1].stepped):
             first, start, end, stop = rows[index - 1 : index + 3]
             if end - start < 2 * stay:
-                sides = (
-                    np.full(end - start, median(side)) for side in (levels[first:start][-stay:], levels[end:][:stay])
-                )
-                step = tested(
-                    levels, first, start + switch_row(levels[start:end], *sides), stop, least_noise=least_noise
-                )
+                before, after = median(levels[first:start][-stay:]), median(levels[end:][:stay])
+                step = test(first, start + switch_row(levels[start:end], before, after), stop)
                 if step.stepped and step.gain > max(found.gain, kept[-1].gain):
                     kept[-1] = step
                     continue
@@ -62,13 +64,14 @@ def _sharpened(breaks: list[Break], levels: Floats, stay: int, least_noise: floa
     return kept
 
 
-def _despiked(levels: Floats, stay: int) -> Floats:
-    """Cells far from their neighbours' median belong to a passing event, and take that median."""
-    usual = rolling_median(levels, 2 * stay - 1, centred=True)
-    # Near the ends the median lags behind a trend by up to this much.
-    lag = abs(median(np.diff(levels))) * stay
-    distance = np.abs(levels - usual)
-    return np.where(distance > SPIKE_SIGMAS * sigma_of(distance, 0.8) + lag, usual, levels)
+def _at_steps(cuts: list[int], levels: Floats, steep: Floats, stay: int) -> list[int]:
+    """The cuts, of which the outer two may have been kept from a steep step that is less than a stay from an end."""
+    half = -(-stay // 2)
+    for index, first, last in ((0, half, stay), (-1, len(levels) - stay, len(levels) - half)):
+        if cuts and first - half <= cuts[index] <= last + half and steep[first - 1 : last].any():
+            near = sorted({cuts[index], *range(first, last + 1)})
+            cuts[index] = max(near, key=lambda cut: abs(levels[cut] - levels[cut - 1]))
+    return sorted(set(cuts))
 
 
 def _placed(found: Break, values: Floats, width: int, stay: int) -> Break:
@@ -83,7 +86,7 @@ def _placed(found: Break, values: Floats, width: int, stay: int) -> Break:
     return Break(row, found.gain, found.stepped, before, after)
 
 
-def switch_row(values: Floats, before: Floats, after: Floats) -> int:
+def switch_row(values: Floats, before: Floats | float, after: Floats | float) -> int:
     """The first row to follow `after` instead of `before`. No one row can outweigh a few of its neighbours."""
     support = (values - before) ** 2 - (values - after) ** 2
     return onset(support, 3 * median(np.abs(support)))

@@ -9,7 +9,18 @@ import numpy as np
 from offbeat.arrays import Floats, Ints
 from offbeat.hindsight.breaks import find_breaks, onset, segments, switch_row
 from offbeat.hindsight.lines import Break
-from offbeat.smoothing import bridged, cells, median, middles, quantile, sampled, sigma_of, slow_level, whiteness
+from offbeat.smoothing import (
+    bridged,
+    cells,
+    median,
+    middles,
+    quantile,
+    quantiles,
+    sampled,
+    sigma_of,
+    slow_level,
+    whiteness,
+)
 
 Aspect = Literal["level", "trend", "season", "noise"]
 
@@ -22,6 +33,8 @@ BEND_STEPS = 5
 """A new trend must lead this many least steps away from the old one."""
 LEVEL_STAYS = 8
 """The noise is what a level that is smooth over this many shortest regimes leaves."""
+SWING_STAYS = 3
+"""A routine swing comes round within this many shortest regimes."""
 LARGEST_SUPPORT = 8.0
 """The log likelihood that one row may give to a new noise."""
 LEAST_SEASON_SHARE, LEAST_SEASON_SIGMAS = 0.25, 1.5
@@ -52,6 +65,10 @@ class Excursion:
     gain: float
 
 
+def regimes_of(rows: int, changes: list[Change]) -> list[slice]:
+    return segments(rows, [change.row for change in changes])
+
+
 def level_changes(deseasoned: Floats, stay: int, least_noise: float) -> list[Change]:
     """Steps and bends of the level."""
     breaks = find_breaks(deseasoned, stay, least_noise)
@@ -69,6 +86,17 @@ def level_changes(deseasoned: Floats, stay: int, least_noise: float) -> list[Cha
         elif abs(found.after[1] - found.before[1]) * horizon > BEND_STEPS * least:
             changes.append(Change("trend", found.row, found.gain, found.before[1], found.after[1]))
     return changes
+
+
+def is_routine(change: Change, values: Floats, stay: int) -> bool:
+    """Whether a step is one of many that leave the series' range as it was, as a thermostat's or a sawtooth's are."""
+    width, step = SWING_STAYS * stay, abs(change.after - change.before)
+    starts = range(change.row - 2 * width, change.row + 2 * width, width)
+    # At an end of the series, the stretches slide inwards.
+    inwards = max(-starts[0], 0) + min(len(values) - starts[-1] - width, 0)
+    stretches = (values[max(start + inwards, 0) : start + inwards + width] for start in starts)
+    lows, highs = np.transpose([quantiles(stretch, (0.05, 0.95)) for stretch in stretches])
+    return change.aspect == "level" and max(np.ptp(lows), np.ptp(highs)) < step / 3 < (highs - lows).min() / 2
 
 
 def noise_changes(residual: Floats, stay: int, least_noise: float) -> list[Change]:

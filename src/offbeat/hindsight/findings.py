@@ -17,9 +17,12 @@ BRIEF_ROWS = 4
 class Narrator:
     """Words events in the user's units."""
 
-    def __init__(self, task: Task, units: Units, model: Model, evidence: Evidence) -> None:
+    def __init__(self, task: Task, units: Units, model: Model, evidence: Evidence, spans: list[Span]) -> None:
         self._task, self._units, self._model, self._evidence = task, units, model, evidence
-        self._usual_range = quantiles(sampled(model.values), (0.01, 0.99))
+        usual = model.values.copy()
+        for span in spans:
+            usual[span.first : span.last + 1] = np.nan
+        self._usual_range = quantiles(sampled(usual), (0.01, 0.99))
         self._last_row = int(np.flatnonzero(~np.isnan(task.values))[-1])
 
     def passing(self, span: Span) -> Finding:

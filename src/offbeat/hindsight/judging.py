@@ -10,13 +10,13 @@ from offbeat.hindsight.evidence import Evidence, weigh
 from offbeat.hindsight.extents import Span, joined, peak_spans
 from offbeat.hindsight.findings import Narrator
 from offbeat.hindsight.lasting import excursion_spans, lasting_findings
-from offbeat.hindsight.model import LEAST_NOISE, Model, fit
+from offbeat.hindsight.model import Model, fit
 from offbeat.hindsight.reconcile import reconcile
 from offbeat.hindsight.recurring import without_recurring
 from offbeat.hindsight.stuck import stuck_stretches
 from offbeat.hindsight.sustained import sustained_spans
 from offbeat.hindsight.tail import Tail, peak_rows, prior_cost
-from offbeat.hindsight.units import Units
+from offbeat.hindsight.units import LEAST_NOISE, Units
 from offbeat.smoothing import bridged
 from offbeat.verdict import Finding, Task, Verdict
 
@@ -43,7 +43,7 @@ def judge(task: Task) -> Verdict:
     score, spans = _scored(model, evidence, task.threshold)
 
     periods, expected = model.seasons.periods, units.original(model.expected)
-    narrator = Narrator(task, units, model, evidence)
+    narrator = Narrator(task, units, model, evidence, spans)
     passing = [found for found in map(narrator.passing, spans) if not _is_trifling(found, units, bool(periods))]
     unusual = without_recurring(passing, task.calendar_periods, len(score))
     lasting = lasting_findings(task, units, model)

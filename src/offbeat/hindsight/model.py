@@ -1,47 +1,26 @@
 """What is normal for each row: its regime's level, its seasons and its noise."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from offbeat.arrays import Flags, Floats
 from offbeat.hindsight.breaks import segments
-from offbeat.hindsight.changes import Change, Excursion, level_changes, noise_changes, without_excursions
+from offbeat.hindsight.changes import Change, Excursion, is_routine, level_changes, regimes_of, without_excursions
+from offbeat.hindsight.horizons import Horizons
+from offbeat.hindsight.noise import fit_noise
 from offbeat.hindsight.seasonal import Seasons
-from offbeat.hindsight.spread import noise_factor, regime_scale
+from offbeat.hindsight.units import LEAST_NOISE
 from offbeat.scale import rolling_median
 from offbeat.smoothing import bridged, median, sampled, sigma_of, slow_level, whiteness
 from offbeat.verdict import Task
 
-LEAST_NOISE = 1e-6
-"""In spreads of the series. Anything smaller is taken for arithmetic, not noise."""
-SHORTEST_STAY = 30
-LONGEST_EXCURSION = 4096
 LOCAL_ROWS = 9
 MOVING_SIGMAS = 5
 PLAIN = 0.8
 """With residuals at least this white, the model has left nothing but noise."""
 DOMINANT_SEASON = 0.98
 """Under a season that explains this much, windows differ more by their alignment than by anything real."""
-
-
-@dataclass(frozen=True)
-class Horizons:
-    """What counts as lasting in one series, in rows."""
-
-    stay: int
-    """The shortest regime: a cycle or a fiftieth of the series, within limits."""
-    excursion: int
-    """A shift that is undone within this is one passing event, not two changes: a tenth of the series."""
-
-    @classmethod
-    def of(cls, rows: int, periods: tuple[float, ...]) -> Self:
-        cycle = min((period for period in periods if period >= SHORTEST_STAY), default=SHORTEST_STAY)
-        longest = max(periods, default=0)
-        stay = max(min(cycle, rows / 8), min(rows / 50, LONGEST_EXCURSION / 2), 4)
-        excursion = max(min(rows / 10, max(LONGEST_EXCURSION, 2 * longest)), longest, 8)
-        return cls(int(stay), int(excursion))
 
 
 @dataclass(frozen=True)
@@ -87,18 +66,16 @@ def fit(values: Floats, task: Task) -> Model:
     level, season, changes, excursions = _expected(ordinary, seasons, horizons)
     expected = level + season
     residual = ordinary - expected
-    # A level that barely moves would only sort the rows by time, and so explain away a change of the noise.
-    moving = bool(seasons.periods) or np.ptp(level) > MOVING_SIGMAS * sigma_of(sampled(residual), 0.68)
-    factor = noise_factor(residual, expected, seasons.clock.ticks, seasons.periods) if moving else np.ones(len(values))
-    noise, noisier = _noise(residual / factor, seasons, horizons)
-    scale, changes = noise * factor, sorted(changes + noisier, key=lambda change: change.row)
+    drifting = np.ptp(level) > MOVING_SIGMAS * sigma_of(sampled(residual), 0.68)
+    noise = fit_noise(_outside(excursions, residual), level if drifting else None, season, seasons, horizons)
+    scale, changes = noise.scale, sorted(changes + noise.changes, key=lambda change: change.row)
 
     white = whiteness(residual / scale)
     left, before = (sigma_of(sampled(part), 0.8) for part in (residual, residual + season))
     share = max(1 - (left / before) ** 2, 0.0) if before else 0.0
-    evened = bridged(residual) * (1.0 if task.reference else median(sampled(noise)) / noise)
-    explained = moving and (white > PLAIN or (seasons.on_calendar and share > DOMINANT_SEASON))
-    signal = evened / factor if explained else expected + evened
+    evened = bridged(residual) * (1.0 if task.reference else median(sampled(noise.sigma)) / noise.sigma)
+    explained = (drifting or seasons.periods) and (white > PLAIN or (seasons.on_calendar and share > DOMINANT_SEASON))
+    signal = evened / noise.factor if explained else expected + evened
     known = ~np.isnan(ordinary)
     if ordinary is not values:
         expected = _through_holidays(values, expected, known)
@@ -110,35 +87,33 @@ def _expected(
 ) -> tuple[Floats, Floats, list[Change], list[Excursion]]:
     """The level, the seasonal part, the changes of both, and the level's excursions."""
     rows, window, periods = len(values), 2 * horizons.excursion, seasons.periods
-    whole, stay = _regimes(rows, []), horizons.stay
+    whole, stay = regimes_of(rows, []), horizons.stay
+
+    def shifts_under(season: Floats) -> tuple[list[Change], list[Excursion]]:
+        deseasoned = values - season
+        # Taking out a free cycle, which slips, would leave steps where the series only swings as it always does.
+        swinging = deseasoned if seasons.on_calendar else values
+        found = level_changes(deseasoned, stay, LEAST_NOISE)
+        news = [shift for shift in found if not is_routine(shift, swinging, stay)]
+        return without_excursions(news, horizons.excursion)
+
     season = seasons.part(seasons.cyclic, whole, whole, window) if periods else seasons.rough
-    changes, excursions = without_excursions(level_changes(values - season, stay, LEAST_NOISE), horizons.excursion)
+    changes, excursions = shifts_under(season)
     if periods and (regimes := _whole_cycles(rows, changes, periods[-1])):
         # The first fit blurred each step over a whole cycle and knew nothing of a new height, so look again.
         season = seasons.part(seasons.cyclic_within(values, regimes), regimes, whole, window)
-        changes, excursions = without_excursions(level_changes(values - season, stay, LEAST_NOISE), horizons.excursion)
-    typical = values.copy()
-    for excursion in excursions:
-        typical[excursion.first : excursion.stop] = np.nan
+        changes, excursions = shifts_under(season)
+    typical = _outside(excursions, values)
 
     def level_under(season: Floats) -> Floats:
-        return np.concatenate([slow_level(typical[part] - season[part], window) for part in _regimes(rows, changes)])
+        return np.concatenate([slow_level(typical[part] - season[part], window) for part in regimes_of(rows, changes)])
 
     level = level_under(season)
     if not periods:
         return level, season, changes, excursions
     recast = without_excursions(seasons.changes(typical - level), horizons.excursion)[0]
-    season = seasons.part(typical - level, _regimes(rows, changes + recast), _regimes(rows, recast), window)
+    season = seasons.part(typical - level, regimes_of(rows, changes + recast), regimes_of(rows, recast), window)
     return level_under(season), season, changes + recast, excursions
-
-
-def _noise(residual: Floats, seasons: Seasons, horizons: Horizons) -> tuple[Floats, list[Change]]:
-    """Each regime's sigma, and the changes between them."""
-    longest = int(max(seasons.periods, default=0))
-    # With few cycles each row has a vote in its own season, and the residuals' sizes say little.
-    found = noise_changes(residual, max(horizons.stay, longest), LEAST_NOISE) if len(residual) >= 4 * longest else []
-    changes = without_excursions(found, horizons.excursion)[0]
-    return regime_scale(residual, _regimes(len(residual), changes), LEAST_NOISE), changes
 
 
 def _whole_cycles(rows: int, changes: list[Change], period: float) -> list[slice]:
@@ -152,8 +127,11 @@ def _whole_cycles(rows: int, changes: list[Change], period: float) -> list[slice
     return segments(rows, cuts) if len(cuts) > 2 else []
 
 
-def _regimes(rows: int, changes: list[Change]) -> list[slice]:
-    return segments(rows, [change.row for change in changes])
+def _outside(excursions: list[Excursion], values: Floats) -> Floats:
+    kept = values.copy() if excursions else values
+    for excursion in excursions:
+        kept[excursion.first : excursion.stop] = np.nan
+    return kept
 
 
 def _through_holidays(values: Floats, expected: Floats, known: Flags) -> Floats:

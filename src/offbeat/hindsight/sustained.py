@@ -44,8 +44,13 @@ def sustained_spans(z: Floats) -> list[Span]:
         for peak in peaks[excess[peaks] > 1].tolist():
             side, first = np.sign(means[peak]), peak * stride
             anchor = first + int(np.argmax(side * bounded[first : first + length]))
-            _, first, last = grow(z, anchor, TOLL * abs(means[peak]), side)
+            toll = TOLL * abs(means[peak])
+            _, first, last = grow(z, anchor, toll, side)
             if last - first >= stride:
+                # A short, steep departure gives its window a low mean, and so lets in the noise beside it.
+                _, first, last = grow(
+                    z, anchor, max(toll, min(side * float(np.nanmean(z[first : last + 1])), BOUND) / 2), side
+                )
                 spans.append(Span(first, last, proven_score(excess[peak], len(z))))
     return _strongest(spans, len(z))
 

@@ -10,7 +10,8 @@ from offbeat.smoothing import quantiles, sampled
 
 LARGEST = 1e12
 """Values are cut off this many spreads from the centre, so that their squares and sums stay exact enough."""
-RESIDUE = 1e-9
+LEAST_NOISE = 1e-6
+"""In spreads. Anything smaller is taken for arithmetic, not noise."""
 FLICKER_SHARE = 0.005
 """A rounded series flickers between neighbouring values on at least this share of its rows."""
 
@@ -46,7 +47,7 @@ class Units:
     def value(self, standard: float) -> float:
         """One value for people to read, in which what arithmetic leaves of a zero is zero."""
         value = float(standard) * self.spread + self.centre
-        return value if abs(value) > RESIDUE * self.spread else 0.0
+        return value if abs(value) > LEAST_NOISE * self.spread else 0.0
 
 
 def _resolution(values: Floats) -> float:
