@@ -1,16 +1,16 @@
 """Several channels at once."""
 
+from functools import partial
+
 import numpy as np
 from harness import Job, Peer
 
-CHANNELS = 100
 
-
-def system(rows):
+def system(rows, channels=100):
     """Ten shared factors and noise, with a fault in one channel on one row."""
     rng = np.random.default_rng(0)
-    values = rng.normal(size=(rows, 10)) @ rng.normal(size=(10, CHANNELS)) + rng.normal(size=(rows, CHANNELS))
-    values[rows * 3 // 4, 7] += 30
+    values = rng.normal(size=(rows, 10)) @ rng.normal(size=(10, channels)) + rng.normal(size=(rows, channels))
+    values[rows * 3 // 4, 2] += 60
     return values
 
 
@@ -28,20 +28,16 @@ def mahalanobis(values):
 
 def min_cov_det(values):
     from sklearn.covariance import MinCovDet
+    from threadpoolctl import threadpool_limits
 
-    return int(MinCovDet(random_state=0).fit(values).mahalanobis(values).argmax())
+    # Its many small products are several times slower on two threads than on one.
+    with threadpool_limits(1):
+        return int(MinCovDet(random_state=0).fit(values).mahalanobis(values).argmax())
 
 
-MIN_COV_DET = (Peer("scikit-learn MinCovDet", min_cov_det, up_to=20_000),)
+MIN_COV_DET = (Peer("scikit-learn MinCovDet", min_cov_det, up_to=10_000),)
 JOBS = [
-    Job(
-        "joint detect, 100 channels",
-        (2_000, 20_000, 100_000),
-        system,
-        detect,
-        MIN_COV_DET,
-        min_ratio=2.0,
-        max_growth=1.5,
-    ),
-    Job("robust Mahalanobis, 100 channels", (5_000,), system, mahalanobis, MIN_COV_DET, min_ratio=2.0),
+    Job("joint detect, 100 channels", (10_000, 100_000), system, detect, MIN_COV_DET, min_ratio=2, max_growth=1.2),
+    Job("joint detect, 3 channels", (100_000, 1_000_000), partial(system, channels=3), detect, max_growth=1.2),
+    Job("Mahalanobis, 100 channels", (2_000,), system, mahalanobis, MIN_COV_DET, min_ratio=2),
 ]

@@ -75,7 +75,7 @@ SIZES = (10_000, 100_000)
 JOBS = [
     Job("vus-pr", SIZES, labelled, our_vus_pr, (Peer("tsb-ad", tsb_ad_vus_pr),), min_ratio=100),
     Job("range-measures", SIZES, labelled, our_range_measures, (Peer("prts", prts_range_measures),), min_ratio=2),
-    Job("evaluation", (100_000, 1_000_000), labelled, our_evaluation, max_growth=2),
+    Job("evaluation", (100_000, 1_000_000), labelled, our_evaluation, max_growth=1.2),
     Job(
         "drift",
         (100_000, 1_000_000),
@@ -83,6 +83,7 @@ JOBS = [
         our_drift,
         (Peer("SciPy KS", scipy_drift),),
         np.array_equal,
-        max_growth=2,
+        min_ratio=2,
+        max_growth=1.2,
     ),
 ]

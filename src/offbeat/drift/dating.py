@@ -37,7 +37,7 @@ def _highest_climb(x: Floats, shift: float) -> tuple[int, int]:
     """The rows over which a CUSUM for this shift rises from zero to its peak.
 
     The tests have raised the alarm already, so it is never restarted, and equals a running sum less its lowest so far.
-    That needs no kernel, and loading `change.Cusum`'s would double the time of the command.
+    Unlike `change.Cusum`, that loads no kernel, which takes longer than comparing most tables.
     """
     sums = np.zeros(len(x) + 1)
     np.cumsum(x / shift - 0.5, out=sums[1:])

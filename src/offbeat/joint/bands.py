@@ -21,7 +21,8 @@ class Band(NamedTuple):
     def sigmas(self, values: Floats) -> Floats:
         """Departures in spreads. Zero where a value is missing or a constant channel stays so."""
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.nan_to_num((values - self.expected) / self.spread, posinf=LARGEST_Z, neginf=-LARGEST_Z)
+            z = (values - self.expected) / self.spread
+        return z if np.isfinite(z).all() else np.nan_to_num(z, posinf=LARGEST_Z, neginf=-LARGEST_Z)
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,17 @@ from typing import Self
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats
+from offbeat.arrays import Flags, Floats, Ints
 from offbeat.joint.blocks import running_median
 from offbeat.joint.kernels import Singles
 from offbeat.joint.tail import Tail, positive
 from offbeat.joint.views import BROAD, BROAD_LEVEL, BROAD_ROUGHNESS, CONTEXT, WINDOWS
-from offbeat.smoothing import quantiles
+from offbeat.smoothing import quantiles, scattered
 
 LEAST_SPREAD = 0.02
 """For curves that hardly vary, as those of constant channels do."""
+YARDSTICK_ROWS = 2**16
+"""More rows would not move a median or a 90th percentile."""
 CONSENSUS_SHARE, NARROW_SHARE = 0.62, 0.02
 """Of the budget. Single channels blip all the time, and a real fault in one clears the higher bar with ease."""
 LONELINESS = 1.0
@@ -42,10 +44,9 @@ class Calibration:
     @classmethod
     def fit(cls, curves: Singles, known: int = 0) -> Self:
         """Learn from rows in time order, of which the first `known` are a reference."""
-        normal = curves[:, :, : known or None]
-        rows = normal.shape[2]
-        calm = calm_rows(_severity(_Excess(curves, *_wary_yardstick(normal))), rows)
-        middle, spread = _yardstick(normal, calm[:rows])
+        normal = np.arange(curves.shape[2])[: known or None]
+        calm = calm_rows(_severity(_Excess(curves, *_wary_yardstick(curves, normal))), len(normal))
+        middle, spread = _yardstick(curves, normal[calm[normal]])
         consensus, *narrow = _lines(_Excess(curves, middle, spread))
         # What single channels did in the reference is their habit, however far it stands from the rest.
         habitual = calm | (np.arange(len(calm)) < known - CONTEXT // 2)
@@ -63,17 +64,17 @@ class Calibration:
         return positive(consensus + lead - LONELINESS * np.log1p(lead))
 
 
-def _yardstick(curves: Singles, kept: Flags | slice = ALL) -> tuple[Floats, Floats]:
-    middle, high = np.array([[quantiles(curve[kept], (0.5, 0.9)) for curve in own] for own in curves]).transpose(
-        2, 0, 1
-    )
-    return middle.copy(), np.maximum(high - middle, LEAST_SPREAD)
+def _yardstick(curves: Singles, rows: Ints) -> tuple[Floats, Floats]:
+    rows = rows[scattered(len(rows), YARDSTICK_ROWS)]
+    found = np.array([[quantiles(curve.take(rows), (0.5, 0.9)) for curve in own] for own in curves])
+    middle, high = found[:, :, 0], found[:, :, 1]
+    return middle, np.maximum(high - middle, LEAST_SPREAD)
 
 
-def _wary_yardstick(curves: Singles) -> tuple[Floats, Floats]:
+def _wary_yardstick(curves: Singles, rows: Ints) -> tuple[Floats, Floats]:
     """One that holds when an incident fills up to half of the rows: it is checked against the calmer quarters."""
-    middle, spread = _yardstick(curves)
-    calmer = np.sort([_yardstick(quarter)[1] for quarter in np.array_split(curves, 4, axis=2)], axis=0)[1]
+    middle, spread = _yardstick(curves, rows)
+    calmer = np.sort([_yardstick(curves, quarter)[1] for quarter in np.array_split(rows, 4)], axis=0)[1]
     return middle, np.minimum(spread, 2 * calmer)
 
 
