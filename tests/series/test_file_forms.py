@@ -227,3 +227,15 @@ def test_standard_input_in_any_locale_and_zone_without_heavy_imports():
     content = gzip.compress(wide_csv(time=lambda t: f"{t:%d %b %Y %H:%M}").encode())
     run = subprocess.run([sys.executable, "-c", script], input=content, env=os.environ | host, capture_output=True)
     assert run.stdout.decode().strip() == r"['load', 'temp\xe9rature'] 1706572800000000 set()", run.stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["1.5 2\n3.5 4\n5.5 6\n", "  1.5   2 \r\n 3.5 \t4\r\n5.5 6 ", "1.5 2\n3.5 4\n# 1\n5.5 6"]
+)
+def test_any_run_of_spaces_parts_two_cells(tmp_path, text):
+    assert read_text(tmp_path, "load heat\n" + text).values.tolist() == [1.5, 2, 3.5, 4, 5.5, 6]
+
+
+def test_a_cell_behind_a_closing_separator_is_not_lost(tmp_path):
+    with pytest.raises(OffbeatError, match="has 3 cells"):
+        read_text(tmp_path, "load,heat\n" + "1.5,2,\n" * 300 + "1.5,2,7\n")

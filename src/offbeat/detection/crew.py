@@ -15,7 +15,7 @@ from queue import SimpleQueue
 
 from offbeat.detection.job import Job, Judged
 
-_THREAD_ROWS = 10_000
+_THREAD_ROWS = 5_000
 """Series of at least this length gain from threads."""
 _HELPER_ROWS = 500_000
 """Series longer than this gain nothing more from processes."""

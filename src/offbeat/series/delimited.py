@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice, zip_longest
 
 import polars as pl
@@ -85,7 +86,10 @@ def read_delimited(content: bytes, notes: list[str], keys: Iterable[str] = ()) -
         name: pl.Float64 if decimal != "," and name not in keys and _has_fractions(body, number) else pl.String
         for number, name in enumerate(header.names)
     }
-    frame = _parse(content, separator, skipped, schema, quick=not any(f'{separator} "' in line for line in lines))
+    is_plain = _suits_polars(content, lines, separator)
+    frame = _parse_quickly(content, separator, skipped, schema, len(body[0])) if is_plain else None
+    if frame is None:
+        frame = _parse_by_rows(content, separator, skipped, header.names)
     return Table(without_filler(frame, header, notes), notes, named=header.named, decimal=decimal)
 
 
@@ -144,21 +148,47 @@ def _has_fractions(body: list[list[str]], column: int) -> bool:
     return bool(cells) and all(_FRACTION.fullmatch(cell) for cell in cells)
 
 
-def _parse(
-    content: bytes, separator: str, skipped: int, schema: Mapping[str, type[pl.DataType]], quick: bool
-) -> pl.DataFrame:
-    """Each attempt is slower and more forgiving than the one before."""
-    as_text = dict.fromkeys(schema, pl.String)
-    for types in (schema, as_text) if quick and separator != _SPACES else ():
-        try:
-            return pl.read_csv(content, has_header=False, separator=separator, skip_lines=skipped, schema=types)
-        except pl.exceptions.PolarsError:
-            continue
+def _suits_polars(content: bytes, lines: list[str], separator: str) -> bool:
+    """Polars would take a quote after a space for text, the words of a comment for cells, and a rare space for none."""
+    if separator == _SPACES:
+        return content.isascii() and not re.search(rb"\n[#/`~]", content)
+    return not any(f'{separator} "' in line for line in lines)
+
+
+def _parse_quickly(
+    content: bytes, separator: str, skipped: int, schema: Mapping[str, type[pl.DataType]], cells: int
+) -> pl.DataFrame | None:
+    """The table, unless it has rows that need a closer look. A separator that ends each row adds an empty cell."""
+    quote = None if separator == _SPACES else '"'
+    content = _single_spaced(content) if separator == _SPACES else content
+    spare = {" ": pl.String} if cells == len(schema) + 1 else {}  # No header's name is a space.
+    for types in (schema, dict.fromkeys(schema, pl.String)):
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                content,
+                has_header=False,
+                separator=separator,
+                quote_char=quote,
+                skip_lines=skipped,
+                schema={**types, **spare},
+            )
+            return None if spare and frame[" "].count() else frame.drop(*spare)
+    return None
+
+
+def _single_spaced(content: bytes) -> bytes:
+    content = content.translate(bytes.maketrans(b"\t\r", b"  "))
+    while b"  " in content:
+        content = content.replace(b"  ", b" ")
+    return content.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
+
+
+def _parse_by_rows(content: bytes, separator: str, skipped: int, names: list[str]) -> pl.DataFrame:
     lines = islice(io.TextIOWrapper(io.BytesIO(content), encoding="utf-8"), skipped, None)
     rows = split_lines(("" if NOT_DATA.match(line) else line for line in lines), separator)
     try:
-        fitted = (fit_row(row, len(schema), number) for number, row in enumerate(rows, skipped + 1))
-        return pl.DataFrame(fitted, schema=as_text, orient="row")
+        fitted = (fit_row(row, len(names), number) for number, row in enumerate(rows, skipped + 1))
+        return pl.DataFrame(fitted, schema=dict.fromkeys(names, pl.String), orient="row")
     except csv.Error as error:
         raise OffbeatError(f"The file has a quote that never closes, or a broken line: {error}.") from None
 
