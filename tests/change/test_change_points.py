@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from offbeat import OffbeatError, change_points
 from offbeat.change import regimes, segment
+from offbeat.change.pieces import correlation_time
 from offbeat.cli import main
 from offbeat.demo import NILE
 
@@ -78,6 +79,25 @@ def test_slow_wandering_is_not_chopped_up():
 )
 def test_shapes_of_change(signal, expected, within):
     assert change_points(signal + background("noise", len(signal), 1)) == pytest.approx(expected, abs=within)
+
+
+@pytest.mark.parametrize("size", [1000, 30_000])
+def test_noiseless_bends_are_all_found(size):
+    bends = (np.array([0.11, 0.3, 0.37, 0.62, 0.9]) * size).astype(int)
+    x = np.interp(np.arange(size), [0, *bends, size], [0.3, 7.1, 8.3, 30.7, 33.1, 70.9, 71.3])
+    assert change_points(x) == pytest.approx(bends, abs=1)
+
+
+def test_a_brief_regime_in_a_long_trend():
+    x = background("trend", 50_000, 0)
+    x[5003:5014] += 10
+    assert segment(x) == ([5003, 5014], "linear", ())
+
+
+@pytest.mark.parametrize("memory", [0, 0.5, 0.99])
+def test_the_correlation_time_of_a_long_series(memory):
+    x = lfilter([1], [1, -memory], background("noise", 400_000, 0))
+    assert correlation_time(x) == pytest.approx((1 + memory) / (1 - memory), rel=0.15)
 
 
 def test_changes_of_noise_and_of_a_sparse_rate():

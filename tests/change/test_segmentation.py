@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offbeat import OffbeatError
-from offbeat.change import Cost, binary_segmentation, exact, pelt
+from offbeat.change import Cost, binary, binary_segmentation, exact, pelt, shortlist
 from offbeat.change.problem import Problem
+from offbeat.change.stretches import halving_savings
 
 COSTS = ["mean", "variance", "linear", "median"]
 KINDS = ["steps", "noise", "walk", "counts", "missing", "offset", "mixed scales", "outlier", "constant", "channels"]
@@ -118,6 +119,58 @@ def test_pelt_is_exact_however_deeply_its_stretches_nest(kind, cost, seed, min_s
 def test_functional_pruning_is_exact_at_any_penalty(kind):
     for seed, penalty in enumerate([0, 0.01, 0.5, 1, 2, 2, 4, 4, 8, 16, 100, 1e4]):
         assert_optimal(generated(kind, 200, seed), penalty, "mean", 1)
+
+
+@pytest.mark.parametrize("kind", ["steps", "counts", "walk"])
+def test_functional_pruning_skips_no_change_however_brief_or_faint(kind):
+    for seed, penalty in enumerate([3, 6, 9, 14, 30] * 2):
+        blips = np.random.default_rng(seed).choice([0, 0, 0, 1, -2, 5], 1500).repeat(seed * 3 + 1)
+        x = generated(kind, 1500, seed) + blips[:1500]
+        changes = [
+            pelt(values, penalty) for values in (x, np.column_stack([x, 0 * x]))
+        ]  # Two channels go the long way.
+        measure = obvious_cost(x, "mean")
+        ours, best = (sum(measure(*part) + penalty for part in pairwise([0, *found, len(x)])) for found in changes)
+        assert ours == pytest.approx(best, rel=1e-12)
+
+
+@pytest.mark.parametrize("sloped", [False, True])
+@pytest.mark.parametrize("kind", ["steps", "walk", "missing", "channels"])
+def test_a_shortlist_comes_close_to_the_best_segmentation(kind, sloped, monkeypatch):
+    monkeypatch.setattr(shortlist, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(shortlist, "_GRID", 8)
+    x, cost = generated(kind, 1000).reshape(1000, -1), "linear" if sloped else "mean"
+    found = shortlist.Shortlisting(x, sloped=sloped).changes(np.full(x.shape[1], 40.0), 1.0)
+    measure, best = obvious_cost(x, cost), pelt(x, 40, cost)
+    ours, least = (sum(measure(*part) + 40 for part in pairwise([0, *rows, len(x)])) for rows in (found, best))
+    assert found == best or (kind == "walk" and ours < 1.05 * least)
+
+
+@pytest.mark.parametrize("cost", ["mean", "linear"])
+def test_halving_savings_match_their_definition(cost):
+    x, savings = generated("missing", 43), np.zeros(44)
+    halving_savings(x, np.arange(43), cost == "linear", savings)
+    measure = obvious_cost(x, cost)
+
+    def most(middle):
+        half = middle & -middle
+        own = measure(middle - half, middle + half) - measure(middle - half, middle) - measure(middle, middle + half)
+        return max(own, most(middle - half // 2), most(middle + half // 2)) if half > 1 else own
+
+    assert savings[1:-1] == pytest.approx([most(middle) for middle in range(1, 43)], abs=1e-9)
+
+
+def test_binary_segmentation_that_only_peels_gives_way_to_the_exact_search(monkeypatch):
+    x = 4 * np.sin(np.arange(4000) / 4) + generated("noise", 4000)
+    assert binary_segmentation(x, 15) != pelt(x, 15)
+    monkeypatch.setattr(binary, "_FREE_ROWS", 0)
+    assert binary_segmentation(x, 15) == pelt(x, 15)
+
+
+def test_rounding_errors_are_not_the_resolution_of_the_variance_cost():
+    readings = np.round(generated("noise", 600) * np.repeat([1, 5], 300), 1)
+    assert pelt(np.diff(readings.cumsum(), prepend=0), 40, "variance", 5) == pelt(readings, 40, "variance", 5) != []
+    assert pelt(np.sin(np.arange(20_000) * np.pi / 6), 40, "variance", 24) == []
 
 
 def test_a_noiseless_trend_is_too_much_for_functional_pruning_but_still_exact():

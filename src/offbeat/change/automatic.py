@@ -10,13 +10,11 @@ from offbeat.arrays import Floats, as_floats
 from offbeat.change.costs.base import typical
 from offbeat.change.noise import noise_changes
 from offbeat.change.outliers import without_outliers
-from offbeat.change.penalty import Fit, best_fit, fitted
+from offbeat.change.penalty import ROUNDING, Fit, best_fit, fitted
 from offbeat.scale.quantiles import present
 from offbeat.seasons import detrended, find_periods, seasonal_part
 
 _FEWEST_VALUES = 4
-_ROUNDING = 1e-13
-"""Residuals smaller than this share of a channel's range are no noise."""
 
 
 class Segmentation(NamedTuple):
@@ -94,13 +92,13 @@ def _without_seasons(channels: list[Floats]) -> tuple[Floats, tuple[float, ...]]
 
 def _explains_more(adjusted: Floats, steps: Fit) -> bool:
     """A level that switches back and forth at even intervals repeats too, but then its steps alone fit as well."""
-    ratios = fitted(adjusted, steps.changes, sloped=False).unexplained / np.maximum(steps.unexplained, _ROUNDING**2)
+    ratios = fitted(adjusted, steps.changes, sloped=False).unexplained / np.maximum(steps.unexplained, ROUNDING**2)
     return bool(ratios.mean() < 1)
 
 
 def _noise_changes(fit: Fit, size: int) -> list[int]:
     residuals = np.full((size, len(fit.channels)), np.nan)
     for column, channel in enumerate(fit.channels):
-        residuals[channel.rows, column] = np.round(channel.residuals / _ROUNDING)
+        residuals[channel.rows, column] = np.round(channel.residuals / ROUNDING)
     segments = pairwise([0, *fit.changes, size])
     return [start + change for start, stop in segments for change in noise_changes(residuals[start:stop], size)]

@@ -1,9 +1,18 @@
 """Greedy segmentation."""
 
+from functools import partial
+
 from numpy.typing import ArrayLike
 
+from offbeat.arrays import Floats
 from offbeat.change.costs import Cost
+from offbeat.change.exact import pelt
 from offbeat.change.problem import Problem
+from offbeat.compiled import kernel
+
+# The rows that may be searched before the greedy way is given up: so many times the series, plus a number that no
+# series of up to 6,000 rows can reach.
+_PASSES, _FREE_ROWS = 64, 20_000_000
 
 
 def binary_segmentation(x: ArrayLike, penalty: float, cost: str | type[Cost] = "mean", min_size: int = 1) -> list[int]:
@@ -12,7 +21,8 @@ def binary_segmentation(x: ArrayLike, penalty: float, cost: str | type[Cost] = "
     Takes and returns the same as `pelt`. It is approximate: a short excursion inside a long segment can be missed,
     because no single split isolates it.
 
-    Scott and Knott (1974). O(n log k) for k evenly spread changes, and O(n k) at worst.
+    Scott and Knott (1974). O(n log k) for k evenly spread changes. Where each split only peels off an end, as in a
+    season, theirs takes O(n k). Here a long series that is still unfinished after 64 passes gets `pelt`'s answer.
 
     >>> binary_segmentation([0, 0, 0, 5, 5, 5, 5, 1, 1], penalty=2)
     [3, 7]
@@ -21,19 +31,53 @@ def binary_segmentation(x: ArrayLike, penalty: float, cost: str | type[Cost] = "
     shortest = problem.min_size
     if problem.size < 2 * shortest:
         return []
-    # For each boundary, the cost from its segment's start and to its stop. A split leaves half of these as they are.
-    before, after = problem.costs([0, problem.size], 0, problem.size + 1)
-    changes = []
-    pending = [(0, problem.size, before[-1])]
+    best_split = partial(_best_mean_split, problem.values.ravel()) if problem.is_one_mean else _Splitter(problem)
+    changes, pending = [], [(0, problem.size)]
+    allowance = _PASSES * problem.size + _FREE_ROWS
     while pending:
-        start, stop, whole = pending.pop()
-        if stop - start < 2 * shortest:
-            continue
+        start, stop = pending.pop()
+        allowance -= stop - start
+        if allowance < 0:
+            return pelt(x, penalty, cost, min_size)
+        split, saving = best_split(start, stop, shortest)
+        if saving > problem.penalty:
+            changes.append(split)
+            pending += [part for part in [(start, split), (split, stop)] if part[1] - part[0] >= 2 * shortest]
+    return problem.rows(changes)
+
+
+class _Splitter:
+    """Finds a segment's best split under any cost, and what it saves."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        # For each boundary, the cost from its segment's start and to its stop. A split leaves half of these standing.
+        self.before, self.after = problem.costs([0, problem.size], 0, problem.size + 1)
+
+    def __call__(self, start: int, stop: int, shortest: int) -> tuple[int, float]:
+        before, after = self.before, self.after
         allowed = slice(start + shortest, stop - shortest + 1)
         split = allowed.start + int((before[allowed] + after[allowed]).argmin())
-        if whole - (before[split] + after[split]) > problem.penalty:
-            changes.append(split)
-            pending += [(start, split, before[split]), (split, stop, after[split])]
-            (from_split,) = problem.costs([split], start, stop)
+        saving = after[start] - (before[split] + after[split])
+        if saving > self.problem.penalty:
+            (from_split,) = self.problem.costs([split], start, stop)
             after[start:split], before[split:stop] = from_split[: split - start], from_split[split - start :]
-    return problem.rows(changes)
+        return split, saving
+
+
+@kernel
+def _best_mean_split(values: Floats, start: int, stop: int, shortest: int) -> tuple[int, float]:
+    """The same for the mean of one channel, where the saving follows from the running sum of deviations alone."""
+    rows = values[start:stop]
+    size, origin = len(rows), rows[len(rows) // 2]  # An offset then costs no precision, and equal values sum to 0.
+    total = 0.0
+    for row in range(size):
+        total += rows[row] - origin
+    mean, running = total / size, 0.0
+    split, best = start + shortest, 0.0
+    for row in range(size - shortest):
+        running += (rows[row] - origin) - mean
+        pairs = (row + 1.0) * (size - row - 1.0)
+        if running * running > best * pairs and row + 1 >= shortest:
+            split, best = start + row + 1, running * running / pairs
+    return split, best * size

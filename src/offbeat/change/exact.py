@@ -1,13 +1,14 @@
 """Exact penalised segmentation."""
 
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, Ints
-from offbeat.change import functional
 from offbeat.change.costs import Cost
-from offbeat.change.costs.mean import Mean
 from offbeat.change.costs.wide import add
+from offbeat.change.functional import mean_changes, traced
 from offbeat.change.problem import Problem
 from offbeat.compiled import kernel
 
@@ -29,8 +30,9 @@ def pelt(x: ArrayLike, penalty: float, cost: str | type[Cost] = "mean", min_size
     count towards `min_size`. `cost` is "mean", "variance", "linear" or "median".
 
     Killick, Fearnhead and Eckley (2012). Their pruning leaves quadratic time when changes are few, so starts that
-    provably cannot win within a stretch of rows also sit that stretch out, which takes about O(n log n).
-    The mean of one channel with `min_size=1` goes by functional pruning, which is some twenty times as fast.
+    provably cannot win within a stretch of rows also sit that stretch out, which takes about O(n log n), or
+    O(n sqrt(n)) if long segments are fitted to a smooth curve. The mean of one channel goes by functional pruning,
+    which is many times as fast, unless `min_size` rules out its answer.
 
     >>> pelt([0, 0, 0, 5, 5, 5, 5, 1, 1], penalty=2)
     [3, 7]
@@ -40,21 +42,32 @@ def pelt(x: ArrayLike, penalty: float, cost: str | type[Cost] = "mean", min_size
     problem = Problem(x, penalty, cost, min_size)
     if problem.size < 2 * problem.min_size:
         return []
-    last_start = None
-    if problem.cost is Mean and problem.min_size == 1 and problem.values.shape[1] == 1:
-        last_start = functional.last_starts(problem.values[:, 0], problem.penalty)
-    if last_start is None:
-        last_start = _Search(problem).run()
-    changes = [int(last_start[problem.size])]
-    while changes[-1] > 0:
-        changes.append(int(last_start[changes[-1]]))
-    return problem.rows(changes[:-1])
+    changes = mean_changes(problem.values[:, 0], problem.penalty) if problem.is_one_mean else None
+    # What is best among all segmentations is best among those with long enough segments, if it is one of them.
+    if changes is None or (problem.min_size > 1 and np.diff([0, *changes, problem.size]).min() < problem.min_size):
+        changes = best_changes(problem)
+    return problem.rows(changes)
+
+
+class Searchable(Protocol):
+    """What the search needs of a `Problem`."""
+
+    size: int
+    min_size: int
+    penalty: float
+
+    def costs(self, anchors: Ints | list[int], first: int, stop: int) -> Floats: ...
+
+
+def best_changes(problem: Searchable) -> list[int]:
+    """The boundaries of the best segmentation."""
+    return traced(_Search(problem).run())
 
 
 class _Search:
     """Dynamic programming over the start of the last segment."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Searchable) -> None:
         self.problem = problem
         # The least total for the rows before each boundary, with one penalty for each segment. It is a wide number,
         # or else one segment forced to hold a huge outlier would drown every later choice.

@@ -1,11 +1,12 @@
 """Exact segmentation of one channel's mean by functional pruning (Maidstone, Hocking, Rigaill and Fearnhead, 2017).
 
 The least total so far, as a function of the last segment's level, is made of pieces of parabolas, each owned by one
-start. A start that owns no piece can never win again, and only about log n do. Unlike the paper, we also look a few
-rows ahead, and never admit a start that could be improved by moving it. That spares most rows the pruning.
+start. A start that owns no piece can never win again, and only about log n do. Unlike the paper, we also look at the
+rows around each start, and never admit one that could be improved by moving it. Most rows then touch no piece.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import uint64
@@ -13,40 +14,61 @@ from numba import uint64
 from offbeat.arrays import Floats, Ints
 from offbeat.change.costs.base import typical
 from offbeat.compiled import helper, kernel
+from offbeat.lanes import WIDTH, larger, load, plus, replaced, smaller, store, times
 
 # A piece's fields: the highest level that it covers, and its segment's start, mean and least total.
 _EDGE, _START, _MEAN, _TOTAL = range(4)
 # Noise needs a few dozen pieces. A noiseless trend needs one for each row of a segment, so another search suits it.
 _MAX_PIECES = 256
-# The look ahead decides once a stride, since a branch on each row is too hard for the processor to predict.
-_LOOK_AHEAD, _STRIDE = 32, 4
+# The rows looked at on each side of a start. They affect speed alone.
+_BEHIND, _AHEAD = 8, 32
 
 
-def last_starts(values: Floats, penalty: float) -> Ints | None:
-    """For each boundary of the best segmentation, where the segment before it starts; None if pieces grow too many."""
+def mean_changes(values: Floats, penalty: float) -> list[int] | None:
+    """The best changes in a series with no missing value, or None if pieces grow too many."""
     starts = np.zeros(len(values) + 1, dtype=np.int64)
     pieces, spare = np.zeros((2, 2 * _MAX_PIECES + 1, 4))
-    return starts if _search(values - typical(values), penalty, pieces, spare, starts) else None
+    least_steps = np.sqrt(penalty / np.arange(1, _AHEAD + 1))
+    found = _search(values - typical(values), penalty, least_steps, pieces, spare, np.zeros(2 * WIDTH), starts)
+    return traced(starts) if found else None
+
+
+def traced(last_start: Ints) -> list[int]:
+    """The changes, given where the last segment starts in the best segmentation before each of them and the end."""
+    changes = [last_start.item(-1)]
+    while changes[-1]:
+        changes.append(last_start.item(changes[-1]))
+    return changes[-2::-1]
 
 
 @kernel(_nrt=False)  # It allocates nothing, and counting references to its arrays would cost a sixth of its time.
-def _search(values: Floats, penalty: float, pieces: Floats, spare: Floats, starts: Ints) -> bool:
+def _search(
+    values: Floats, penalty: float, least_steps: Floats, pieces: Floats, spare: Floats, calm: Floats, starts: Ints
+) -> bool:
+    """`calm` is room for a row of starts: the lowest, then the highest, level from which each can be no change."""
     pieces[0, _EDGE] = math.inf
     count = 1
+    leader = level = lead = 0.0
+    waiting = waiting_sum = 0.0  # The rows that the pieces have yet to learn.
+    screened = False
     for boundary in range(1, len(values) + 1):
-        value = values[boundary - 1]
-        best, leader = math.inf, uint64(0)
-        for index in range(uint64(count)):
-            share = 1.0 / (boundary - pieces[index, _START])
-            surprise = value - pieces[index, _MEAN]
-            total = pieces[index, _TOTAL] + surprise * (surprise * (1.0 - share))
-            pieces[index, _MEAN] += surprise * share
-            pieces[index, _TOTAL] = total
-            if total < best:
-                best, leader = total, index
-        starts[boundary] = int(pieces[leader, _START])
-        cramped = boundary - starts[boundary] < _STRIDE or boundary + _LOOK_AHEAD > len(values)
-        if cramped or _may_start(values, boundary, pieces[leader, _MEAN], penalty):
+        lane = uint64(boundary) % uint64(WIDTH)
+        if lane == 0:
+            screened = boundary + WIDTH + _AHEAD <= len(values)
+            for side in range(2 * screened):
+                sign = 1.0 - 2 * side
+                store(calm, side * WIDTH, times(_highest_before_rise(values, boundary, sign, least_steps), sign))
+        low, high = calm[lane], calm[lane + uint64(WIDTH)]
+        waiting, waiting_sum = waiting + 1, waiting_sum + values[uint64(boundary - 1)]
+        drift = waiting_sum - waiting * level
+        # No rival can gain more on the leader than a free change of level would.
+        still_leads = screened and drift * drift < lead * waiting and boundary - leader >= _BEHIND
+        if still_leads and low <= level + drift / (boundary - leader) <= high:
+            continue
+        best, leader, level, lead = _learn(pieces, count, boundary, waiting, waiting_sum / waiting)
+        waiting = waiting_sum = 0.0
+        if not (screened and boundary - leader >= _BEHIND and low <= level <= high):
+            starts[boundary], lead = int(leader), min(lead, penalty)
             count = _admit(pieces, count, boundary, best + penalty, spare)
             pieces, spare = spare, pieces
             if count > _MAX_PIECES:
@@ -55,28 +77,47 @@ def _search(values: Floats, penalty: float, pieces: Floats, spare: Floats, start
 
 
 @helper
-def _may_start(values: Floats, start: int, level: float, penalty: float) -> bool:
-    """Whether the best segmentation can end a segment of mean `level`, and at least _STRIDE rows, at `start`.
+def _highest_before_rise(values: Floats, first: int, sign: float, least_steps: Floats) -> Any:
+    """For a row of starts from `first` on, the highest level from which `sign` times the values could rise there.
 
     After a rise, each leading stretch of the new segment must average above the midpoint of the two levels, and each
-    trailing stretch of the old one below it; or else moving the change would pay. The new one must earn its penalty.
+    trailing stretch of the old one below it; or else moving the change would pay. A short one must earn its penalty.
     """
-    sign = math.copysign(1.0, values[uint64(start)] - level)
-    least_midpoint = rise = 0.0
-    for length in range(1, _STRIDE + 1):
-        rise += sign * (values[uint64(start - length)] - level)
-        least_midpoint = max(least_midpoint, rise * (1 / length))
-    rise = 0.0
-    dips = earns = False
-    for done in range(0, _LOOK_AHEAD, _STRIDE):
-        for step in range(_STRIDE):
-            length = done + step + 1
-            rise += sign * (values[uint64(start + length - 1)] - level)
-            dips |= rise < least_midpoint * length
-            earns |= rise * rise > penalty * length
-        if dips | earns:
-            return earns
-    return rise > 0
+    total = load(values, first - 1)
+    trailing = times(total, sign)
+    for length in range(2, _BEHIND + 1):
+        total = plus(total, load(values, first - length))
+        trailing = larger(trailing, times(total, sign / length))
+    total = load(values, first)
+    leading = times(total, sign)
+    highest = replaced(plus(leading, -least_steps[0]), -math.inf, leading, trailing)
+    for length in range(2, _AHEAD + 1):
+        total = plus(total, load(values, first + length - 1))
+        mean = times(total, sign / length)
+        leading = smaller(leading, mean)
+        highest = larger(highest, replaced(plus(mean, -least_steps[length - 1]), -math.inf, leading, trailing))
+    return larger(highest, replaced(leading, -math.inf, leading, trailing))
+
+
+@helper
+def _learn(pieces: Floats, count: int, boundary: int, rows: float, mean: float) -> tuple[float, float, float, float]:
+    """Add rows to every piece, less their spread about their own mean, which costs all pieces the same.
+
+    Returns the least total, the start and the mean that give it, and its lead over any other start.
+    """
+    best, leader = math.inf, uint64(0)
+    for index in range(uint64(count)):
+        share = rows / (boundary - pieces[index, _START])
+        surprise = mean - pieces[index, _MEAN]
+        total = pieces[index, _TOTAL] + surprise * (surprise * (rows - rows * share))
+        pieces[index, _MEAN] += surprise * share
+        pieces[index, _TOTAL] = total
+        if total < best:
+            best, leader = total, index
+    start, rival = pieces[leader, _START], math.inf
+    for index in range(uint64(count)):
+        rival = min(rival, pieces[index, _TOTAL] if pieces[index, _START] != start else math.inf)
+    return best, start, pieces[leader, _MEAN], rival - best
 
 
 @helper

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from offbeat.arrays import Floats
-from offbeat.change.exact import pelt
 from offbeat.change.outliers import largest_excursion
 from offbeat.change.pieces import Pieces, correlation_time
+from offbeat.change.shortlist import Shortlisting
 
 # Penalties in units of log n times a variance, where the textbook's is 3 for a line. The noise's long-run variance is
 # estimated after the fit, which shrinks it, so its penalty is the higher.
@@ -33,8 +33,8 @@ _FIRST_CLIMB, _ACCELERATION = 2.0, 1.5
 """A wandering series never settles, so the climb speeds up."""
 _SLACK = 1.2
 """The noise is estimated anew for each fit, so a penalty may fall short of it by this factor."""
-_LEAST_SHARE = 1e-26
-"""Of the series' variance. Any less is rounding."""
+ROUNDING = 1e-13
+"""Residuals smaller than this share of a channel's range are no noise."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,13 @@ class Fit:
     @property
     def unexplained(self) -> Floats:
         """Each channel's mean squared residual."""
-        return np.array([np.mean(channel.residuals**2) for channel in self.channels])
+        return np.array([channel.residuals @ channel.residuals / len(channel.residuals) for channel in self.channels])
+
+    def cost(self, units: Floats) -> float:
+        """The penalised cost, where one sloping change costs one unit of each channel."""
+        squares = [channel.residuals @ channel.residuals for channel in self.channels]
+        charges = len(self.changes) + _FIRST_SLOPE if self.sloped else len(self.changes) * _FLAT_DISCOUNT
+        return float(np.sum(squares / units) + charges)
 
 
 def fitted(values: Floats, changes: list[int], *, sloped: bool) -> Fit:
@@ -56,7 +62,7 @@ def fitted(values: Floats, changes: list[int], *, sloped: bool) -> Fit:
 def best_fit(values: Floats, picture: Floats) -> Fit:
     """Segment the columns of `values`. `picture` is the same series as it is seen, with any season still in it."""
     counts = np.count_nonzero(~np.isnan(values), axis=0)
-    floor = _LEAST_SHARE * counts * np.nanvar(picture, axis=0)
+    floor = ROUNDING**2 * counts * np.nanvar(picture, axis=0)
     stands_out = np.maximum(
         _PICTURE_SHARE * counts * fitted(picture, [], sloped=True).unexplained,
         _AGAINST_PICTURE * np.log(counts) * fitted(values, [], sloped=True).unexplained,
@@ -66,37 +72,32 @@ def best_fit(values: Floats, picture: Floats) -> Fit:
     excursions = np.array([largest_excursion(channel) for channel in values.T])
     penalties = np.clip(2 * excursions**2, floor, ceiling)
     weight, climb = _channel_weight(values), _FIRST_CLIMB
+    levels, lines = Shortlisting(values, sloped=False), Shortlisting(values, sloped=True)
     while True:
-        fit = _flat_or_sloped(values, penalties, weight)
+        units = penalties * weight
+        flat = fitted(values, levels.changes(units, _FLAT_DISCOUNT), sloped=False)
+        sloped = fitted(values, lines.changes(units, 1.0), sloped=True)
+        fit = sloped if sloped.cost(units) < flat.cost(units) else flat
         long_run_variance = fit.unexplained * [correlation_time(channel.residuals) for channel in fit.channels]
         # Where changes are many, one more is less of a surprise.
         needed = _AGAINST_NOISE * np.log1p(counts / max(len(fit.changes), 1)) * long_run_variance
         significant = penalties * _SLACK >= needed
         # Short segments cannot show that their noise is steady, but steps far above it need no such proof.
         plain_steps = (penalties >= _PLAIN * needed) & (not fit.sloped)
-        settled = (penalties >= ceiling) | plain_steps | (significant & [_is_long(c) for c in fit.channels])
+        settled = (penalties >= ceiling) | plain_steps
+        for index in np.flatnonzero(significant & ~settled):
+            settled[index] = _is_long(fit.channels[index])
         if settled.all():
             return fit
         penalties = np.where(settled, penalties, np.minimum(np.maximum(climb * penalties, needed), ceiling))
         climb *= _ACCELERATION
 
 
-def _flat_or_sloped(values: Floats, penalties: Floats, weight: float) -> Fit:
-    """Whichever has the lower penalised cost, with a penalty for each channel."""
-    scaled = values / np.sqrt(penalties * weight)
-    flat = fitted(values, pelt(scaled, _FLAT_DISCOUNT), sloped=False)
-    sloped = fitted(values, pelt(scaled, 1.0, "linear"), sloped=True)
-
-    def cost(fit: Fit) -> float:
-        squares = [channel.residuals @ channel.residuals for channel in fit.channels]
-        charges = len(fit.changes) + _FIRST_SLOPE if fit.sloped else len(fit.changes) * _FLAT_DISCOUNT
-        return float(np.sum(squares / penalties) / weight + charges)
-
-    return min(flat, sloped, key=cost)
-
-
 def _is_long(pieces: Pieces) -> bool:
-    return bool(np.median(pieces.counts) >= _TRUSTED_LENGTH * correlation_time(pieces.standardised()))
+    # Rounding errors may follow a pattern, but they are no wandering.
+    is_exact = np.nanmedian(pieces.variances) < ROUNDING**2
+    memory = 1.0 if is_exact else correlation_time(pieces.standardised())
+    return bool(np.median(pieces.counts) >= _TRUSTED_LENGTH * memory)
 
 
 def _channel_weight(values: Floats) -> float:

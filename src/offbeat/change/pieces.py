@@ -6,6 +6,10 @@ import numpy as np
 
 from offbeat.arrays import Floats
 
+# A transform of more rows than this costs more than a few lags taken one by one. If the correlation outlasts those,
+# the means of several rows have the same long-run variance.
+_LONG, _NEAR_LAGS, _POOLED = 16_384, 32, 16
+
 
 class Pieces:
     """Least squares within each segment. Missing rows are left out, so `residuals` has one entry for each value."""
@@ -52,7 +56,18 @@ def correlation_time(residuals: Floats) -> float:
     size = len(residuals)
     if size < 2 or (variance := residuals.var()) == 0:
         return 1.0
-    spectrum = np.fft.rfft(residuals - residuals.mean(), 1 << (size + size // 2).bit_length())
-    covariance = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: size // 4 * 2]
-    pairs = np.minimum.accumulate(covariance[::2] + covariance[1::2]).clip(0)
-    return max(float(2 * pairs.sum() / (size * variance) - 1), 1.0)
+    centred = residuals - residuals.mean()
+    if size <= _LONG:
+        spectrum = np.fft.rfft(centred, 1 << (size + size // 2).bit_length())
+        covariance = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: size // 4 * 2]
+        pairs = covariance[::2] + covariance[1::2]
+    else:
+        pairs = np.zeros(_NEAR_LAGS // 2)
+        for index, lag in enumerate(range(0, _NEAR_LAGS, 2)):
+            pairs[index] = centred[lag:] @ centred[: size - lag] + centred[lag + 1 :] @ centred[: -lag - 1]
+            if pairs[index] <= 0:
+                break
+        else:
+            means = centred[: size // _POOLED * _POOLED].reshape(-1, _POOLED).mean(axis=1)
+            return max(float(_POOLED * means.var() / variance) * correlation_time(means), 1.0)
+    return max(float(2 * np.minimum.accumulate(pairs).clip(0).sum() / (size * variance) - 1), 1.0)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, Ints, as_floats
 from offbeat.change.costs import COSTS, Cost
+from offbeat.change.costs.mean import Mean
 from offbeat.errors import OffbeatError
 from offbeat.scale.checks import above, whole
 
@@ -22,9 +23,17 @@ class Problem:
         self.cost: type[Cost] = _cost_class(cost)
         self.penalty: float = above(penalty, "penalty", or_equal=True)
         self.min_size: int = max(min_size, self.cost.min_size)
-        self.times = np.flatnonzero(~np.isnan(values).all(axis=1))
-        self.values = values if len(self.times) == len(values) else values[self.times]
-        self.size = len(self.times)
+        missing = np.isnan(values)
+        self._kept = np.flatnonzero(~missing.all(axis=1)) if missing.any() else None
+        self.values = values if self._kept is None else values[self._kept]
+        self.size = len(self.values)
+        self.is_one_mean = self.cost is Mean and values.shape[1] == 1
+        """The commonest problem, for which each search has a quicker way."""
+
+    @property
+    def times(self) -> Ints:
+        """The input's number for each row kept."""
+        return np.arange(self.size) if self._kept is None else self._kept
 
     @cached_property
     def _channels(self) -> list[Cost]:
@@ -45,7 +54,7 @@ class Problem:
 
     def rows(self, boundaries: list[int]) -> list[int]:
         """Boundaries as row numbers of the input, in order."""
-        return sorted(self.times[boundaries].tolist())
+        return sorted(boundaries if self._kept is None else self._kept[boundaries].tolist())
 
 
 def _cost_class(cost: str | type[Cost]) -> type[Cost]:

@@ -1,5 +1,8 @@
 """The cost of a straight line."""
 
+from copy import copy
+from typing import Self
+
 from offbeat.arrays import Floats, Ints
 from offbeat.change.costs.base import Cost, centred
 from offbeat.change.costs.wide import PRECISION, between, cross, running_sums
@@ -20,6 +23,12 @@ class Linear(Cost):
 
     def add(self, anchors: Ints, first: int, table: Floats) -> None:
         _add_squared_residuals(self.sums, anchors, first, table)
+
+    def only_at(self, boundaries: Ints) -> Self:
+        """The same cost between these boundaries alone, numbered from 0."""
+        listed = copy(self)
+        listed.sums = tuple(sums.take(boundaries, axis=1) for sums in self.sums)
+        return listed
 
 
 @kernel

@@ -1,5 +1,8 @@
 """The cost of a constant mean."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from numba import uint64
 
@@ -21,6 +24,14 @@ class Mean(Cost):
 
     def add(self, anchors: Ints, first: int, table: Floats) -> None:
         _add_squared_deviations(self.counts, self.sums, self.squares, anchors, first, table)
+
+    def only_at(self, boundaries: Ints) -> Self:
+        """The same cost between these boundaries alone, numbered from 0."""
+        listed = copy(self)
+        listed.counts, listed.sums, listed.squares = (
+            sums.take(boundaries, axis=-1) for sums in (self.counts, self.sums, self.squares)
+        )
+        return listed
 
 
 @kernel

@@ -5,6 +5,7 @@ import numpy as np
 from offbeat.arrays import Floats, Ints
 from offbeat.change.costs.mean import Mean
 from offbeat.scale.quantiles import at_unit_scale, present
+from offbeat.scale.zero import ARITHMETIC_SHARE, sigma
 
 
 class Variance(Mean):
@@ -20,6 +21,7 @@ class Variance(Mean):
         values = at_unit_scale(values)
         super().__init__(values, times)
         gaps = np.diff(np.unique(present(values)))
+        gaps = gaps[gaps > ARITHMETIC_SHARE * sigma(values)]  # Values such as 0.3 and 0.1 + 0.2 are meant to be equal.
         resolution = np.quantile(gaps, 0.25) if len(gaps) else 1.0
         self.least_variance = max(resolution**2 / 12, np.finfo(np.float64).tiny)
         self.rounding /= self.least_variance
