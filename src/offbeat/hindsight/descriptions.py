@@ -23,7 +23,7 @@ def stride_of(length: int) -> int:
 
 def statistics(values: Floats, lengths: list[int]) -> Iterator[Floats]:
     """For each length, doubling, the amplitude and roughness of every window: one column per name above."""
-    summary, width = _rows(values), 1
+    summary, width = _pairs(values), 2
     for length in lengths:
         while width < stride_of(length):
             summary, width = _merged(summary, 2, 2), 2 * width
@@ -33,15 +33,18 @@ def statistics(values: Floats, lengths: list[int]) -> Iterator[Floats]:
 
 
 @kernel
-def _rows(values: Floats) -> Floats:
-    """Each row as a window of its own. `SPREAD` holds the mean square until the windows are whole."""
-    summary = np.empty((len(values), 8))
-    for row, value in enumerate(values):
-        previous, following = values[max(row - 1, 0)], values[min(row + 1, len(values) - 1)]
-        summary[row, MEAN] = summary[row, LOWEST] = summary[row, HIGHEST] = value
-        summary[row, SPREAD] = value * value
-        summary[row, SLOPE] = summary[row, STEEPEST] = abs(value - previous)
-        summary[row, BEND] = summary[row, SHARPEST] = abs(previous - 2 * value + following)
+def _pairs(values: Floats) -> Floats:
+    """Each two rows as a window. `SPREAD` holds the mean square until the windows are whole."""
+    summary = np.empty((len(values) // 2, 8))
+    for pair in range(len(summary)):
+        one, two = values[2 * pair], values[2 * pair + 1]
+        previous, following = values[max(2 * pair - 1, 0)], values[min(2 * pair + 2, len(values) - 1)]
+        into, within = abs(one - previous), abs(two - one)
+        bend, next_bend = abs(previous - 2 * one + two), abs(one - 2 * two + following)
+        summary[pair, MEAN], summary[pair, SPREAD] = (one + two) / 2, (one * one + two * two) / 2
+        summary[pair, LOWEST], summary[pair, HIGHEST] = min(one, two), max(one, two)
+        summary[pair, SLOPE], summary[pair, STEEPEST] = (into + within) / 2, max(into, within)
+        summary[pair, BEND], summary[pair, SHARPEST] = (bend + next_bend) / 2, max(bend, next_bend)
     return summary
 
 
