@@ -163,8 +163,10 @@ class Engine:
                 for source, number, shard in shards:
                     if shard in whole:
                         self.store.replace(source, number, shard.snapshot())
-                    else:
-                        self.store.append(source, number, shard.journal.take())
+                        continue
+                    if shard.journal.beginning:
+                        self.store.replace(source, number, shard.journal.beginning)
+                    self.store.append(source, number, shard.journal.take())
         except OffbeatError:
             for shard in behind:
                 shard.journal.abandon()
@@ -172,7 +174,7 @@ class Engine:
             raise
         self._dropped.clear()
         for shard in whole:
-            shard.journal = Journal(saved=[])
+            shard.journal = Journal()
         if whole:
             self.store.tidy()
         self.health.gauges["last_save_timestamp_seconds", ""] = time.time()

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from offbeat.errors import OffbeatError
-from offbeat.live.core import Core
 from offbeat.options import Options
 from offbeat.series import Layout, Readings
 from offbeat.watch.shard import Shard
@@ -57,7 +56,7 @@ class Group:
         number = 0
         while waiting:
             if number == len(self.shards):
-                self.shards.append(Shard(Core(Options.of(**self.options.to_json()))))
+                self.shards.append(Shard.new(Options.of(**self.options.to_json())))
             # A shared budget depends on the number of series, so one monitor must see them all.
             is_shared = self.source.options.budget_for == "all"
             free = len(waiting) if is_shared else SHARD_SERIES - len(self.shards[number].recent.slots)

@@ -39,13 +39,15 @@ class Operation(NamedTuple):
 
 
 class Journal:
-    """`saved` are the entries that follow the stored snapshot, or None if there is no snapshot yet."""
+    """`saved` are the entries that follow the stored snapshot."""
 
-    def __init__(self, saved: Sequence[bytes] | None = None) -> None:
-        self.needs_snapshot = saved is None
-        """Whether what is stored cannot be brought up to date by `unwritten`."""
+    def __init__(self, saved: Sequence[bytes] = ()) -> None:
         self.unwritten: list[Operation] = []
-        self.entries, self._bytes, self._unwritten_bytes = len(saved or ()), sum(map(len, saved or ())), 0
+        self.needs_snapshot = False
+        """Whether what is stored cannot be brought up to date by `unwritten`."""
+        self.beginning: bytes | None = None
+        """A new shard's snapshot from before it had series, until stored. Else a new fleet would be saved whole."""
+        self.entries, self._bytes, self._unwritten_bytes = len(saved), sum(map(len, saved)), 0
 
     def backlog(self, series: int) -> float:
         """The length of the journal, where 1 calls for a snapshot."""
@@ -63,7 +65,7 @@ class Journal:
         entries = [operation.to_entry() for operation in self.unwritten]
         self.entries += len(entries)
         self._bytes += sum(map(len, entries))
-        self.unwritten, self._unwritten_bytes = [], 0
+        self.unwritten, self._unwritten_bytes, self.beginning = [], 0, None
         return entries
 
     def abandon(self) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from offbeat.events import Event, Status
 from offbeat.live.core import Core
+from offbeat.options import Options
 from offbeat.series import Readings
 from offbeat.state import State
 from offbeat.watch.journal import Journal, Operation
@@ -31,8 +32,14 @@ class Outcome:
 
 
 class Shard:
-    def __init__(self, monitor: Core, recent: Recent | None = None, journal: Journal | None = None) -> None:
-        self.monitor, self.recent, self.journal = monitor, recent or Recent(), journal or Journal()
+    def __init__(self, monitor: Core, recent: Recent, journal: Journal) -> None:
+        self.monitor, self.recent, self.journal = monitor, recent, journal
+
+    @classmethod
+    def new(cls, options: Options) -> "Shard":
+        shard = cls(Core(options), Recent(), Journal())
+        shard.journal.beginning = shard.snapshot()
+        return shard
 
     @classmethod
     def restored(cls, snapshot: bytes, entries: Sequence[bytes], name: str) -> "Shard":
