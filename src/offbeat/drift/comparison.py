@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from offbeat import progress
+from offbeat.checks import fraction, within
 from offbeat.drift.checks import Check, checks_of
 from offbeat.drift.columns import column_of
 from offbeat.drift.result import Drift
@@ -12,7 +13,6 @@ from offbeat.drift.verdicts import Verdict, verdicts_of
 from offbeat.drift.windows import cut_up, settled_window, split
 from offbeat.errors import OffbeatError
 from offbeat.options import DateOrder, Options
-from offbeat.scale.checks import fraction, within
 from offbeat.series.roles import listing
 from offbeat.series.sources import as_paths, list_files
 

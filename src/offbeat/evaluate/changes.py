@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from offbeat.arrays import Ints
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import whole
 
 MARGIN = 5
 """The paper's distance, in rows, within which a change point counts as found."""

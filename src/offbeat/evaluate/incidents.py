@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Ints, runs
+from offbeat.checks import whole
 from offbeat.evaluate.checks import as_flags, same_length
-from offbeat.scale.checks import whole
 
 Spans = tuple[Ints, Ints]
 """The first row of each stretch, and the row after its last."""

@@ -12,6 +12,7 @@ import polars as pl
 from offbeat import progress
 from offbeat.arrays import Floats, Ints
 from offbeat.budget import Budget
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.evaluate import baselines
 from offbeat.evaluate.cases import Case, read_corpus
@@ -22,7 +23,6 @@ from offbeat.evaluate.sensitivity import Attempt, History, Sensitivity
 from offbeat.evaluate.trials import RANDOM, SIMPLE
 from offbeat.options import Options
 from offbeat.result import Result
-from offbeat.scale.checks import whole
 from offbeat.verdict import Method
 
 FEWEST_ROWS = 3 * HORIZON

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Ints, runs
+from offbeat.checks import within
 from offbeat.evaluate.checks import choose, labels_and_alarms
-from offbeat.scale.checks import within
 
 Bias = Callable[[Ints, Ints], ArrayLike]
 """The weight of each row, from its position in its range (counted from 1) and that range's length."""

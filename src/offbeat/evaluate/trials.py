@@ -7,6 +7,7 @@ import numpy as np
 
 from offbeat import durations
 from offbeat.arrays import Flags
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.evaluate import changes
 from offbeat.evaluate.baselines import random_twins, simple_scores
@@ -19,7 +20,6 @@ from offbeat.evaluate.marks import Marks
 from offbeat.evaluate.scorecard import Rules, Tally, Truth, mean_tally, tally
 from offbeat.evaluate.volume import season_buffer
 from offbeat.options import Options
-from offbeat.scale.checks import whole
 
 SIMPLE, RANDOM, NO_CHANGE = "robust z", "random", "no change"
 PLAIN_BUFFER = 100

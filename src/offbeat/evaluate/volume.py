@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats, Ints, as_floats, runs
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.evaluate.checks import labels_and_scores
 from offbeat.evaluate.incidents import flags_of
-from offbeat.scale.checks import whole
 
 # TSB-AD's settings. Its published figures hold for these alone.
 THRESHOLDS = 250
