@@ -31,9 +31,19 @@ def test_stl_matches_statsmodels(rows, period, options, robust):
 @pytest.mark.parametrize("robust", [False, True])
 def test_mstl_matches_statsmodels(robust):
     x = daily(700, period=6) + daily(700, seed=1, period=42)
-    ours, theirs = mstl(x, [42, 6], robust), MSTL(x, periods=[6, 42], stl_kwargs={"robust": robust}).fit()
+    jumps = {"seasonal_jump": 1, "trend_jump": 1, "low_pass_jump": 1}
+    options = {"inner_iter": 2, "outer_iter": 15, "firm": False, **jumps} if robust else {}
+    ours, theirs = mstl(x, [42, 6], robust, **options), MSTL(x, periods=[6, 42], stl_kwargs={"robust": robust}).fit()
     np.testing.assert_allclose(np.transpose(ours.seasons), theirs.seasonal, atol=1e-6)
     np.testing.assert_allclose(ours.remainder, theirs.resid, atol=1e-6)
+
+
+@pytest.mark.parametrize("spike", [10, 1e9])
+def test_robust_mstl_finds_the_seasons_under_spikes_of_any_size(spike):
+    truth = daily(3000, noise=0) + 6 * (np.arange(3000) % 168 > 120)
+    x = truth + np.random.default_rng(0).normal(size=3000)
+    x[::211] += spike
+    assert np.abs(mstl(x, [24, 168]).expected - truth).max() < 3
 
 
 @pytest.mark.parametrize("case", AWKWARD)

@@ -186,3 +186,10 @@ def test_a_regressor_that_overfits_still_knows_its_error():
 def test_bad_input_gets_a_sentence(call, words):
     with pytest.raises(OffbeatError, match=words):
         call()
+
+
+def test_parameters_come_from_the_first_values_of_a_long_history(monkeypatch):
+    monkeypatch.setattr("offbeat.expected.forecaster.AMPLE_VALUES", 2000)
+    shocks = np.random.default_rng(0).normal(size=6001)
+    x = np.concatenate([np.full(3000, np.nan), shocks[1:2001] + 0.5 * shocks[:2000], shocks[2001:]])
+    assert Arima((0, 0, 1)).fit(x).ma == pytest.approx([0.5], abs=0.06)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from offbeat import OffbeatError
-from offbeat.shape import StreamingProfile, matrix_profile
+from offbeat.shape import StreamingProfile, matrix_profile, window_features
 
 
 def normalised(x, window):
@@ -169,3 +169,12 @@ print(json.dumps([join[:, 0].tolist() for join in joins]))
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(OffbeatError, match=message):
         matrix_profile(*arguments)
+
+
+def test_too_many_pairs_are_refused():
+    x = np.zeros(4_100_000)
+    for call in (lambda: matrix_profile(x, 50), lambda: matrix_profile(x, 50, x[:2_000_000])):
+        with pytest.raises(OffbeatError, match=r"limit is 8e\+12"):
+            call()
+    with pytest.raises(OffbeatError, match="shorten the window"):
+        window_features(x, 2_000_000)

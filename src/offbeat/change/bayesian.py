@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.change.power import power
 from offbeat.change.standard import Standardising
+from offbeat.checks import above, fraction, whole
 from offbeat.compiled import helper, kernel
-from offbeat.scale.checks import above, fraction, whole
 
 # A run's fields: its probability, first row and count of values; its posterior's mean and beta; and the ratio
 # gamma(alpha + 1/2) / gamma(alpha) in its predictive density.

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.change.run_length import alarm_rate, threshold_for
 from offbeat.change.standard import Standardising
+from offbeat.checks import above, signs, within
 from offbeat.compiled import kernel
-from offbeat.scale.checks import above, signs, within
 
 
 class Sums(NamedTuple):

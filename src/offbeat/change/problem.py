@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from offbeat.arrays import Floats, Ints, as_floats
 from offbeat.change.costs import COSTS, Cost
 from offbeat.change.costs.mean import Mean
+from offbeat.checks import above, whole
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import above, whole
 
 
 class Problem:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats
 from offbeat.change.standard import Standardising
-from offbeat.scale.checks import above, signs
+from offbeat.checks import above, signs
 from offbeat.threshold import gaussian
 
 

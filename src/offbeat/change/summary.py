@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from offbeat import reasons
 from offbeat.arrays import as_floats
 from offbeat.change.pieces import Pieces
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import whole
 
 _PLAIN_SHARE = 0.25
 """Of the noise's variance: what a step of one standard deviation explains. More is named even if the noise changed."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from offbeat.arrays import Floats
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.expected.guard import OFFSET
 from offbeat.expected.statespace import DIFFUSE, StateSpace, System
-from offbeat.scale.checks import whole
 
 PARTIAL_CORRELATIONS = (-0.999, 0.999)
 MAX_ORDER = 30

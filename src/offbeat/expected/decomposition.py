@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, as_floats
+from offbeat.checks import whole
 from offbeat.compiled import kernel
 from offbeat.errors import OffbeatError
 from offbeat.expected.gaps import Gaps
 from offbeat.expected.loess import FAR, NEAR, Smoother, average_out_season, smooth, smooth_phases
 from offbeat.scale import floor, median, quantile_range, sigma
-from offbeat.scale.checks import whole
 
 OUTLIER_MADS = 6
 """A remainder of this many times the median one gets no weight."""

@@ -11,15 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, as_floats
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.expected.guard import OFFSET, new_guard
 from offbeat.scale import median
-from offbeat.scale.checks import whole
 from offbeat.scale.zero import residual_sigma, resolution, tied_sigma
 
 MIN_PATIENCE = 30
 MIN_ERRORS = 5
 MAX_FITS = 3
+AMPLE_VALUES, AMPLE_CYCLES = 100_000, 8
+"""A likelihood over more values than this, and more seasons, would take longer to give much the same parameters."""
 
 
 class Forecast(NamedTuple):
@@ -145,6 +147,9 @@ class Forecaster(ABC):
     ) -> None:
         """Adopt the parameters of the highest Gaussian likelihood, climbing from the best of the starts."""
         from scipy.optimize import minimize
+
+        seen = np.flatnonzero(~np.isnan(values))[: max(AMPLE_VALUES, AMPLE_CYCLES * self.period)]
+        values = values[: seen[-1] + 1]
 
         def misfit(parameters: Floats) -> float:
             adopt(parameters)

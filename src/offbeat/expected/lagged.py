@@ -6,12 +6,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from offbeat.arrays import Floats
+from offbeat.checks import whole
 from offbeat.compiled import kernel
 from offbeat.errors import OffbeatError
 from offbeat.expected.forecaster import Forecaster
 from offbeat.expected.guard import OFFSET, admit
 from offbeat.scale import mad, median, sigma
-from offbeat.scale.checks import whole
 from offbeat.smoothing import bridged
 
 BATCH = 512

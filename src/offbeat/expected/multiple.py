@@ -7,9 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import as_floats
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.expected.decomposition import Decomposition, stl
-from offbeat.scale.checks import whole
+
+ROBUST_DEFAULTS = {
+    "inner_iter": 1,
+    "outer_iter": 5,
+    "seasonal_jump": None,
+    "trend_jump": None,
+    "low_pass_jump": None,
+    "firm": True,
+}
+"""Each season is fitted again in the next sweep, so further passes and exact smoothers gain nothing."""
 
 
 def mstl(
@@ -24,7 +34,8 @@ def mstl(
     """MSTL (Bandara, Hyndman and Bergmeir, 2021): `stl` for each period in turn, on what the others leave.
 
     `windows` holds each period's `seasonal` span: by default 11, 15, 19 and so on, from the shortest period. Other
-    keywords go to `stl`. It costs `iterate` runs of `stl` per period, and has no Box-Cox step.
+    keywords go to `stl`. It costs `iterate` runs of `stl` per period, and has no Box-Cox step. Results are those
+    of statsmodels, except that a robust fit starts from the quicker and firmer ROBUST_DEFAULTS.
 
     >>> hours = np.arange(24 * 7 * 6)
     >>> x = 3 * np.sin(hours * 2 * np.pi / 24) + np.sin(hours * 2 * np.pi / 168)
@@ -35,6 +46,7 @@ def mstl(
     if not lengths or (windows is not None and len(windows) != len(lengths)):
         raise OffbeatError("MSTL needs at least one period, and one window for each if windows are given.")
     spans = range(11, 11 + 4 * len(lengths), 4) if windows is None else [windows[at] for at in np.argsort(periods)]
+    options = ROBUST_DEFAULTS | options if robust else options
     rest = as_floats(x)
     seasons = [np.zeros(rest.size) for _ in lengths]
     for _ in range(whole(iterate, "iterate") if len(lengths) > 1 else 1):

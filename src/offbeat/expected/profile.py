@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, Ints, as_floats
+from offbeat.checks import above
 from offbeat.errors import OffbeatError
 from offbeat.scale import median
-from offbeat.scale.checks import above
 
 
 def global_median(x: ArrayLike) -> Floats:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
+from offbeat.checks import whole
 from offbeat.compiled import kernel
 from offbeat.expected.forecaster import Forecaster
 from offbeat.expected.guard import OFFSET, PHASE, admit
-from offbeat.scale.checks import whole
 from offbeat.scale.sorted_window import exchange, window_median
 
 

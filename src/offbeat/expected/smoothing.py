@@ -5,12 +5,12 @@ from itertools import product
 import numpy as np
 
 from offbeat.arrays import Floats
+from offbeat.checks import within
 from offbeat.compiled import kernel
 from offbeat.expected.forecaster import Forecaster
 from offbeat.expected.guard import OFFSET, PHASE, REACH, admit
 from offbeat.expected.profile import seasonal_profile
 from offbeat.scale import median
-from offbeat.scale.checks import within
 
 LEVEL, SLOPE, CYCLES, SKIPPED, DOUBT = range(5)
 

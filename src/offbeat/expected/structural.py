@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from offbeat.arrays import Floats
+from offbeat.checks import above, whole
 from offbeat.errors import OffbeatError
 from offbeat.expected.statespace import DIFFUSE, StateSpace, System
-from offbeat.scale.checks import above, whole
 
 LOG_RATIOS = (-30.0, 15.0)
 STARTS = {"level": (-8, -4, -1, 3), "trend": (-16, -7), "season": (-12, -5)}

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, Ints, as_floats
+from offbeat.checks import fraction, signs, whole
 from offbeat.compiled import kernel
 from offbeat.scale import floor
-from offbeat.scale.checks import fraction, signs, whole
 from offbeat.scale.sorted_window import window_mad, window_median
 from offbeat.threshold.normal import LARGEST_Z
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, Ints, as_floats
+from offbeat.checks import fraction
 from offbeat.errors import OffbeatError
 from offbeat.expected import stl
 from offbeat.outliers.esd import generalised_esd
 from offbeat.scale import median
-from offbeat.scale.checks import fraction
 from offbeat.scale.zero import resolution
 
 MAX_SHARE = 0.49

@@ -28,7 +28,8 @@ LEAST_LIMIT = 3.0
 SEASON_SPAN = 35
 """STL's usual seven cycles let the season follow the noise, which shrinks the MAD and multiplies false alarms."""
 MIN_TREND_SPAN = 101
-OUTLYING_SIGMAS = 6.0
+OUTLYING_SIGMAS, ORDINARY_SHARE = 6.0, 0.8
+"""The sigma comes from this central share of the remainders, since a robust fit shrinks the middle half."""
 FOR_EVER = 1 << 52
 
 
@@ -76,7 +77,7 @@ def reweighted(decompose: Callable[..., Decomposition], values: Floats) -> Decom
     A robust fit hugs some rows and drops others, which gives even Gaussian noise heavy-tailed remainders.
     """
     remainder = decompose(values, robust=True).remainder
-    spread = residual_sigma(remainder, resolution(values), partial(quantile_range, share=0.8))
+    spread = residual_sigma(remainder, resolution(values), partial(quantile_range, share=ORDINARY_SHARE))
     return decompose(np.where(np.abs(remainder) > OUTLYING_SIGMAS * spread, np.nan, values), robust=False, inner_iter=2)
 
 

@@ -24,11 +24,17 @@ from offbeat.scale.quantiles import present
 from offbeat.threshold import gaussian
 from offbeat.verdict import Finding, Task, Verdict, direction_of
 
-BLOCK = 1024
-"""Rows judged ahead of knowing whether the regime lasts, and rows remembered to describe a change."""
+FIRST_BLOCK, BLOCK = 32, 1024
+"""Rows judged ahead of knowing whether the regime lasts: few while it is young, as those past its end are wasted."""
+REMEMBERED = 1024
+"""Rows kept to describe a change."""
 FURTHEST_Z = 3.5
 """Clipping here keeps a lone spike from passing for a change."""
 LEAST_SCORE = 1.0
+SUREST_RUN_LENGTH = 12
+"""The log10 of the longest run length that the Markov chain is trusted to give."""
+HAZARDS = (1e-100, 0.02)
+"""Outside these, BOCPD's newest run would underflow, or its runs would be too short to learn a level."""
 
 
 class RegimeWatch(Watch):
@@ -70,13 +76,13 @@ class RegimeWatch(Watch):
         expected, score = np.empty((2, values.size))
         alarm, findings, row = np.zeros(values.size, np.bool_), [], 0
         while row < values.size:
-            block = slice(row, row + BLOCK)
+            block = slice(row, row + min(FIRST_BLOCK + 4 * (offset + row - self._regime_start), BLOCK))
             plain = values[block] - season[block]
             forecast = self._level.update(plain)
             result = self._chart.update(np.clip(forecast.z, -FURTHEST_Z, FURTHEST_Z))
             expected[block], score[block] = forecast.expected + season[block], self._score(result)
             taken = int(result.alarm.argmax()) + 1 if result.alarm.any() else result.alarm.size
-            self._recent = np.hstack([self._recent, [plain[:taken], forecast.expected[:taken]]])[:, -BLOCK:]
+            self._recent = np.hstack([self._recent, [plain[:taken], forecast.expected[:taken]]])[:, -REMEMBERED:]
             row += taken
             if result.alarm.any():
                 first = self._regime_start + int(result.start[taken - 1])
@@ -118,7 +124,7 @@ class CusumWatch(RegimeWatch):
         return long_run_noise(values)
 
     def _new_chart(self) -> Cusum:
-        return Cusum(h=_cusum_h(min(self._threshold, 12)))
+        return Cusum(h=_cusum_h(min(self._threshold, SUREST_RUN_LENGTH)))
 
     def _score(self, result: Any) -> Floats:
         # Each unit of the sum multiplies the rows between false alarms by exp(2k).
@@ -135,7 +141,7 @@ class BocpdWatch(RegimeWatch):
         return local_noise(values)
 
     def _new_chart(self) -> Bocpd:
-        hazard = float(np.clip(self.ODDS * 10.0**-self._threshold, 1e-100, 0.02))
+        hazard = float(np.clip(self.ODDS * 10.0**-self._threshold, *HAZARDS))
         return Bocpd(hazard, confidence=self.ODDS / (1 + self.ODDS))
 
     def _score(self, result: Any) -> Floats:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
@@ -23,6 +22,8 @@ SPIKE_WINDOW, SPIKE_SIGMAS = 9, 4.0
 JUMP_SIGMAS = 5.0
 MIN_VALUES = 5
 MIN_BLOCKS, MAX_BLOCK = 40, 25
+POOLED_ERROR = 3.0
+"""Over the root of the number of blocks: about two standard errors of the noise measured from their means."""
 GAINS = np.geomspace(2, 2000, 400)
 """The penalties that are scored, to find the one that matches the budget."""
 
@@ -45,7 +46,7 @@ def long_run_noise(values: Floats) -> float:
         return noise
     means = seen[: seen.size // width * width].reshape(-1, width).mean(axis=1)
     pooled = mad(np.diff(means)) * math.sqrt(width / 2)
-    return pooled if pooled > noise * (1 + 3 / math.sqrt(means.size)) else noise
+    return pooled if pooled > noise * (1 + POOLED_ERROR / math.sqrt(means.size)) else noise
 
 
 def refuse_hold(task: Task) -> None:
@@ -66,10 +67,11 @@ def segmented(search: Callable[[Floats, float], list[int]], task: Task) -> Verdi
     nearby = rolling_median(plain, SPIKE_WINDOW, centred=True)
     plain = np.clip(plain, nearby - SPIKE_SIGMAS * noise, nearby + SPIKE_SIGMAS * noise)
     penalty = float(np.interp(task.threshold, _score(GAINS, count), GAINS))
-    edges = np.array([0, *search((plain - np.nanmean(plain)) / noise, penalty), values.size])
+    centre = np.nanmean(plain)
+    edges = np.array([0, *search((plain - centre) / noise, penalty), values.size])
 
     sizes = np.add.reduceat(seen, edges[:-1], dtype=np.int64)
-    levels = np.array([np.nanmean(plain[first:stop]) for first, stop in pairwise(edges)])
+    levels = centre + np.add.reduceat(np.nan_to_num(plain - centre), edges[:-1]) / sizes
     gains = (np.diff(levels) / noise) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1])
     expected, score = np.repeat(levels, np.diff(edges)) + season, np.where(seen, 0.0, np.nan)
     tracker, findings = Tracker(task, values), []

@@ -6,7 +6,7 @@ import numpy as np
 
 from offbeat import reasons
 from offbeat.arrays import Flags, Floats
-from offbeat.scale.checks import signs
+from offbeat.checks import signs
 from offbeat.verdict import Finding, Kind, Task, direction_of
 
 FIRST, LAST, PEAK, SCORE, VALUE, EXPECTED, ALARMS, VALUES, EXPECTATIONS = range(9)

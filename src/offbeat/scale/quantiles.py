@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, as_floats
-from offbeat.scale.checks import fraction
+from offbeat.checks import fraction
 
 MAD_TO_SIGMA = 1 / NormalDist().inv_cdf(0.75)
 """1.4826: half of all Gaussian values lie within 0.6745 sigma of the centre."""

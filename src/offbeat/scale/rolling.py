@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, as_floats
+from offbeat.checks import whole
 from offbeat.compiled import kernel
-from offbeat.scale.checks import whole
 from offbeat.scale.ranked_window import slide_wide
 from offbeat.scale.sorted_window import exchange, window_mad, window_median
 

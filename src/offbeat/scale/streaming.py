@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, as_floats
+from offbeat.checks import whole
 from offbeat.compiled import kernel
-from offbeat.scale.checks import whole
 from offbeat.scale.sorted_window import exchange, window_mad, window_median
 from offbeat.scale.zero import sigma
 
@@ -27,7 +27,7 @@ class RollingZ:
     """Each value's robust z-score among the `window` values before it, for noise whose size drifts.
 
     Missing rows are skipped, so a gap does not empty the window. Where its MAD is zero, the scale is that of the
-    history given to `fit`, or else NaN. A row costs what it does in `rolling_mad`.
+    history given to `fit`, or else NaN. A row costs three binary searches and a block move of O(window).
 
     >>> RollingZ(window=4).update([1, 2, 3, 4, 10]).z.round(1)
     array([nan, nan, nan, nan, 5.1])

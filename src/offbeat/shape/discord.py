@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import as_floats
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import whole
 from offbeat.shape.profile import matrix_profile
 from offbeat.shape.windows import check_window
 

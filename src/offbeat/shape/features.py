@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, Ints, as_floats
+from offbeat.checks import whole
 from offbeat.compiled import kernel
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import whole
-from offbeat.shape.windows import check_window
+from offbeat.shape.windows import check_window, check_work
 
 FEATURES = ("mean", "sd", "slope", "roughness", "min", "max")
 _NAMED = len(FEATURES)
@@ -31,6 +31,7 @@ def window_features(x: ArrayLike, window: int, lags: Sequence[int] = (1,)) -> Fl
     checked = np.array([whole(lag, "a lag") for lag in np.ravel(lags).tolist()], dtype=np.int64)
     if (checked >= window).any():
         raise OffbeatError(f"A lag of {checked.max()} rows does not fit in a window of {window}.")
+    check_work((len(values) - window + 1) * window * (_NAMED + len(checked)), "shorten the window")
     table = np.empty((len(values) - window + 1, _NAMED + len(checked)))
     _describe(values, checked, np.empty(window), table)
     table[np.isnan(table[:, 0])] = np.nan

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats, as_floats
+from offbeat.checks import whole
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import whole
 from offbeat.shape.features import window_features
 from offbeat.shape.windows import check_window
 

@@ -9,12 +9,12 @@ from numba import config
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats, Ints, as_floats
+from offbeat.checks import whole
 from offbeat.lanes import WIDTH
-from offbeat.scale.checks import whole
 from offbeat.scale.quantiles import at_unit_scale
 from offbeat.shape.matches import Profile, measure, tag_mask, untag
 from offbeat.shape.sweep import sweep
-from offbeat.shape.windows import UNMATCHED, Windows, blank_windows, check_window, describe, new_memory
+from offbeat.shape.windows import UNMATCHED, Windows, blank_windows, check_window, check_work, describe, new_memory
 
 # Starting a thread costs about as much as comparing this many pairs of windows.
 _PAIRS_PER_THREAD = 4_000_000
@@ -32,6 +32,7 @@ def matrix_profile(
 
     Yeh et al. (2016), who allow a partial overlap, with the recurrence of Zimmerman et al. (2019).
     O(n²) time and O(n) memory. Each distance is recomputed from the two windows, so identical ones give exactly 0.
+    More pairs than a self-join of four million rows has are refused.
 
     >>> profile = matrix_profile([0, 1, 3, 2, 9, 10, 12, 5], window=3)
     >>> profile.distance.round(2)
@@ -44,6 +45,11 @@ def matrix_profile(
         series["reference"] = as_floats(reference, "reference")
     window = check_window(window, **series)
     threads = config.NUMBA_NUM_THREADS if threads is None else whole(threads, "threads")
+    count, *rivals = (len(values) - window + 1 for values in series.values())
+    check_work(
+        count * rivals[0] if rivals else count * count // 2,
+        "average neighbouring rows, give a shorter reference, or use the default method of detect, which is linear",
+    )
     own = _describe(series["x"], window)
     others = own if reference is None else _describe(series["reference"], window)
     starts = np.arange(_count(own))

@@ -11,12 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from offbeat.arrays import Flags, Floats
+from offbeat.checks import whole
 from offbeat.compiled import kernel
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import whole
 
 UNMATCHED = -8.0
 """Below any similarity. A similarity is a correlation less 1, so that close matches keep their precision."""
+
+MAX_PAIRS = 8e12
+"""Those of a self-join of four million rows, which takes minutes. Ten times the rows would take most of a day."""
 
 # A running covariance keeps the rounding error of the loudest window that it has passed. So it is computed afresh
 # once windows are this many times quieter, and after a run of windows long enough to make that cheap.
@@ -47,6 +50,12 @@ def check_window(window: int, **series: Floats) -> int:
         if len(values) < window:
             raise OffbeatError(f"window is {window} rows, but {name} has only {len(values)}.")
     return window
+
+
+def check_work(pairs: int, advice: str) -> None:
+    """Refuse a job that would pair so many windows with each other, or with the rows in them."""
+    if pairs > MAX_PAIRS:
+        raise OffbeatError(f"This would take {pairs:.2g} comparisons, and the limit is {MAX_PAIRS:.0g}; {advice}.")
 
 
 def blank_windows(values: Floats, count: int) -> Windows:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats, as_floats
+from offbeat.checks import fraction, signs
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import fraction, signs
 
 LARGEST_Z = 1e150
 """The square of anything larger overflows."""

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats, as_floats
+from offbeat.checks import fraction
 from offbeat.compiled import helper, kernel
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import fraction
 from offbeat.scale.quantiles import present
 
 MIN_PEAKS = 5

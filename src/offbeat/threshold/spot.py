@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Flags, Floats, as_floats
+from offbeat.checks import fraction, signs, whole
 from offbeat.compiled import helper, kernel
 from offbeat.errors import OffbeatError
-from offbeat.scale.checks import fraction, signs, whole
 from offbeat.scale.quantiles import present
 from offbeat.threshold.pareto import MIN_PEAKS, climb, excess_quantile, tail_base
 
