@@ -3,14 +3,16 @@
 import tempfile
 import weakref
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import numpy as np
 
+from offbeat.arrays import Floats, Ints
 from offbeat.detection.batch import Batch
 from offbeat.detection.rows import Rows
+from offbeat.series.layout import Layout
 from offbeat.series.readings import Readings
-from offbeat.series.shelf import Shelf
+from offbeat.series.shelf import Shelf, columns, rising
 
 _BLOCK_ENTRIES = 2**19
 _VERDICTS = len(fields(Rows))
@@ -21,7 +23,8 @@ class Store:
 
     def __init__(self) -> None:
         self._shelf: Shelf | None = None
-        self._blank: Readings | None = None
+        self._layout = Layout()
+        self._channels: list[str] = []
         self._names: list[str] = []
         self._entries = 0
 
@@ -33,24 +36,24 @@ class Store:
             weakref.finalize(self, file.close)
             self._shelf = Shelf(file)
         channels = readings.values.T if readings.channels else ()
-        columns = np.column_stack([readings.codes + len(self._names), *vars(batch.rows).values(), *channels])
-        self._shelf.put(0, positions // _BLOCK_ENTRIES, positions, readings.ticks, columns)
+        table = np.column_stack([readings.codes + len(self._names), *vars(batch.rows).values(), *channels])
+        self._shelf.put(0, positions // _BLOCK_ENTRIES, positions, readings.ticks, table)
         self._names += readings.names
         self._entries += len(positions)
-        self._blank = Readings([], np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0), readings.layout)
-        self._blank.channels = readings.channels
+        self._layout, self._channels = readings.layout, readings.channels
 
     def batches(self) -> Iterator[Batch]:
         for block in range(-(-self._entries // _BLOCK_ENTRIES)):
             assert self._shelf is not None
-            entries = np.concatenate([entries for _, _, entries in self._shelf.take(range(block, block + 1), None)])
-            yield self._batch(entries[np.argsort(entries["position"], kind="stable")])
+            positions, ticks, table = columns(list(self._shelf.take(range(block, block + 1), None)))
+            order = rising(positions)
+            yield self._batch(ticks[order], table[order])
 
-    def _batch(self, entries: np.ndarray) -> Batch:
-        assert self._blank is not None
-        codes, value, expected, lower, upper, score, status = entries["value"][:, : 1 + _VERDICTS].T.copy()
-        values = entries["value"][:, 1 + _VERDICTS :] if self._blank.channels else value
-        ticks = entries["tick"].copy()
-        batch = Batch(replace(self._blank, names=self._names, codes=codes.astype(np.int32), ticks=ticks, values=values))
+    def _batch(self, ticks: Ints, table: Floats) -> Batch:
+        codes, value, expected, lower, upper, score, status = table[:, : 1 + _VERDICTS].T.copy()
+        values = table[:, 1 + _VERDICTS :] if self._channels else value
+        batch = Batch(
+            Readings(self._names, codes.astype(np.int32), ticks, values, self._layout, channels=self._channels)
+        )
         batch.rows = Rows(value, expected, lower, upper, score, status.astype(np.int8))
         return batch

@@ -18,7 +18,7 @@ from offbeat.series.layout import Layout
 from offbeat.series.pieces import Cutter, common_clock
 from offbeat.series.readings import Readings
 from offbeat.series.roster import Roster, file_labels
-from offbeat.series.shelf import Shelf
+from offbeat.series.shelf import Shelf, columns, rising
 from offbeat.series.sources import naming
 
 BATCH_VALUES = 2**20
@@ -73,9 +73,9 @@ class _Gathering:
             if note in self._notes or len(self._notes) < _MAX_NOTES:
                 self._notes.setdefault(note, []).append(file)
         series = self._roster.number(piece.names)[piece.codes]
-        order = np.argsort(series, kind="stable")
-        positions = self._entries + order if piece.positions is None else start + piece.positions[order]
-        series, ticks = series[order], piece.ticks[order]
+        order = rising(series)
+        positions = self._entries + np.arange(len(series)) if piece.positions is None else start + piece.positions
+        series, positions, ticks = series[order], positions[order], piece.ticks[order]
         self._roster.add(file, series, ticks, piece)
         self._shelf.put(file, series, positions, ticks, piece.values[order])
         self._entries += len(series)
@@ -108,18 +108,18 @@ class _Gathering:
 
     def _batch(self, series: range, files: set[int] | None, names: list[str], blank: Readings) -> Readings:
         taken = list(self._shelf.take(series, files))
-        entries = np.concatenate([entries for _, _, entries in taken])
-        keys = np.concatenate([numbers + file * len(names) * self._roster.apart for file, numbers, _ in taken])
+        keys = np.concatenate([part.series + part.file * len(names) * self._roster.apart for part in taken])
         distinct, places = np.unique(keys, return_inverse=True)
-        order = np.argsort(entries["position"], kind="stable")
-        codes = places[order].astype(np.int32)
+        positions, ticks, values = columns(taken)
+        order = rising(positions)
+        codes = places.astype(np.int32).repeat(np.concatenate([part.sizes for part in taken]))[order]
         return replace(
             blank,
             names=[self._name(key // len(names), names[key % len(names)]) for key in distinct.tolist()],
             codes=codes,
-            ticks=row_numbers(codes, len(distinct)) if blank.clock.kind == "rows" else entries["tick"][order],
-            values=entries["value"][order],
-            positions=entries["position"][order] if blank.total_series else None,
+            ticks=row_numbers(codes, len(distinct)) if blank.clock.kind == "rows" else ticks[order],
+            values=values[order],
+            positions=positions[order] if blank.total_series else None,
         )
 
     def _name(self, file: int, name: str) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 
 from offbeat.errors import OffbeatError
 from offbeat.series import limits
-from offbeat.series.header import SAMPLE_COLUMNS, SAMPLE_ROWS, Header, body_rows, find_header
+from offbeat.series.header import DIGIT, SAMPLE_COLUMNS, SAMPLE_ROWS, Header, body_rows, find_header
 from offbeat.series.kinds import cell_kind
 from offbeat.series.numbers import shown_decimal
 from offbeat.series.table import Table
@@ -46,7 +46,7 @@ def find_separator(lines: list[str]) -> str:
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)):
         return declared[1]
     written = [line for line in lines if line.strip() and not NOT_DATA.match(line)]
-    body = body_rows([line for line in written if re.search(r"\d", line)] or written)
+    body = body_rows(list(filter(DIGIT.search, written)) or written)
     unquoted = [_QUOTED.sub("", line) for line in body]
     found = [mark for mark in _SEPARATORS if sum(mark in line for line in unquoted) > len(body) / 2]
     if found == [","] and "," not in written[0] and all(cell_kind(line) != "text" for line in written[1:]):

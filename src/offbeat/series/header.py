@@ -13,6 +13,7 @@ from offbeat.series.vocabulary import TIMES, hints_at_time, time_rank
 
 SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 40
+DIGIT = re.compile(r"\d")
 _BODY_ROWS = 20
 _UNIT_LIKE = re.compile(r"(?i)[(\[].*[)\]]|units?|utc|[dmy]{2,4}[-./].*")
 
@@ -38,10 +39,10 @@ def find_header(rows: list[list[str]]) -> Header:
     >>> find_header([["Plant report"], [], ["day", "flow"], ["", "l/s"], ["2024-01-01", "3"]])[:2]
     (['day', 'flow'], 4)
     """
-    filled = [number for number, row in enumerate(rows) if any(cell.strip() for cell in row)]
+    filled = [number for number, row in enumerate(rows) if "".join(row).strip()]
     if not filled:
         return Header([], len(rows), False, [])
-    with_digits = [rows[number] for number in filled if re.search(r"\d", "".join(rows[number][:SAMPLE_COLUMNS]))]
+    with_digits = [rows[number] for number in filled if DIGIT.search("".join(rows[number][:SAMPLE_COLUMNS]))]
     last = body_rows(with_digits or [rows[number] for number in filled])
     width = sorted(map(len, last))[len(last) // 2]
     columns = islice(zip_longest(*last, fillvalue=""), SAMPLE_COLUMNS)

@@ -41,8 +41,11 @@ def _names(columns: list[pl.Series]) -> Iterable[str]:
 
 def series_keys(frame: pl.DataFrame, by: tuple[str, ...]) -> tuple[list[str], Codes]:
     """The names of the series in order of first appearance, and each row's index into them."""
+    columns = [frame.get_column(name) for name in by]
+    if frame.height > 1 and all(column[0] == column[-1] and column.n_unique() == 1 for column in columns):
+        return list(_names([column.head(1) for column in columns])), np.zeros(frame.height, np.int32)
     if frame.height <= _FEW_ROWS:
-        return _numbered(_names([frame.get_column(name) for name in by]))
+        return _numbered(_names(columns))
     keys = frame.select(pl.col(name).alias(f"key_{number}") for number, name in enumerate(by))
     distinct = keys.unique(maintain_order=True)
     names, codes = _numbered(_names(distinct.get_columns()))

@@ -20,7 +20,7 @@ from offbeat.series.sources import is_parquet, load, row_count, scan_parquet
 from offbeat.series.table import Table
 
 _WIDE = 64  # a Parquet file with more value columns is cut by columns, since a slice of rows would decode them all
-_FIRST_ROWS = 1000
+_FIRST_ROWS, _FIRST_WIDE_ROWS = 1000, 100  # the least from which the columns' roles are chosen
 
 
 class Cutter:
@@ -61,7 +61,8 @@ class Cutter:
         limits.check(len(schema), limits.MAX_COLUMNS, "columns")
         if self._last_parquet and self._last_parquet[0] == schema:
             layout = replace(self._last_parquet[1], repeats={})
-        start, rows = 0, max(_FIRST_ROWS if len(schema) <= _WIDE else 100, self._size // max(1, len(schema) - 2))
+        fewest = _FIRST_ROWS if len(schema) <= _WIDE else _FIRST_WIDE_ROWS
+        start, rows = 0, max(fewest, self._size // max(1, len(schema) - 2))  # a time and a key are no values
         while True:
             frame = scan.slice(start, rows).collect()
             piece = extract(Table(frame), self._options, layout)

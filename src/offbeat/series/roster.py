@@ -11,6 +11,7 @@ from offbeat.series import limits
 from offbeat.series.dates import MONTHS
 from offbeat.series.ending import common_end, end_of_files
 from offbeat.series.readings import Readings
+from offbeat.series.shelf import run_edges
 
 _SPAN = np.dtype([("size", "i8"), ("first", "i8"), ("last", "i8")])
 _SERIES = np.dtype([("whole", _SPAN), ("file", "i8"), ("first", "i8"), ("last", "i8")])
@@ -57,8 +58,9 @@ class Roster:
 
     def add(self, file: int, series: Ints, ticks: Ints, piece: Readings) -> None:
         """Take note of a piece whose `series` are in rising order."""
-        starts = np.flatnonzero(np.diff(series, prepend=-1))
-        present, sizes = series[starts], np.diff(starts, append=len(series))
+        edges = run_edges(series)
+        starts, sizes = edges[:-1], np.diff(edges)
+        present = series[starts]
         first, last = np.minimum.reduceat(ticks, starts), np.maximum.reduceat(ticks, starts)
         before, now = self._series[present], self._series[present]
         now["file"], now["first"], now["last"] = file, first, last
