@@ -176,3 +176,28 @@ def test_the_end_of_a_trend_is_one_more_change():
 def test_a_step_is_not_taken_for_a_trend(seed):
     values = noise(4000, seed) + 5 * (np.arange(4000) >= 3000)
     assert "level rose" in replay(values).events.filter(kind="change")["reason"].item()
+
+
+@pytest.mark.parametrize(("minutes", "slope"), [(5, 0.1), (5, 2), (1, 0.3), (60, 0.3)])
+def test_a_steep_trend_is_no_event_from_the_start_and_a_step_on_it_is_one(minutes, slope):
+    values = slope * np.arange(9000) + noise(9000) + 300 * (np.arange(9000) >= 6000)
+    event = only_event(replay(stamped(values, minutes)))
+    assert (event["start"], event["reason"].split()[0]) == (at(6000, minutes), "level")
+
+
+def test_a_bend_in_a_trend_is_one_change():
+    rows = np.arange(6000)
+    event = only_event(replay(0.3 * rows + np.maximum(rows - 4000, 0) + noise(6000)))
+    assert event["reason"].startswith("the trend per row rose from 0.3 to 1.3")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_faint_ramp_is_no_train_of_changes(seed):
+    values = 0.08 * np.maximum(np.arange(6000) - 3000, 0) + noise(6000, seed)
+    assert 1 <= len(replay(values).events) <= 3
+
+
+def test_a_step_within_a_cell_of_the_season_leaves_no_echo():
+    """At one-minute steps a cell holds five rows, so the event's last rows come round to its first cell."""
+    values = noise(16_000) + 50 * (np.arange(16_000) >= 10_804)
+    assert only_event(replay(stamped(values, 1)))["start"] == at(10_804, 1)

@@ -120,7 +120,8 @@ def test_a_week_on_top_of_a_day_is_found_without_times():
     rows = 8 * WEEK
     values = daily(rows) - 15 * (np.arange(rows) % WEEK >= 5 * DAY)
     result = replay(values, budget=None)
-    assert re.search(r"Seasons: 28[.0-9]* rows and 2,0[012]", " ".join(result.notes))
+    day = re.search(r"Seasons: ([.0-9]+) rows and 2,0[012]", " ".join(result.notes))[1]
+    assert float(day) == pytest.approx(DAY, rel=0.01)
     assert (result.points["value"] - result.points["expected"])[-WEEK:].abs().median() < 1.5
 
 

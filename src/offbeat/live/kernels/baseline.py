@@ -47,7 +47,7 @@ BASELINE = record(
     doubt=int,  # the change of offset that is still undecided
     doubt_until=int,
     wall_lead=float,  # how much better the wall clock has fitted since
-    # The open event's errors: their recent mean and distance from it, and their lines on the expected value and time.
+    # The open event's errors: their recent mean and distance from it, and their lines on the seasons and on time.
     event_rows=int,
     departure=float,
     wobble=float,

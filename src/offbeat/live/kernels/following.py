@@ -140,7 +140,7 @@ def conclude(model: Record, tracker: Record, row: Record, dated: bool, holds: bo
     """Close the open event if the series has returned, or accept it if it has lasted and is not held."""
     event = tracker.main
     is_ripe = event.body.rows >= LEAST_OPEN_ROWS and (row.tick - event.body.start >= DAY or not dated)
-    is_ripe = is_ripe and (tracker.followed >= RAMP_ROWS or not is_ramp(model.baseline))
+    is_ripe = is_ripe and (tracker.followed >= RAMP_ROWS or not (is_ramp(model.baseline) or _is_sequel(tracker)))
     is_flaring = tracker.side.open and tracker.side_quiet == 0
     is_restless = tracker.climbs[NOISIER] > OVER
     is_held = event.stuck or is_flaring or (holds and event.number > 0)
@@ -152,6 +152,14 @@ def conclude(model: Record, tracker: Record, row: Record, dated: bool, holds: bo
             return
         event.lasting, event.open, event.touched = False, False, True
         clear(model.evidence)
+
+
+@helper(counted=False)
+def _is_sequel(tracker: Record) -> bool:
+    """Whether the open event goes on where the last change left off, as a ramp does that is too faint to show soon."""
+    event = tracker.main
+    is_soon = event.body.start - tracker.accepted_end <= LASTING_ROWS * event.step
+    return bool(is_soon and event.body.z * tracker.accepted_z > 0)
 
 
 @helper(counted=False)
@@ -171,3 +179,4 @@ def accept(model: Record, tracker: Record) -> None:
     if event.frozen or event.stuck:  # standing still is part of the new normal
         model.evidence.moves = model.evidence.usual_size = 0.0
     event.lasting, event.open = True, False
+    tracker.accepted_end, tracker.accepted_z = event.end, event.body.z

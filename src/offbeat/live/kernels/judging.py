@@ -7,11 +7,12 @@ from offbeat.durations import YEAR
 from offbeat.live.kernels.baseline import BASELINE, SEED_ROWS, advance, expect, normalised, seed
 from offbeat.live.kernels.calibration import CALIBRATION, calibrate, score
 from offbeat.live.kernels.following import accept, aside, conclude, follow_gap, follow_main, follow_side
-from offbeat.live.kernels.learning import learn, learn_trend
+from offbeat.live.kernels.learning import STRAIGHT, join_trend, learn, learn_trend, trend_rows
 from offbeat.live.kernels.periods import lay_out, restart_young, search
 from offbeat.live.kernels.records import LATE, MISSING, NORMAL, WARMING_UP, Record, Records, record
+from offbeat.live.kernels.running import straightness
 from offbeat.live.kernels.tracking import follow_onsets, goes_on
-from offbeat.live.kernels.views import EVIDENCE, absorb, measure, weigh
+from offbeat.live.kernels.views import EVIDENCE, absorb, adjust, forget_errors, measure, weigh
 
 WARM_UP_ROWS = 144  # by then each tail has enough peaks for a fit
 FIRST_CYCLE = 1.1  # periods, with a margin for the season to earn trust
@@ -132,9 +133,11 @@ def _judge_holiday(model: Record, tracker: Record, settings: Record, row: Record
 
 @helper(counted=False)
 def _may_be_first_cycle(model: Record) -> bool:
-    """Until a season has come round, a slow drift may be part of it, so only jumps can be judged."""
+    """Until a season has come round, a drift may be part of it or a trend not yet followed, so only jumps can be judged."""
     baseline = model.baseline
     first, second = baseline.seasons[0], baseline.seasons[1]
+    if baseline.rows <= trend_rows(baseline) and straightness(baseline.trend) > STRAIGHT:
+        return True
     if baseline.rows >= LONGEST_FIRST_CYCLE:
         return False
     if baseline.rows < FIRST_CYCLE * first.period_rows:
@@ -178,6 +181,9 @@ def _judge_ordinary(
         absorb(evidence, calm)
     learn(baseline, value, calm, follows)
     if follows and learn_trend(baseline, value):
+        if join_trend(baseline):
+            adjust(evidence, baseline.noise)
+            forget_errors(evidence)
         restart_young(baseline)
     if settings.finds_periods and not is_fixed:
         search(baseline, value, row.step)

@@ -5,7 +5,7 @@ import math
 from offbeat.compiled import helper
 from offbeat.live.kernels.baseline import SEED_ROWS
 from offbeat.live.kernels.records import MAX_PERIODS, Record
-from offbeat.live.kernels.running import AGEING, add_point, clip, memory, straightness
+from offbeat.live.kernels.running import AGEING, MEAN_DEVIATION, add_point, clip, memory, straightness
 from offbeat.live.kernels.season import appraise, visit
 
 LEVEL_ROWS = 256.0  # the memory of the level, and that of the noise
@@ -13,12 +13,12 @@ NOISE_ROWS = 2_000.0
 LEVEL_PRIOR, NOISE_PRIOR = 8.0, 4  # the rows that a season's starting level and the starting noise are worth
 CLIP = 4.0  # sigmas: the most that a row can teach
 LOSS_CLIP = 10.0  # the same for comparing seasons, which must get credit for explaining a large swing
-MEAN_DEVIATION = math.sqrt(2 / math.pi)  # of a standard Gaussian
 TILT_GAIN = 0.003
 USUAL = 2  # sigmas about the expected value that belong to the usual range
 RANGE_ROWS = 4 * NOISE_ROWS  # the memory of that range
 ROUNDING_ERROR = 1e-9  # units
 STRAIGHT = 0.8  # the share of the variance that a line must explain to be followed
+SURELY_STRAIGHT = 0.98
 TREND_ROWS, TREND_CYCLES = 48.0, 1.5  # it is followed after both, since part of a cycle can look like a line too
 SLOPE_GAIN = 0.5 / LEVEL_ROWS**2  # with the level's own gain, this settles without swinging
 
@@ -33,7 +33,8 @@ def learn(baseline: Record, value: float, calm: bool, follows: bool) -> None:
         season = baseline.seasons[index]
         if season.period == 0:
             continue
-        if baseline.event_rows < season.period_rows:  # an event must not become a season by outlasting one
+        # An event must not become a season by coming round to the cell in which it began.
+        if baseline.event_rows + max(season.period_rows / season.cells - 1.0, 0.0) < season.period_rows:
             visit(season, baseline.cells, value, sigma, calm)
         error, reach = value - season.expected - season.repeat, LOSS_CLIP * sigma
         explains = abs(error) < CLIP * sigma < abs(value - season.rival)
@@ -83,9 +84,34 @@ def learn_trend(baseline: Record, value: float) -> bool:
         return False
     # The slope fades in, and is whole half way from STRAIGHT to a perfect line.
     share = min(2 * (straightness(trend) - STRAIGHT) / (1 - STRAIGHT), 1.0)
-    if share <= 0 or baseline.rows < TREND_ROWS + min(TREND_CYCLES * baseline.seasons[0].period_rows, NOISE_ROWS):
+    if share <= 0 or baseline.rows < trend_rows(baseline):
         baseline.slope = 0.0
         return False
     is_new = not baseline.has_sloped
     baseline.slope, baseline.has_sloped = share * trend.xy / trend.xx, True
     return is_new
+
+
+@helper(counted=False)
+def trend_rows(baseline: Record) -> float:
+    """The rows from which a straight line is followed. One that leaves no doubt is, before it can pass for a season."""
+    cycle = baseline.seasons[0].period_rows
+    if straightness(baseline.trend) > SURELY_STRAIGHT:
+        return float(min(max(cycle + SEED_ROWS, TREND_ROWS), NOISE_ROWS))
+    return float(TREND_ROWS + min(TREND_CYCLES * cycle, NOISE_ROWS))
+
+
+@helper(counted=False)
+def join_trend(baseline: Record) -> bool:
+    """If the level has fallen far behind a line that has just been taken up, start it and the noise from the line."""
+    trend = baseline.trend
+    level = trend.y + trend.xy / trend.xx * (baseline.steps - trend.x)
+    scatter = math.sqrt(max(trend.yy * (1.0 - straightness(trend)), 0.0))
+    if (
+        baseline.rows > TREND_ROWS + TREND_CYCLES * baseline.seasons[0].period_rows + 1
+        or abs(level - baseline.level) < CLIP * scatter
+    ):
+        return False
+    baseline.level, baseline.noise, baseline.swing, baseline.tilt = level, scatter, 0.0, 0.0
+    baseline.lowest, baseline.highest = level - USUAL * scatter, level + USUAL * scatter
+    return True

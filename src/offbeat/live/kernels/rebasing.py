@@ -3,9 +3,9 @@
 import math
 
 from offbeat.compiled import helper
-from offbeat.live.kernels.learning import CLIP, MEAN_DEVIATION
+from offbeat.live.kernels.learning import CLIP
 from offbeat.live.kernels.records import MAX_PERIODS, Record
-from offbeat.live.kernels.running import add_point, clip, memory, straightness
+from offbeat.live.kernels.running import MEAN_DEVIATION, add_point, clip, memory, straightness
 
 DEPARTURE_ROWS = 64.0  # the longest memory of an event's mean error
 UNFOLDING = 4  # an event is measured on its last rows, one in this many, since its first may not be typical
@@ -27,7 +27,7 @@ def track_departure(baseline: Record, value: float, rows: int) -> None:
     away = clip(error - baseline.departure, reach)
     baseline.departure += gain * away
     baseline.wobble += gain * ((1.0 - gain) * abs(away) / baseline.sigma - baseline.wobble)
-    add_point(baseline.errors, baseline.expected, error, 1.0 / rows)
+    add_point(baseline.errors, baseline.expected - baseline.level, error, 1.0 / rows)
     add_point(baseline.course, baseline.steps, error, 1.0 / rows)
     for index in range(MAX_PERIODS):
         season = baseline.seasons[index]
@@ -41,7 +41,7 @@ def is_hidden(baseline: Record, quiet_rows: int) -> bool:
     errors = baseline.errors
     if not _is_proportional(baseline) or quiet_rows > baseline.event_rows:
         return False
-    error_here = errors.y + errors.xy / errors.xx * (baseline.expected - errors.x)
+    error_here = errors.y + errors.xy / errors.xx * (baseline.expected - baseline.level - errors.x)
     return bool(abs(error_here) < 2 * CLIP * baseline.sigma)
 
 
@@ -83,7 +83,7 @@ def rebase(baseline: Record) -> float:
     is_rescaled = _is_proportional(baseline) and errors.xx > SWING_SEEN * baseline.swing * baseline.swing
     if is_rescaled:
         factor = max(1.0 + errors.xy / errors.xx, 0.0)
-        shift = errors.y + (factor - 1.0) * (baseline.level - errors.x)
+        shift = errors.y - (factor - 1.0) * errors.x
         ratio = math.sqrt(max(errors.yy * (1.0 - straightness(errors)), 0.0)) / noise
         baseline.swing *= factor
     for index in range(MAX_PERIODS):

@@ -1,5 +1,6 @@
 """Small running statistics that the other kernels share."""
 
+import math
 from typing import Any
 
 from numpy.typing import NDArray
@@ -7,6 +8,8 @@ from numpy.typing import NDArray
 from offbeat.compiled import helper
 from offbeat.live.kernels.records import Record, record
 
+MEAN_DEVIATION = math.sqrt(2 / math.pi)
+"""Of a standard Gaussian."""
 AGEING = 3
 """A mean of errors spans only one in this many of the rows so far, since a younger model erred more."""
 

@@ -69,6 +69,8 @@ TRACKER = record(
     followed=int,  # its rows since it was raised
     quick_z=float,  # its mean over the last few rows, and the mean distance from that
     jitter=float,
+    accepted_end=int,  # of the last change that was accepted, and the sum of its errors
+    accepted_z=float,
     side_quiet=int,  # the rows since the side event's last
 )
 

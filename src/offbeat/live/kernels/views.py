@@ -7,7 +7,7 @@ import numpy as np
 from offbeat.compiled import helper
 from offbeat.live.kernels.baseline import LEAST_SIGMA
 from offbeat.live.kernels.records import Record, record
-from offbeat.live.kernels.running import AGEING, clip, memory
+from offbeat.live.kernels.running import AGEING, MEAN_DEVIATION, clip, memory
 from offbeat.live.kernels.tail import MEMORY, TAIL, offer, prune, rarity, refit, widen
 
 RESIDUAL = 0  # the value less the expected value, in the series' unit
@@ -188,6 +188,14 @@ def clear(evidence: Record) -> None:
     evidence.recent_residual = 0.0
     for index in range(VIEWS):
         evidence.views[index].mean = evidence.views[index].fresh
+
+
+@helper(counted=False)
+def forget_errors(evidence: Record) -> None:
+    """Start the views afresh, since the errors so far were the model's and not the series'."""
+    evidence.recent_residual, evidence.usual_size = 0.0, MEAN_DEVIATION
+    for index in range(VIEWS):
+        evidence.views[index].mean = evidence.views[index].fresh = 0.0
 
 
 @helper(counted=False)
