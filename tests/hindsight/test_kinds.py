@@ -178,3 +178,14 @@ def test_the_nile():
     assert result.events.select("kind", "start", "reason").rows() == [("change", 1899, "level fell from 1,098 to 850")]
     later = result.points.filter(result.points["time"] >= 1905)
     assert later["time"][later["score"].arg_max()] == 1913
+
+
+def test_years_of_daily_sales_are_quiet_at_their_ends_and_show_a_bad_month(rng):
+    days = np.arange(1300)
+    sales = 1.0005**days * np.where(days % 7 < 5, 100, 50) * (1 + np.sin(days * 2 * np.pi / 365.25) / 4)
+    sales *= rng.lognormal(0, 0.04, len(days))
+    sales[795:835] /= 2
+    events = detect({"day": np.datetime64("2020-01-06") + days, "sales": sales}, budget="0.02/series").events
+    assert [(start.isoformat(), end.isoformat()) for start, end in events.select("start", "end").rows()] == [
+        ("2022-03-11", "2022-04-19")
+    ]

@@ -26,26 +26,36 @@ def seasonal_part(detrended: Floats, periods: tuple[float, ...]) -> Floats:
         left = detrended - total
         longer = max((other for other in periods if other > period and other % period == 0), default=0)
         if not longer or period % 1:
-            total += smoothed(other_cycles(left, period, True), left, period)
+            if max(periods) > VOTES * period:
+                # The votes of weeks would follow the year's slow course, and with it any step, but with a lag.
+                left -= moving_mean(left, int(period / 2))
+            total += foretold(left, period, outvote=True)
         elif len(left) < ENOUGH_CYCLES * longer:
             # One profile for all cycles, so that what it leaves still repeats exactly with the longer season.
             total += np.resize(middles(cells(left, int(period)).T, trim=1 / 3), len(left))
     return total
 
 
-def smoothed(profile: Floats, target: Floats, period: float) -> Floats:
-    """The profile averaged over nearby phases as far as that brings it closer to `target`, keeping its sharp edges."""
-    best, least = profile, distance(target, profile)
-    reach = 1
+def foretold(values: Floats, period: float, *, outvote: bool) -> Floats:
+    """`other_cycles`, averaged over nearby phases as far as that helps it to predict the values."""
+    is_self_made = outvote and len(values) < (QUORUM + 1) * period
+    profile = other_cycles(values, period, outvote)
+    # A row that votes for itself fits best unsmoothed, so the reach is chosen without such votes.
+    honest = other_cycles(values, period, False) if is_self_made else profile
+    best, least, reach = profile, distance(values, honest), 1
     while reach <= period / 16:
-        smooth = moving_mean(profile, reach)
-        detail = np.abs(profile - smooth)
-        candidate = np.where(detail > 4 * detail.mean(), profile, smooth)
-        loss = distance(target, candidate)
-        if loss >= least:
+        candidate = _softened(honest, reach)
+        if (loss := distance(values, candidate)) >= least:
             break
-        best, least, reach = candidate, loss, 4 * reach
+        best, least, reach = _softened(profile, reach) if is_self_made else candidate, loss, 4 * reach
     return best
+
+
+def _softened(profile: Floats, reach: int) -> Floats:
+    """A moving mean that keeps sharp edges."""
+    smooth = moving_mean(profile, reach)
+    detail = np.abs(profile - smooth)
+    return np.where(detail > 4 * detail.mean(), profile, smooth)
 
 
 def other_cycles(values: Floats, period: float, outvote: bool) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from offbeat.arrays import Floats
-from offbeat.seasons.cycles import other_cycles, seasonal_part, smoothed
+from offbeat.seasons.cycles import foretold, seasonal_part
 from offbeat.smoothing import bridged, cells, moving_mean, quantile, quantiles, whiteness
 
 FEWEST_ROWS = 24
@@ -76,7 +76,7 @@ def _sample_starts(rows: int, size: int) -> list[int]:
 
 def _gains(values: Floats, period: float, searched: bool) -> bool:
     cyclic = detrended(values, period)
-    error = cyclic - smoothed(other_cycles(cyclic, period, False), cyclic, period)
+    error = cyclic - foretold(cyclic, period, outvote=False)
     width = round(period * np.ceil(min(FEWEST_ROWS, len(values) / 3) / period))
     before, after = (np.nansum(cells(part**2, width), axis=1) for part in (cyclic, error))
     lively = before > 1e-12 * before.max()
