@@ -43,3 +43,9 @@ def test_other_cycles_equal_their_twin(period, outvote):
             votes += [extra for extra in (own, 0.0) if not np.isnan(extra)][: max(3 - len(votes), 0)]
         slow.append(np.mean(sorted(votes)[len(votes) // 3 : len(votes) - len(votes) // 3] or 0.0))
     assert other_cycles(values, period, outvote) == pytest.approx(slow)
+
+
+def test_large_steps_do_not_shift_the_length_of_a_season():
+    rows = np.arange(6000)
+    values = 5 * np.sin(2 * np.pi * rows / 288) + np.random.default_rng(0).normal(size=6000)
+    assert find_periods(values + np.repeat([0, 14, 35, 21], 1500)) == (pytest.approx(288, abs=1),)

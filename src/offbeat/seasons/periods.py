@@ -12,6 +12,8 @@ SAMPLE_ROWS = 1 << 15
 SAMPLE_CYCLES = 16
 LEAST_GAIN = 0.05
 """The share of a typical cycle's variance that the other cycles must foretell."""
+SAME_SEASON, LARGEST_TILT = 0.05, 0.15
+"""As shares of a lag: lags this close are one season, and drift may have moved one this far."""
 MOST_SEASONS = 3
 MOST_PARTS = 12
 FEWEST_CYCLES = 3.8
@@ -31,14 +33,27 @@ def find_periods(values: Floats, calendar_periods: tuple[float, ...] = ()) -> tu
         if len(values) >= 2 * period and _repeats(left, period):
             found.append(period)
             left = _without(left, period)
-    while len(found) < MOST_SEASONS:
-        fresh = (lag for lag in _likely_lags(left) if all(abs(lag / known - 1) > 0.05 for known in found))
-        if (lag := next((lag for lag in fresh if _repeats(left, lag, searched=True)), None)) is None:
-            break
+    while len(found) < MOST_SEASONS and (lag := _next_season(left, found)):
         found.append(lag)
         left = _without(left, lag)
     longest = max(found, default=0)
     return tuple(sorted(period if period in calendar_periods else _dividing(period, longest) for period in found))
+
+
+def _next_season(values: Floats, known: list[float]) -> float | None:
+    def is_new(lag: float) -> bool:
+        return all(abs(lag / period - 1) > SAME_SEASON for period in known)
+
+    repeating = (lag for lag in filter(is_new, _likely_lags(values)) if _repeats(values, lag, searched=True))
+    return next(filter(is_new, (_sharpened(values, lag) for lag in repeating)), None)
+
+
+def _sharpened(values: Floats, lag: float) -> float:
+    """Steps and drift tilt the autocorrelation, and so move its peaks. Without them the lag is measured again."""
+    if FEWEST_CYCLES * lag > SAMPLE_ROWS:
+        return lag
+    again = _strongest_lag(detrended(values[-SAMPLE_ROWS:], lag))
+    return again if abs(again / lag - 1) < LARGEST_TILT else lag
 
 
 def _dividing(period: float, longest: float) -> float:
