@@ -56,6 +56,10 @@ class Feature:
     """The kinds of data to try, if not all."""
 
 
+class Remark(str):
+    """A result that is printed in place of the rate."""
+
+
 @dataclass(frozen=True)
 class Timed:
     """What a function returns when it times itself, to leave out its own setting up."""

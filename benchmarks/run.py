@@ -12,12 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from harness import Job
+from harness import Job, Remark
 from worker import OURS
 
 HERE = Path(__file__).resolve().parent
 PEERS_PYTHON = HERE.parent / ".venv-peers" / "bin" / "python"
-ROW = "{:<28} {:>11} {:>10} {:>6}  {:<22} {:>10} {:>6} {:>8}  {}"
+ROW = "{:<34} {:>11} {:>10} {:>6}  {:<22} {:>10} {:>6} {:>8}  {}"
 
 
 class Measurement(NamedTuple):
@@ -52,7 +52,8 @@ def run(module: str, job: Job, sizes: tuple[int, ...]) -> list[str]:
         cells = (job.name, f"{size:,}", *ours.cells())
         peers = [peer for peer in job.peers if size <= peer.up_to]
         if not peers:
-            print(ROW.format(*cells, "-", "-", "-", "-", f"{size / ours.seconds:,.0f}/s"), flush=True)
+            remark = ours.result if isinstance(ours.result, Remark) else f"{size / ours.seconds:,.0f}/s"
+            print(ROW.format(*cells, "-", "-", "-", "-", remark), flush=True)
         for peer in peers:
             theirs = measure(module, job, peer.name, size)
             ratio, agree = theirs.seconds / ours.seconds, job.agree(ours.result, theirs.result)

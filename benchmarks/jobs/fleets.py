@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from harness import Job
+from harness import Job, Remark
 
 WEEK = 2016
 """Rows of five minutes."""
 SERIES_PER_FILE = 500
-SERIES_PER_CORE = 2000
+SHARED_SERIES = 3000
+LEAST_GAIN = 1.7
 MOST_BYTES_PER_ROW = 400
 
 # A process of its own, so that making the input does not count towards its memory.
@@ -56,12 +57,12 @@ def long_series(rows: int) -> tuple[str, int]:
     return "values.npy", rows
 
 
-def bytes_per_row(data: tuple[str, int]) -> float:
+def bytes_per_row(data: tuple[str, int]) -> Remark:
     path, rows = data
     used = int(subprocess.check_output([sys.executable, "-c", LONG_SERIES, path])) / rows
     if used > MOST_BYTES_PER_ROW:
         raise SystemExit(f"{used:.0f} bytes per row, over {MOST_BYTES_PER_ROW}")
-    return used
+    return Remark(f"{used:.0f} bytes per row")
 
 
 JOBS = [
@@ -69,13 +70,13 @@ JOBS = [
     Job(
         "fleet of short series", sizes=(1000, 10_000), data=lambda size: folder(size, 100), ours=events, max_growth=1.2
     ),
-    # Twice the series on twice the cores: the time per series must fall by the gain from the second core.
+    # The size is the number of cores, for one fleet. With half the time, the time per core would fall to a quarter.
     Job(
         "fleet on 1 and 2 cores",
-        sizes=(SERIES_PER_CORE, 2 * SERIES_PER_CORE),
-        data=lambda size: (folder(size), size // SERIES_PER_CORE),
+        sizes=(1, 2),
+        data=lambda cores: (folder(SHARED_SERIES), cores),
         ours=lambda data: events(*data),
-        max_growth=1 / 1.7,
+        max_growth=1 / (2 * LEAST_GAIN),
     ),
     Job("detect memory", sizes=(1_000_000, 10_000_000), data=long_series, ours=bytes_per_row, max_growth=1.2),
 ]
