@@ -201,3 +201,10 @@ def test_a_step_within_a_cell_of_the_season_leaves_no_echo():
     """At one-minute steps a cell holds five rows, so the event's last rows come round to its first cell."""
     values = noise(16_000) + 50 * (np.arange(16_000) >= 10_804)
     assert only_event(replay(stamped(values, 1)))["start"] == at(10_804, 1)
+
+
+@pytest.mark.parametrize("swing", [30, 100])
+@pytest.mark.parametrize("dated", [True, False])
+def test_taking_up_a_strong_season_is_no_event(swing, dated):
+    values = 500 + swing * wave(5000, 1440 if dated else DAY) + noise(5000)
+    assert kinds(replay(stamped(values, 1) if dated else values, budget="1/100000 points")) == []

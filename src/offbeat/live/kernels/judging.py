@@ -133,7 +133,7 @@ def _judge_holiday(model: Record, tracker: Record, settings: Record, row: Record
 
 @helper(counted=False)
 def _may_be_first_cycle(model: Record) -> bool:
-    """Until a season has come round, a drift may be part of it or a trend not yet followed, so only jumps can be judged."""
+    """Until a season has come round or a trend is followed, a drift may belong to it, so only jumps can be judged."""
     baseline = model.baseline
     first, second = baseline.seasons[0], baseline.seasons[1]
     if baseline.rows <= trend_rows(baseline) and straightness(baseline.trend) > STRAIGHT:

@@ -84,7 +84,7 @@ def measure(evidence: Record, baseline: Record, value: float) -> None:
     """Work out the row's signals."""
     signals, grains, sigma = evidence.signals, evidence.grains, baseline.sigma
     residual = value - baseline.expected
-    jump, back = residual - evidence.recent_residual, TRIM * sigma
+    jump = residual - evidence.recent_residual
     evidence.rows += 1
     evidence.improving = baseline.improving
     is_sparse = FEWEST_MOVES < evidence.moves < MOST_MOVES and abs(baseline.level) < MOST_MOVES * baseline.quantum
@@ -94,7 +94,8 @@ def measure(evidence: Record, baseline: Record, value: float) -> None:
     evidence.recent_size += (abs(residual) / sigma - evidence.recent_size) / RECENT_ROWS
     evidence.repeats = evidence.repeats + 1 if value == baseline.previous else 0
     signals[RESIDUAL] = residual
-    # A jump back to the expected value is no news.
+    # A jump back to the expected value is no news, least of all when it is a new season that closes the distance.
+    back = 0.0 if baseline.improving else TRIM * sigma
     signals[JUMP] = min(max(jump, min(residual, 0.0) - back), max(residual, 0.0) + back)
     signals[STANDARD] = residual / sigma
     signals[TRIMMED] = clip(residual / sigma, TRIM)
