@@ -44,7 +44,7 @@ class Alerts:
         self.alerts: dict[str, Alert] = {}
         self._started = self._pruned = time.time()
         for key, saved in engine.store.records("alert").items():
-            entry = Entry.from_json(engine.store.event(*saved.pop("event")))
+            entry = Entry.from_json(engine.store.event(saved.pop("serial")))
             self.alerts[key] = Alert(entry, **saved)
 
     def note(self, changes: Iterable[Change]) -> None:
@@ -80,7 +80,7 @@ class Alerts:
     def save(self, alert: Alert) -> None:
         saved = {key: dict(value) if isinstance(value, dict) else value for key, value in vars(alert).items()}
         del saved["entry"]
-        saved["event"] = [alert.entry.event.series, alert.entry.number]
+        saved["serial"] = alert.entry.serial
         self._engine.store.put("alert", alert.entry.event.id, saved)
 
     def prune(self) -> None:

@@ -19,14 +19,14 @@ SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
-CREATE TABLE events (
-    series TEXT, number INTEGER, open INTEGER, last INTEGER, entry TEXT, checksum INTEGER, PRIMARY KEY (series, number)
-) WITHOUT ROWID;
+CREATE TABLE events (serial INTEGER PRIMARY KEY, series TEXT, open INTEGER, last INTEGER, entry TEXT, checksum INTEGER);
 CREATE INDEX open_events ON events (open) WHERE open;
+CREATE TABLE counts (series TEXT PRIMARY KEY, events INTEGER) WITHOUT ROWID;
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (kind, key));
 CREATE TABLE pieces (source TEXT, shard INTEGER, is_snapshot INTEGER, content BLOB);
 CREATE INDEX pieces_of_shard ON pieces (source, shard);
 """
+"""Events lie in the order in which they came, so that a tick's share a few pages however long the log is."""
 
 
 class InUseError(OffbeatError):

@@ -25,6 +25,8 @@ class Entry:
     source: str
     monitor_id: str
     """A monitor numbers a series' events from 1 again if it has to relearn it. The log counts on."""
+    serial: int
+    """Its place in the log."""
     live: bool
     """Whether any of it happened after the history that was read at first."""
 
@@ -38,7 +40,7 @@ class Entry:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Entry":
         event = Event(**saved["event"] | {"channels": tuple(saved["event"]["channels"])})
-        return cls(event, saved["source"], saved["monitor_id"], saved["live"])
+        return cls(event, saved["source"], saved["monitor_id"], saved["serial"], saved["live"])
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,17 @@ class Log:
         """The latest closed events by id: each one's `entry`, and the `rows` around it."""
 
     def record(self, source: str, outcome: "Outcome", live_from: int | None) -> list[Change]:
-        changes = []
-        numbers = self._store.last_numbers({event.series for event in outcome.events if event.id not in self.open})
-        for event in sorted(outcome.events, key=lambda event: number_in(event.id)):
+        changes, events = [], sorted(outcome.events, key=lambda event: number_in(event.id))
+        places = self._store.new_events([event.series for event in events if event.id not in self.open])
+        for event in events:
             earlier = self.open.pop(event.id, None)
-            if earlier is None:
-                numbers[event.series] += 1
-            number = earlier.number if earlier else numbers[event.series]
+            serial, number = (earlier.serial, earlier.number) if earlier else next(places)
             was_live = earlier is not None and earlier.live
             is_live = was_live or live_from is None or event.end >= live_from
             logged_id = event_id(event.series, number)
-            entry = Entry(event if event.id == logged_id else replace(event, id=logged_id), source, event.id, is_live)
-            self._store.put_event(event.series, number, entry.to_json())
+            logged = event if event.id == logged_id else replace(event, id=logged_id)
+            entry = Entry(logged, source, event.id, serial, is_live)
+            self._store.put_event(entry.to_json())
             if event.open:
                 self.open[event.id] = entry
             elif event.id in outcome.charts:

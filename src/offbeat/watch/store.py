@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ class Store:
 
     def __init__(self, folder: Path | None, *, writing: bool = True) -> None:
         self.folder, self.path = folder, (folder or Path()) / database.FILE_NAME
-        self._events: dict[str, dict[int, dict[str, Any]]] = {}
+        self._events: dict[int, dict[str, Any]] = {}
+        self._counts: dict[str, int] = {}
         self._records: dict[tuple[str, str], Any] = {}
         self._records_lock = threading.Lock()
         with ExitStack() as stack:
@@ -38,6 +39,7 @@ class Store:
                 raise database.damaged(self.path)
             # Debian's SQLite would overwrite each replaced snapshot with zeros first.
             self._select("PRAGMA secure_delete = OFF")
+            self._serial: int = self._select("SELECT coalesce(max(serial), 0) FROM events")[0][0]
             self.close = stack.pop_all().close
 
     @property
@@ -60,21 +62,25 @@ class Store:
         query = f"SELECT entry, checksum FROM {among} instr(series, ?1) AND (open OR ?2 IS NULL OR last >= ?2)"
         return (self._checked(*row) for row in self._select(query, series, since))
 
-    def event(self, series: str, number: int) -> Any:
-        rows = self._select("SELECT entry, checksum FROM events WHERE series = ? AND number = ?", series, number)
+    def event(self, serial: int) -> Any:
+        rows = self._select("SELECT entry, checksum FROM events WHERE serial = ?", serial)
         if not rows:
             raise database.damaged(self.path)
         return self._checked(*rows[0])
 
-    def put_event(self, series: str, number: int, entry: dict[str, Any]) -> None:
-        self._events.setdefault(series, {})[number] = entry
-
-    def last_numbers(self, names: Iterable[str]) -> dict[str, int]:
-        """That of each series' newest event, or 0."""
-        query = "SELECT coalesce(max(number), 0) FROM events WHERE series = ?"
+    def new_events(self, names: Sequence[str]) -> Iterator[tuple[int, int]]:
+        """For an event of each of these series: its place in the log, and its number within the series."""
+        query = "SELECT coalesce(max(events), 0) FROM counts WHERE series = ?"
         with database.explained(self.path):
-            saved = {name: self._database.execute(query, (name,)).fetchone()[0] for name in names}
-        return {name: max([number, *self._events.get(name, ())]) for name, number in saved.items()}
+            for name in set(names).difference(self._counts):
+                (self._counts[name],) = self._database.execute(query, (name,)).fetchone()
+        for name in names:
+            self._serial += 1
+            self._counts[name] += 1
+            yield self._serial, self._counts[name]
+
+    def put_event(self, entry: dict[str, Any]) -> None:
+        self._events[entry["serial"]] = entry
 
     def shard(self, source: str, shard: int) -> tuple[bytes, list[bytes]]:
         """A shard's snapshot, and the journal since."""
@@ -116,6 +122,7 @@ class Store:
                 self._records = records | self._records
             raise
         self._events.clear()
+        self._counts.clear()
 
     def tidy(self, *, shrink: bool = False) -> None:
         """Give back the room that the write-ahead log took, and that of free pages. A full disk may not allow it."""
@@ -125,11 +132,11 @@ class Store:
 
     def _write(self, records: dict[tuple[str, str], Any]) -> None:
         rows = (
-            (series, number, entry["event"]["open"], entry["event"]["end"], *_sealed(entry))
-            for series, entries in self._events.items()
-            for number, entry in entries.items()
+            (serial, entry["event"]["series"], entry["event"]["open"], entry["event"]["end"], *_sealed(entry))
+            for serial, entry in self._events.items()
         )
         self._database.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._database.executemany("INSERT OR REPLACE INTO counts VALUES (?, ?)", self._counts.items())
         for key, value in records.items():
             if value is None:
                 self._database.execute("DELETE FROM records WHERE kind = ? AND key = ?", key)
