@@ -8,7 +8,7 @@ from harness import Feature, Timed
 from kinds import as_csv, as_pandas, as_polars, command
 
 MILLION = 1_000_000
-PERIOD, WINDOW = 24, 32
+PERIOD, WINDOW = 7, 32
 HISTORY, UPDATES = 2000, 200
 GAPLESS = ("walk", "steps", "spiky", "growing", "setpoints", "rare_counts")
 """For methods that need whole windows."""
@@ -79,12 +79,12 @@ FEATURES = [
     block("scale.rolling_mad", 1001),
     *streaming("scale.RollingZ", 1000),
     block("expected.stl", PERIOD),
-    block("expected.mstl", [7, PERIOD]),
+    block("expected.mstl", [PERIOD, 24]),
     *streaming("expected.SeasonalProfile", PERIOD),
     *streaming("expected.HoltWinters", PERIOD),
     *streaming("expected.Arima"),
     *streaming("expected.Kalman", PERIOD, up_to=10_000),
-    *streaming("threshold.Spot", level=0.95),
+    *streaming("threshold.Spot", level=0.9),
     block("outliers.seasonal_esd", PERIOD),
     block("shape.matrix_profile", WINDOW, up_to=10_000),
     *streaming("shape.StreamingProfile", WINDOW, up_to=10_000),

@@ -14,6 +14,10 @@ def steps(size, every=None):
     return np.cumsum(jumps)[segment] + random.normal(size=size)
 
 
+def walk(size):
+    return np.random.default_rng(0).normal(size=size).cumsum()
+
+
 def penalty(x):
     return 2 * np.log(len(x))
 
@@ -73,8 +77,8 @@ def our_change_points(x):
 SIZES = (10_000, 1_000_000)
 FPOP = Peer("skchange FPOP", skchange_fpop)
 JOBS = [
-    Job("pelt-many-changes", SIZES, partial(steps, every=200), our_pelt, (FPOP,), np.array_equal, min_ratio=1),
-    Job("pelt-five-changes", SIZES, steps, our_pelt, (FPOP,), np.array_equal, min_ratio=1),
+    Job("pelt-many-changes", SIZES, partial(steps, every=200), our_pelt, (FPOP,), np.array_equal, min_ratio=2),
+    Job("pelt-five-changes", SIZES, steps, our_pelt, (FPOP,), np.array_equal, min_ratio=2),
     Job(
         "binary-segmentation",
         SIZES,
@@ -82,7 +86,7 @@ JOBS = [
         our_binary_segmentation,
         (Peer("ruptures-rs", ruptures_binary_segmentation),),
         np.array_equal,
-        min_ratio=1,
+        min_ratio=2,
     ),
     Job(
         "bocpd",
@@ -91,7 +95,8 @@ JOBS = [
         our_bocpd,
         (Peer("changepoint-doctor", doctor_bocpd),),
         same_runs,
-        min_ratio=1,
+        min_ratio=2,
     ),
+    Job("change-points-on-a-walk", (100_000, 1_000_000), walk, our_change_points, max_growth=2),
     Job("change-points", (100_000, 1_000_000), steps, our_change_points, max_growth=2),
 ]

@@ -89,6 +89,17 @@ def our_mstl(x):
     return x - mstl(x, [24, 168], robust=False, seasonal_deg=0, inner_iter=2, **jumps).seasonal
 
 
+def our_robust_mstl(x):
+    from offbeat.expected import mstl
+
+    return x - mstl(x, [24, 168]).seasonal
+
+
+def near_on_average(ours, theirs):
+    """The peer has no robust fit, and spreads each spike over its season."""
+    return np.abs(ours - theirs).mean() < 0.5
+
+
 def augurs_mstl(x):
     from augurs import MSTL
 
@@ -191,6 +202,15 @@ JOBS = [
         (Peer("augurs", augurs_mstl),),
         near(1e-2),  # The peer works in float32.
         min_ratio=2,
+    ),
+    Job(
+        "mstl-robust",
+        (1680, 17_520),
+        partial(cycles, periods=[24, 168]),
+        our_robust_mstl,
+        (Peer("augurs", augurs_mstl),),
+        near_on_average,
+        min_ratio=1,
     ),
     Job(
         "spot",

@@ -11,6 +11,7 @@ from offbeat.change import regimes, segment
 from offbeat.change.pieces import correlation_time
 from offbeat.cli import main
 from offbeat.demo import NILE
+from offbeat.seasons import find_periods
 
 
 def background(kind, size, seed):
@@ -86,6 +87,41 @@ def test_noiseless_bends_are_all_found(size):
     bends = (np.array([0.11, 0.3, 0.37, 0.62, 0.9]) * size).astype(int)
     x = np.interp(np.arange(size), [0, *bends, size], [0.3, 7.1, 8.3, 30.7, 33.1, 70.9, 71.3])
     assert change_points(x) == pytest.approx(bends, abs=1)
+
+
+@pytest.mark.parametrize("noise", [0, 0.001, 0.05])
+@pytest.mark.parametrize("size", [200, 6000])
+@pytest.mark.parametrize(("slope", "period"), [(2, np.inf), (0, 12), (2, 12)])
+def test_clean_steps_on_a_trend_or_a_season_are_one_change_each(slope, period, size, noise):
+    rows, steps = np.arange(size), [size // 4 + 1, size // 2 + 4, 3 * size // 4 + 7]
+    x = slope * rows / size + np.sin(rows * 2 * np.pi / period) / 2 + noise * background("noise", size, 0)
+    x += np.repeat([0, 1, 2.5, 1.5], np.diff([0, *steps, size]))
+    x[size // 8] += 1
+    assert change_points(x) == steps
+
+
+@pytest.mark.parametrize("size", [200, 1000])
+def test_what_a_season_of_fractional_length_leaves_is_no_change(size):
+    assert change_points(np.sin(np.arange(size) * 2 * np.pi / 13.37) + 0.002 * background("noise", size, 0)) == []
+
+
+def test_what_a_growing_season_leaves_is_no_change():
+    rows = np.arange(20_000)
+    for seed in range(3):
+        noise = np.exp(0.05 * background("noise", len(rows), seed))
+        assert len(change_points(10 ** (rows / len(rows)) * (2 + np.sin(rows * 2 * np.pi / 1440)) * noise)) <= 2
+
+
+def test_a_few_bends_are_no_season():
+    knots = [751, 1186, 4030, 5653, 7648, 8273, 9757, 13104, 13160, 14303, 15419, 17311]
+    x = np.interp(np.arange(20_000), knots, [20, 3, -23, 23, -61, -61, 46, 15, -3, 14, 4, -17])
+    x += background("noise", len(x), 0)
+    assert find_periods(x)
+    assert change_points(x) == pytest.approx(knots, abs=60)
+
+
+def test_a_noiseless_sawtooth_is_a_season():
+    assert change_points(np.arange(20_000) % 1000) == []
 
 
 def test_a_brief_regime_in_a_long_trend():

@@ -10,11 +10,13 @@ from offbeat.arrays import Floats, as_floats
 from offbeat.change.costs.base import typical
 from offbeat.change.noise import noise_changes
 from offbeat.change.outliers import without_outliers
-from offbeat.change.penalty import ROUNDING, Fit, best_fit, fitted
+from offbeat.change.penalty import Fit, best_fit
+from offbeat.change.seasonal import noise_of, seasonal_fit, without_seasons
 from offbeat.scale.quantiles import present
-from offbeat.seasons import detrended, find_periods, seasonal_part
 
 _FEWEST_VALUES = 4
+_HEADROOM = 64
+"""Dividing by this keeps differences from overflowing. Outliers need lie no more ranges out than this."""
 
 
 class Segmentation(NamedTuple):
@@ -45,18 +47,19 @@ def segment(values: ArrayLike) -> Segmentation:
     >>> segment(np.abs(np.arange(100) - 39.5))
     Segmentation(changes=[40], cost='linear', periods=())
     """
-    channels = [_in_unit_range(channel) for channel in as_floats(values, "values", dimensions=2).T]
-    channels = [channel for channel in channels if _varies(channel)]
-    if not channels:
+    scaled = [_in_unit_range(channel) for channel in as_floats(values, "values", dimensions=2).T if _varies(channel)]
+    scaled = [(raw, cleaned) for raw, cleaned in scaled if _varies(cleaned)]
+    if not scaled:
         return Segmentation([], "mean", ())
-    picture = np.column_stack(channels)
+    picture = np.column_stack([cleaned for _, cleaned in scaled])
     fit = best_fit(picture, picture)
-    adjusted, periods = _without_seasons(channels)
-    if periods and (fit.sloped or _explains_more(adjusted, fit)):
-        fit = best_fit(adjusted, picture)
+    channels, seasons = zip(*(without_seasons(*channel) for channel in scaled), strict=True)
+    adjusted, periods = np.column_stack(channels), tuple(sorted(set().union(*seasons)))
+    if periods and (seasonal := seasonal_fit(adjusted, picture, max(periods), fit)):
+        fit = seasonal
     else:
         periods = ()
-    changes = sorted(fit.changes + _noise_changes(fit, len(picture)))
+    changes = sorted(fit.changes + _noise_changes(fit, picture - adjusted, periods))
     return Segmentation(changes, "linear" if fit.sloped else "mean", periods)
 
 
@@ -65,40 +68,19 @@ def _varies(channel: Floats) -> bool:
     return len(values) >= _FEWEST_VALUES and values.min() < values.max()
 
 
-def _in_unit_range(channel: Floats) -> Floats:
-    """Without outliers, then centred and scaled, so that neither the unit nor an offset matters."""
-    if not _varies(channel):
-        return channel
-    cleaned = without_outliers(channel / 4)  # So that no difference overflows.
-    cleaned -= typical(present(cleaned))
-    return cleaned / (np.nanmax(np.abs(cleaned)) or 1.0)
+def _in_unit_range(channel: Floats) -> tuple[Floats, Floats]:
+    """With its outliers and without, centred and scaled so that neither the unit nor an offset matters."""
+    raw = channel / _HEADROOM
+    cleaned = without_outliers(raw)
+    centre = typical(present(cleaned))
+    unit = np.nanmax(np.abs(cleaned - centre)) or 1.0
+    return (raw - centre).clip(-_HEADROOM * unit, _HEADROOM * unit) / unit, (cleaned - centre) / unit
 
 
-def _without_seasons(channels: list[Floats]) -> tuple[Floats, tuple[float, ...]]:
-    adjusted, found = [], set()
-    for channel in channels:
-        periods = []
-        for period in find_periods(channel):
-            cyclic = detrended(channel, period)
-            season = seasonal_part(cyclic, (period,))
-            # A wandering series can seem to repeat in the sample that is searched, but not over its whole length.
-            if np.nanmean(np.abs(cyclic - season)) < np.nanmean(np.abs(cyclic)):
-                channel = channel - season
-                periods.append(period)
-        adjusted.append(without_outliers(channel) if periods else channel)
-        found.update(periods)
-    return np.column_stack(adjusted), tuple(sorted(found))
-
-
-def _explains_more(adjusted: Floats, steps: Fit) -> bool:
-    """A level that switches back and forth at even intervals repeats too, but then its steps alone fit as well."""
-    ratios = fitted(adjusted, steps.changes, sloped=False).unexplained / np.maximum(steps.unexplained, ROUNDING**2)
-    return bool(ratios.mean() < 1)
-
-
-def _noise_changes(fit: Fit, size: int) -> list[int]:
-    residuals = np.full((size, len(fit.channels)), np.nan)
+def _noise_changes(fit: Fit, season: Floats, periods: tuple[float, ...]) -> list[int]:
+    noise, size = np.full(season.shape, np.nan), len(season)
     for column, channel in enumerate(fit.channels):
-        residuals[channel.rows, column] = np.round(channel.residuals / ROUNDING)
+        noise[channel.rows, column] = channel.residuals
+        noise[:, column] = noise_of(noise[:, column], season[:, column], periods)
     segments = pairwise([0, *fit.changes, size])
-    return [start + change for start, stop in segments for change in noise_changes(residuals[start:stop], size)]
+    return [start + change for start, stop in segments for change in noise_changes(noise[start:stop], size)]

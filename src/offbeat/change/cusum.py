@@ -92,6 +92,11 @@ class Cusum(_CumulativeSum):
         """The mean number of Gaussian rows to an alarm, with the mean `shift` standard deviations above normal."""
         return self._arl(within(shift, "shift", -math.inf, math.inf))
 
+    def _alarm_rate(self, change: float, h: float) -> float:
+        if change:
+            return super()._alarm_rate(change, h)
+        return len(self.sides) * alarm_rate(partial(self._tail, 1.0, change), h)  # The sides mirror each other.
+
     def _evidence(self, sign: float, z: Floats) -> Floats:
         return sign * z - self.k
 

@@ -7,6 +7,8 @@ from offbeat.scale import rolling_median
 
 _WINDOW = 7
 """An excursion of up to three rows is an outlier, not a regime."""
+_SLOPE_WINDOW, _PLAIN_SLOPE = 21, 2.0
+"""A slope is plain if the median of so many steps is this many times their median distance from it."""
 _USUAL_STEP = 0.9
 """A quantile. The larger steps may be changes or outliers."""
 _OUTLYING_STEPS = 1.75
@@ -24,7 +26,7 @@ def without_outliers(channel: Floats) -> Floats:
     steps = steps[steps > 0]
     has_noise = len(steps) >= min(_FEWEST_STEPS, len(values) / 2)
     limit = _OUTLYING_STEPS * np.quantile(steps, _USUAL_STEP, method="lower") if has_noise else 0.0
-    medians = _running_median(values)
+    medians = running_median(values)
     cleaned = channel.copy()
     cleaned[present] = np.where(np.abs(values - medians) > limit, medians, values)
     return cleaned
@@ -32,8 +34,17 @@ def without_outliers(channel: Floats) -> Floats:
 
 def largest_excursion(channel: Floats) -> float:
     values = channel[~np.isnan(channel)]
-    return float(np.abs(values - _running_median(values)).max())
+    return float(np.abs(values - running_median(values)).max())
 
 
-def _running_median(values: Floats) -> Floats:
-    return rolling_median(values, min(_WINDOW, len(values) // 4 | 1), centred=True)
+def running_median(values: Floats, window: int = _WINDOW, lag: int = 1) -> Floats:
+    """Along the local slope, where that is plain. Beside a spike or a step, a median of the values lags a trend.
+
+    Slopes are measured over `lag` rows, so a season of that length has no part in them.
+    """
+    steps, reach = np.full(len(values), np.nan), max(_SLOPE_WINDOW, 2 * window - 1)
+    steps[(lag + 1) // 2 :][: len(values) - lag] = (values[lag:] - values[:-lag]) / lag
+    slope = rolling_median(steps, reach, centred=True)
+    doubt = rolling_median(np.abs(steps - slope), reach, centred=True)
+    trend: Floats = np.where(np.abs(slope) > _PLAIN_SLOPE * doubt, slope, 0.0).cumsum()
+    return trend + rolling_median(values - trend, min(window, len(values) // 4 | 1), centred=True)

@@ -27,6 +27,8 @@ _FIRST_SLOPE = 0.5
 """A line mimics three quarters of a step, so it must cost nearly as much, or faint steps would read as trends."""
 _TRUSTED_LENGTH = 12
 """In correlation times. Pieces fitted to a wandering series span about half as many, whatever the penalty."""
+_LEAST_CYCLES = 1.2
+"""Lines that span no more than a cycle may only trace what is left of a season that grows or shifts."""
 _PLAIN = 2.0
 """Steps that survive this many times the penalty that the noise calls for are beyond doubt."""
 _FIRST_CLIMB, _ACCELERATION = 2.0, 1.5
@@ -35,6 +37,8 @@ _SLACK = 1.2
 """The noise is estimated anew for each fit, so a penalty may fall short of it by this factor."""
 ROUNDING = 1e-13
 """Residuals smaller than this share of a channel's range are no noise."""
+SEASON_ERROR = 1e-5
+"""The same once a season is taken off, since its fit only converges on a noiseless one."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +63,13 @@ def fitted(values: Floats, changes: list[int], *, sloped: bool) -> Fit:
     return Fit(changes, sloped, [Pieces(channel, changes, sloped=sloped) for channel in values.T])
 
 
-def best_fit(values: Floats, picture: Floats) -> Fit:
-    """Segment the columns of `values`. `picture` is the same series as it is seen, with any season still in it."""
+def best_fit(values: Floats, picture: Floats, cycle: float = 0.0) -> Fit:
+    """Segment the columns of `values`.
+
+    `picture` is the same series as it is seen, with any season, of up to `cycle` rows, still in it.
+    """
     counts = np.count_nonzero(~np.isnan(values), axis=0)
-    floor = ROUNDING**2 * counts * np.nanvar(picture, axis=0)
+    floor = (SEASON_ERROR if cycle else ROUNDING) ** 2 * counts * np.nanvar(picture, axis=0)
     stands_out = np.maximum(
         _PICTURE_SHARE * counts * fitted(picture, [], sloped=True).unexplained,
         _AGAINST_PICTURE * np.log(counts) * fitted(values, [], sloped=True).unexplained,
@@ -86,18 +93,18 @@ def best_fit(values: Floats, picture: Floats) -> Fit:
         plain_steps = (penalties >= _PLAIN * needed) & (not fit.sloped)
         settled = (penalties >= ceiling) | plain_steps
         for index in np.flatnonzero(significant & ~settled):
-            settled[index] = _is_long(fit.channels[index])
+            settled[index] = _is_long(fit.channels[index], _LEAST_CYCLES * cycle * fit.sloped)
         if settled.all():
             return fit
         penalties = np.where(settled, penalties, np.minimum(np.maximum(climb * penalties, needed), ceiling))
         climb *= _ACCELERATION
 
 
-def _is_long(pieces: Pieces) -> bool:
+def _is_long(pieces: Pieces, least: float) -> bool:
     # Rounding errors may follow a pattern, but they are no wandering.
     is_exact = np.nanmedian(pieces.variances) < ROUNDING**2
     memory = 1.0 if is_exact else correlation_time(pieces.standardised())
-    return bool(np.median(pieces.counts) >= _TRUSTED_LENGTH * memory)
+    return bool(np.median(pieces.counts) >= max(_TRUSTED_LENGTH * memory, least))
 
 
 def _channel_weight(values: Floats) -> float:

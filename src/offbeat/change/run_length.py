@@ -1,6 +1,7 @@
 """The average run length (ARL) of a CUSUM, by the Markov chain of Brook and Evans (1972)."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -38,14 +39,15 @@ def threshold_for(rate: Callable[[float], float], arl0: float) -> float:
     """The h at which alarms come once in `arl0` rows, given their rate at any h."""
     from scipy.optimize import brentq
 
+    @cache
     def surplus(h: float) -> float:
         return float(np.log(max(rate(h) * arl0, np.finfo(float).tiny)))
 
     if surplus(_LEAST_H) <= 0:
         raise OffbeatError(f"Even h = 0 gives fewer false alarms than one in {arl0:g} rows: ask for a larger arl0.")
-    high = 1.0
+    low, high = _LEAST_H, 1.0
     while surplus(high) > 0:
-        high *= 2
+        low, high = high, 2 * high
         if high > _GREATEST_H:
             raise OffbeatError(f"An arl0 of {arl0:g} needs h above {_GREATEST_H:g}: watch for a larger change.")
-    return float(brentq(surplus, _LEAST_H, high, rtol=1e-6))
+    return float(brentq(surplus, low, high, rtol=1e-6))

@@ -22,7 +22,6 @@ _GRID = 1024
 """Boundaries that are always listed, so that a few faint changes have enough to choose from."""
 _FAIR_SHARE = 0.25
 """A change that falls between the halves shares its saving among a few of them."""
-_TURNS = 2
 
 
 class Shortlisting:
@@ -43,15 +42,16 @@ class Shortlisting:
         channels, times, costs, savings = self._prepared
         listed = np.dot(1 / units, savings) > _FAIR_SHARE * penalty
         listed[:: problem.size // _GRID] = listed[-1] = True
-        edges = np.flatnonzero(listed)
-        # Once each is on its best row, a change that only made up for a misplaced one is no longer worth its penalty.
-        for turn in range(_TURNS):
-            among = _Listed([cost.only_at(edges) for cost in costs], units, penalty, len(edges) - 1)
-            kept = edges[[0, *best_changes(among), -1]]
-            if turn and len(kept) == len(edges):
-                break
-            edges = kept
+
+        def best_among(boundaries: Ints) -> Ints:
+            among = _Listed([cost.only_at(boundaries) for cost in costs], units, penalty, len(boundaries) - 1)
+            edges = boundaries[[0, *best_changes(among), -1]]
             move_to_best(channels, times, self._sloped, units, edges, np.empty(problem.size + 1))
+            return edges
+
+        edges = best_among(np.flatnonzero(listed))
+        # Some changes only made up for a misplaced one. A line through two rows can even straddle a step.
+        edges = best_among(np.union1d(edges, edges[:-1] + 1))
         return problem.rows(edges[1:-1].tolist())
 
     @cached_property
