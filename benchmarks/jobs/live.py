@@ -37,7 +37,7 @@ def row_by_row(values: np.ndarray) -> int:
     import offbeat
 
     monitor = offbeat.Monitor()
-    return len([monitor.update(value) for value in values.tolist()])
+    return sum(len(monitor.update(value).events) for value in values.tolist())
 
 
 def river(values: np.ndarray) -> int:
@@ -110,7 +110,7 @@ JOBS = [
         replay,
         peers=(Peer("River Holt-Winters", river),),
         agree=both_see_the_spike,
-        min_ratio=1,
+        min_ratio=3,
     ),
     Job("monitor, one row a call", (10_000,), metric, row_by_row, max_seconds=1),
     Job("monitor fleet, slowest tick", (100, 10_000), int, slowest_tick, max_seconds=0.1),

@@ -66,6 +66,10 @@ class Monitor:
         return self._core.options
 
     @property
+    def method(self) -> Method | str | None:
+        return self._core.method
+
+    @property
     def series(self) -> list[str]:
         """The names of the series being followed."""
         return list(self._core.fleet.names)
@@ -114,7 +118,7 @@ class Monitor:
 
     def copy(self, series: Names | None = None) -> Self:
         """An independent monitor of some series or all, which another thread can save while this one goes on."""
-        return self._restored([self._state(self._names(series))], self._core.method)
+        return self._restored([self._state(self._names(series))], self.method)
 
     def save(self, path: PathLike) -> None:
         """Write the options and all that has been learned. A crash leaves the old file or the new."""

@@ -75,7 +75,10 @@ def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = 
 
     def update(table: pl.DataFrame, state: GroupState) -> Result:
         watcher = Monitor.from_bytes(state.get[0]) if state.exists else Monitor(method=method, **settings)
-        if watcher.options != job.options:  # The query was started again with other options.
+        # The query may have been started again with other settings.
+        if watcher.method != method:
+            raise OffbeatError("The method cannot change in a running stream: use a new checkpoint.")
+        if watcher.options != job.options:
             watcher.configure(**settings)
         if is_shared and len({*watcher.series, *job.names(table)}) > MOST_SHARING:
             raise OffbeatError(
