@@ -167,6 +167,12 @@ def test_binary_segmentation_that_only_peels_gives_way_to_the_exact_search(monke
     assert binary_segmentation(x, 15) == pelt(x, 15)
 
 
+def test_binary_segmentation_refuses_values_whose_squares_overflow():
+    assert binary_segmentation([0, 0, 1e30, 1, 1, 1, 5, 5, 5], 2) == [2, 3, 6]
+    with pytest.raises(OffbeatError, match="too wide a range"):
+        binary_segmentation([0, 0, 1e200, 1, 1, 1, 5, 5, 5], 2)
+
+
 def test_rounding_errors_are_not_the_resolution_of_the_variance_cost():
     readings = np.round(generated("noise", 600) * np.repeat([1, 5], 300), 1)
     assert pelt(np.diff(readings.cumsum(), prepend=0), 40, "variance", 5) == pelt(readings, 40, "variance", 5) != []

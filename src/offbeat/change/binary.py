@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import Floats
@@ -13,6 +14,8 @@ from offbeat.compiled import kernel
 # The rows that may be searched before the greedy way is given up: so many times the series, plus a number that no
 # series of up to 6,000 rows can reach.
 _PASSES, _FREE_ROWS = 64, 20_000_000
+_SQUARABLE = 1e130
+"""Sums of larger values may overflow when squared, which the general way refuses."""
 
 
 def binary_segmentation(x: ArrayLike, penalty: float, cost: str | type[Cost] = "mean", min_size: int = 1) -> list[int]:
@@ -31,7 +34,9 @@ def binary_segmentation(x: ArrayLike, penalty: float, cost: str | type[Cost] = "
     shortest = problem.min_size
     if problem.size < 2 * shortest:
         return []
-    best_split = partial(_best_mean_split, problem.values.ravel()) if problem.is_one_mean else _Splitter(problem)
+    values = problem.values.ravel()
+    is_plain = problem.is_one_mean and max(values.max(), -values.min()) < _SQUARABLE
+    best_split = partial(_best_mean_split, values, np.empty(problem.size)) if is_plain else _Splitter(problem)
     changes, pending = [], [(0, problem.size)]
     allowance = _PASSES * problem.size + _FREE_ROWS
     while pending:
@@ -65,19 +70,29 @@ class _Splitter:
         return split, saving
 
 
+def _best_mean_split(values: Floats, savings: Floats, start: int, stop: int, shortest: int) -> tuple[int, float]:
+    """The same for the mean of one channel. `savings` is room to work in."""
+    _mean_savings(values[start:stop], savings)
+    best = shortest + int(savings[shortest : stop - start - shortest + 1].argmax())
+    return start + best, savings.item(best)
+
+
 @kernel
-def _best_mean_split(values: Floats, start: int, stop: int, shortest: int) -> tuple[int, float]:
-    """The same for the mean of one channel, where the saving follows from the running sum of deviations alone."""
-    rows = values[start:stop]
+def _mean_savings(rows: Floats, savings: Floats) -> None:
+    """What a split at each boundary saves, which follows from the running sum of deviations alone."""
     size, origin = len(rows), rows[len(rows) // 2]  # An offset then costs no precision, and equal values sum to 0.
-    total = 0.0
+    mean, running = _total_above(rows, origin) / size, 0.0
     for row in range(size):
-        total += rows[row] - origin
-    mean, running = total / size, 0.0
-    split, best = start + shortest, 0.0
-    for row in range(size - shortest):
+        savings[row] = running
         running += (rows[row] - origin) - mean
-        pairs = (row + 1.0) * (size - row - 1.0)
-        if running * running > best * pairs and row + 1 >= shortest:
-            split, best = start + row + 1, running * running / pairs
-    return split, best * size
+    for row in range(size):
+        savings[row] *= savings[row] * size / (float(row) * (size - row))
+
+
+@kernel(fastmath={"reassoc"})
+def _total_above(rows: Floats, origin: float) -> float:
+    """Apart from its caller, whose subtractions must not be reordered."""
+    total = 0.0
+    for row in range(len(rows)):
+        total += rows[row] - origin
+    return total
