@@ -191,3 +191,56 @@ def test_a_clock_change_raises_nothing_for_people_or_for_cron():
     result = offbeat.detect(frame, joint=True)
     assert result.events.is_empty()
     assert (result.points["upper"] - result.points["lower"]).max() < 15
+
+
+ROWS = np.arange(6000)
+
+
+@pytest.mark.parametrize(("kind", "sigmas"), [("plain", 10), ("plain", 1000), ("seasonal", 1000)])
+def test_several_steps_of_one_channel_do_not_hide_each_other(kind, sigmas):
+    values = system(kind, 6000, 3)
+    sigma = np.diff(values[:, 1]).std()
+    values[:, 1] += sigmas * sigma * ((ROWS >= 1500) + 1.5 * (ROWS >= 3000) - (ROWS >= 4500))
+    values[5200, 1] += 12 * sigma
+    found = [(event["kind"] == "change", event["start"], event["channels"]) for event in events(values)]
+    assert found == [(True, 1500, ["c1"]), (True, 3000, ["c1"]), (True, 4500, ["c1"]), (False, 5200, ["c1"])]
+
+
+def test_steps_that_channels_take_together_are_one_event_each():
+    values = system("plain", 6000, 3)
+    values[:, :2] += 30 * values[:, :2].std(axis=0) * (ROWS // 2000)[:, None]
+    found = [(event["start"], sorted(event["channels"])) for event in events(values)]
+    assert found == [(2000, ["c0", "c1"]), (4000, ["c0", "c1"])]
+
+
+def test_a_long_dip_is_one_event_without_an_echo():
+    values = system("plain", 6000, 3)
+    values[2300:2760, 0] -= 1000 * values[:, 0].std()
+    found = [(event["kind"], event["start"], event["end"], event["channels"]) for event in events(values)]
+    assert found == [("collective", 2300, 2759, ["c0"])]
+
+
+@pytest.mark.parametrize(("what", "slack"), [("trend", 30), ("noise", 15)])
+def test_a_change_that_holds_for_most_of_the_rows_is_dated_and_named(what, slack):
+    values = system("plain", 6000, 3)
+    values -= values.mean(axis=0)
+    values[1900:, 0] += {"trend": 0.1 * values[:, 0].std() * ROWS[:4100], "noise": 5 * values[1900:, 0]}[what]
+    [event] = events(values)
+    assert (event["kind"], event["start"]) == ("change", pytest.approx(1900, abs=slack))
+    assert event["reason"].startswith(f"c0 {what}")
+
+
+def test_the_rows_after_a_step_rank_high_but_are_normal():
+    values = system("plain", 6000, 3)
+    values[3000:, 0] += 20 * values[:, 0].std()
+    points = offbeat.detect(table(values), joint=True).points
+    assert points["score"].arg_max() == 3000
+    assert points["score"][3001:3300].min() > points["score"][:2900].quantile(0.99)
+    assert (points["status"][3001:] == "normal").all()
+
+
+def test_a_shift_that_outlasts_the_memory_is_a_change_each_way():
+    values = system("plain", 16_000, 3)
+    values[3000:4500, 0] += 50 * values[:, 0].std()
+    found = [(event["kind"], event["start"], event["direction"]) for event in events(values)]
+    assert found == [("change", 3000, "up"), ("change", 4500, "down")]

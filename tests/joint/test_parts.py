@@ -10,7 +10,7 @@ from offbeat.errors import OffbeatError
 from offbeat.joint import Mahalanobis, baseline, judge, kernels
 from offbeat.joint.blocks import block_means, stretches
 from offbeat.joint.relations import Relations
-from offbeat.joint.seasons import Seasons
+from offbeat.joint.seasons import Seasons, _wave
 from offbeat.joint.stream import Stream
 from offbeat.joint.tail import Tail
 from offbeat.joint.views import WINDOWS, Signal, Views, magnitudes
@@ -91,6 +91,13 @@ def test_a_fractional_season_is_carried_far_past_the_reference():
     seasons = Seasons.fit(Task(values, 4.0, reference=3000))
     assert seasons.channel.tolist() == [0]
     assert np.abs(seasons.at(rows)[:, 0] - wave).max() < 0.6
+
+
+@pytest.mark.parametrize("period", [7, 7.3])
+def test_a_wave_interpolates_round_its_profile(period):
+    profile, clock = np.random.default_rng(0).normal(size=7), np.arange(-80, 80)
+    plain = np.interp(clock, np.arange(7) * period / 7, profile, period=period)
+    np.testing.assert_allclose(_wave(profile, clock, period), plain, atol=1e-12)
 
 
 def test_the_live_level_is_the_one_that_was_calibrated():

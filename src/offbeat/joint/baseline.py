@@ -31,7 +31,7 @@ def with_level(task: Task, expected: Floats) -> Floats:
     width = max(memory(task) // CELLS, 1)
     for values, column in zip(task.values.T, expected.T, strict=True):
         season = column.copy()
-        levels = _cell_levels(np.where(holidays, np.nan, values - season)[: task.reference or None], width)
+        levels = cell_levels(np.where(holidays, np.nan, values - season)[: task.reference or None], width)
         trailing = middles(sliding_window_view(levels, min(CELLS, len(levels))), LEVEL_TRIM)
         level = trailing[(rows // width - CELLS).clip(0, len(trailing) - 1)]
         if task.reference:
@@ -59,7 +59,7 @@ def residuals(values: Floats, expected: Floats, loudness: Floats) -> Floats:
     return departures
 
 
-def _cell_levels(values: Floats, width: int) -> Floats:
+def cell_levels(values: Floats, width: int) -> Floats:
     """The level of each `width` rows."""
     return bridged(middles(cells(values, width), CELL_TRIM))
 

@@ -1,6 +1,5 @@
 """From a score and what was expected of each channel to a verdict. Every joint and learned method ends here."""
 
-import math
 from functools import cache
 from statistics import NormalDist
 from typing import Protocol
@@ -39,8 +38,8 @@ def channel_names(task: Task) -> tuple[str, ...]:
     return task.channels or (tuple(map(str, range(task.values.shape[1]))) if task.values.ndim > 1 else ("value",))
 
 
-def verdict(task: Task, score: Floats, witness: Witness, follows_after: float = math.inf) -> Verdict:
-    """Find the events, and the band of each row. An event of `follows_after` rows is one that the method adapts to."""
+def verdict(task: Task, score: Floats, witness: Witness, follows_after: Floats | None = None) -> Verdict:
+    """Find the events, and the band of each row. The method adapts to a channel's event of `follows_after` rows."""
     values = task.values.reshape(len(score), -1)
     score = np.where(blank_rows(values), np.nan, score)
     names, is_joint = channel_names(task), task.values.ndim > 1
@@ -58,7 +57,8 @@ def verdict(task: Task, score: Floats, witness: Witness, follows_after: float = 
             continue
         rows = cause.stop - cause.first
         ongoing = end - cause.stop <= min(LINGER_ROWS, rows // 4)
-        lasting = rows >= follows_after or (ongoing and rows >= LASTING_ROWS)
+        followed = follows_after is not None and bool(rows >= follows_after[culprits[0]])
+        lasting = followed or (ongoing and rows >= LASTING_ROWS)
         story = tell(scene, culprits, names, usual(culprits[0]), lasting)
         named = tuple(names[culprit] for culprit in culprits) if is_joint else ()
         place = cause.first, cause.stop - 1, cause.first + story.peak

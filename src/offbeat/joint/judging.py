@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat.arrays import Floats, Ints
 from offbeat.joint import baseline
 from offbeat.joint.bands import Scene
 from offbeat.joint.blame import Cause, blame
@@ -12,6 +12,7 @@ from offbeat.joint.blocks import blank_rows
 from offbeat.joint.evidence import Calibration
 from offbeat.joint.findings import channel_names, verdict
 from offbeat.joint.folds import FEWEST_ROWS, cross_fitted_curves, normal_rows
+from offbeat.joint.regimes import joined, regimes
 from offbeat.joint.relations import check_channels
 from offbeat.joint.seasons import Seasons
 from offbeat.joint.views import WINDOWS, Views
@@ -20,6 +21,8 @@ from offbeat.verdict import Finding, Task, Verdict
 
 FOLLOWS_AFTER = 0.4
 """The share of the level's memory for which an event must last to be a change: by half, the level has followed."""
+JUST_UNDER = 0.99
+"""The share of the threshold that a row may approach without being an alarm."""
 ROOMY_ROWS = 1024
 """An event this long is searched for others within it."""
 
@@ -44,9 +47,8 @@ def judge(task: Task) -> Verdict:
     changes = [finding.first for finding in found.findings if finding.kind == "change"]
     if task.hold and not task.reference and changes and changes[0] >= 4 * FEWEST_ROWS:
         # What came before the first change stays the standard.
-        found = _judge(replace(task, reference=changes[0]))
-    inner = [event for finding in found.findings for event in _within(finding, task)]
-    return replace(found, findings=sorted(found.findings + inner, key=lambda finding: finding.first))
+        return _judge(replace(task, reference=changes[0]))
+    return found
 
 
 @dataclass(frozen=True)
@@ -68,19 +70,46 @@ class _Witness:
         return next(views for first, views in reversed(self.judges) if first <= row)
 
 
-def _judge(task: Task) -> Verdict:
+def _judge(task: Task, *, nested: bool = False) -> Verdict:
+    """A `nested` task is the inside of a long event, which is neither cut into regimes nor searched any deeper."""
     normal = normal_rows(task)
     seasons = Seasons.fit(task)
     clocks = np.arange(len(task.values)), task.local_rows
-    expected, loudness = baseline.with_level(task, seasons.at(*clocks)), seasons.loudness(*clocks)
-    residuals = baseline.residuals(task.values, expected, loudness)
+    expected, loudness = seasons.at(*clocks), seasons.loudness(*clocks)
+    changing = [] if nested or task.reference else list(regimes(task, expected, loudness))
+    residuals = baseline.residuals(task.values, baseline.with_level(task, expected), loudness)
+    score, judges = _scored(task, residuals, normal)
+    trailing_score = score
+    follows_after = np.full(task.values.shape[1], np.inf if task.reference else FOLLOWS_AFTER * baseline.memory(task))
+    if changing:
+        loudness = loudness.copy()
+        for channel, own_expected, own_loudness, _ in changing:
+            expected[:, channel], loudness[:, channel], follows_after[channel] = own_expected, own_loudness, np.inf
+        residuals = baseline.residuals(task.values, expected, loudness)
+        score, judges = _scored(task, residuals, normal)
+
+    found = verdict(task, score, _Witness(task.values, expected, loudness, residuals, judges), follows_after)
+    own = [change for regime in changing for change in regime.changes]
+    if own:
+        _add_scores(found.score, trailing_score, own, task.threshold)
+    inner = [] if nested else [event for finding in found.findings for event in _within(finding, task)]
+    findings = joined(own, found.findings + inner)
+    return replace(found, findings=findings, periods=seasons.shared(), notes=_notes(task))
+
+
+def _scored(task: Task, residuals: Floats, normal: Ints) -> tuple[Floats, list[tuple[int, Views]]]:
+    """Each row's score, and the models that judged the rows."""
     curves, judges = cross_fitted_curves(residuals, normal, Views.centred_curves)
     present = ~blank_rows(residuals)
     scored = curves if present.all() else curves.compress(present, axis=2)
-    score = Calibration.fit(scored, len(normal) if task.reference else 0).score(curves)
-    witness = _Witness(task.values, expected, loudness, residuals, judges)
-    follows_after = np.inf if task.reference else FOLLOWS_AFTER * baseline.memory(task)
-    return replace(verdict(task, score, witness, follows_after), periods=seasons.shared(), notes=_notes(task))
+    return Calibration.fit(scored, len(normal) if task.reference else 0).score(curves), judges
+
+
+def _add_scores(score: Floats, trailing_score: Floats, findings: list[Finding], threshold: float) -> None:
+    """Each change scores on its peak. The rows after it, still far from the old level, rank high without alarming."""
+    np.maximum(score, JUST_UNDER * threshold * np.tanh(trailing_score / threshold), out=score)
+    for finding in findings:
+        score[finding.peak] = np.maximum(score[finding.peak], finding.score)  # An unscored row stays so.
 
 
 def _within(finding: Finding, task: Task) -> list[Finding]:
@@ -91,7 +120,7 @@ def _within(finding: Finding, task: Task) -> list[Finding]:
         return []
     local_rows = None if task.local_rows is None else task.local_rows[rows]
     holidays = None if task.holidays is None else task.holidays[rows]
-    inner = _judge(replace(task, values=values, local_rows=local_rows, holidays=holidays, reference=0))
+    inner = _judge(replace(task, values=values, local_rows=local_rows, holidays=holidays, reference=0), nested=True)
     shift = finding.first
     return [
         replace(event, first=event.first + shift, last=event.last + shift, peak=event.peak + shift)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
+from offbeat.compiled import kernel
 from offbeat.joint.blocks import running_median
 from offbeat.seasons import detrended, find_periods
 from offbeat.smoothing import bridged, cells, median, middles, quantile, quantiles
@@ -164,11 +165,20 @@ def _profile(values: Floats, clock: Ints, period: float) -> Floats:
 
 
 def _wave(profile: Floats, clock: Ints, period: float) -> Floats:
-    position = clock % period * (len(profile) / period)
-    below = position.astype(np.int64)
-    low, high = profile.take(below, mode="wrap"), profile.take(below + 1, mode="wrap")
-    wave: Floats = low + (position - below) * (high - low)
+    """The profile, repeated and interpolated, at each row of the clock."""
+    wave = np.empty(len(clock))
+    _interpolate(np.ascontiguousarray(profile), np.ascontiguousarray(clock), float(period), wave)
     return wave
+
+
+@kernel
+def _interpolate(profile: Floats, clock: Ints, period: float, wave: Floats) -> None:
+    phases = len(profile)
+    for row in range(len(clock)):
+        position = (clock[row] - period * np.floor(clock[row] / period)) * (phases / period)
+        below = min(max(int(position), 0), phases - 1)
+        low, high = profile[below], profile[below + 1 if below + 1 < phases else 0]
+        wave[row] = low + (position - below) * (high - low)
 
 
 def _lasting_slope(values: Floats, known: int) -> float:

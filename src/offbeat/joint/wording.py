@@ -74,7 +74,7 @@ def tell(
     else:
         strayed = float(_size(z) * median(spread))
         what = _broken_relation(scene, culprits, names, rows) or reasons.odd_shape(strayed, median(spread), rows)
-    reason = f"{names[first]} {what}{_company([names[channel] for channel in culprits[1:]], what)}"
+    reason = f"{names[first]} {what}{company([names[channel] for channel in culprits[1:]], what)}"
     return Story(kind, int(np.flatnonzero(present)[peak]), direction, value, foreseen, reason)
 
 
@@ -102,7 +102,7 @@ def _broken_relation(scene: Scene, culprits: list[int], names: tuple[str, ...], 
     )
 
 
-def _company(others: list[str], said: str) -> str:
+def company(others: list[str], said: str) -> str:
     """The other culprits, without one that has been named already."""
     others = [name for name in others if not said.startswith(f"broke from {name} for ")]
     return f"; {listed(others)} also departed" if others else ""
