@@ -182,6 +182,7 @@ def test_regimes_name_what_changed():
     found = regimes(x, [200, 400, 600], sloped=True)
     assert [regime.reason.split(" from")[0] for regime in found] == ["", "level rose", "trend rose", "noise rose"]
     assert (found[3].slope, found[3].noise) == pytest.approx((0.5, 5), rel=0.1)
+    assert regimes(x[:200], [100])[1].reason == ""
     with pytest.raises(OffbeatError, match="rising row numbers"):
         regimes(x, [400, 200])
 

@@ -15,6 +15,8 @@ from offbeat.errors import OffbeatError
 
 _PLAIN_SHARE = 0.25
 """Of the noise's variance: what a step of one standard deviation explains. More is named even if the noise changed."""
+_CHANCE = 9.0
+"""Twice the log of a likelihood ratio: a difference of three standard errors."""
 
 
 class Regime(NamedTuple):
@@ -29,7 +31,7 @@ class Regime(NamedTuple):
     noise: float
     """The standard deviation about the mean, or about the line."""
     reason: str
-    """The greatest difference from the regime before. Empty for the first."""
+    """The greatest difference from the regime before. Empty for the first, or if it is within chance."""
 
 
 def regimes(x: ArrayLike, changes: Sequence[int], *, sloped: bool = False) -> list[Regime]:
@@ -63,7 +65,10 @@ def _reason(pieces: Pieces, index: int, start: int) -> str:
     pooled = np.average(variances, weights=counts)
     if pooled > 0 and (share := max(jump, bend) / pooled) < _PLAIN_SHARE:
         spreads = np.where(counts > 2, variances / pooled, 1.0).clip(np.finfo(float).tiny)
-        if -np.average(np.log(spreads), weights=counts) > np.log1p(share):
+        by_noise, by_line = -np.average(np.log(spreads), weights=counts), np.log1p(share)
+        if max(by_noise, by_line) * counts.sum() < _CHANCE:
+            return ""
+        if by_noise > by_line:
             return reasons.change("noise", *np.sqrt(variances))
     if bend > jump:
         return reasons.change("trend", *slopes) + " a row"
