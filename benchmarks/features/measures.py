@@ -118,7 +118,7 @@ FEATURES = [
     Feature("drift, pandas", compare, lambda values: halves(features_table(values).to_pandas())),
     Feature("drift over windows, Polars", compare, lambda values: [features_table(values)]),
     Feature("drift, command line", lambda names: command("drift", *names), two_files),
-    Feature("joint detect of 3 channels, NumPy", joint, channels),
+    Feature("joint detect of 3 channels, NumPy", joint, channels, up_to=MILLION),
     Feature(
         "joint detect of 3 channels, command line",
         lambda path: command("detect", path, "--joint"),

@@ -244,3 +244,4 @@ def test_a_shift_that_outlasts_the_memory_is_a_change_each_way():
     values[3000:4500, 0] += 50 * values[:, 0].std()
     found = [(event["kind"], event["start"], event["direction"]) for event in events(values)]
     assert found == [("change", 3000, "up"), ("change", 4500, "down")]
+    assert [event["start"] for event in events(values, direction="up")] == [3000]

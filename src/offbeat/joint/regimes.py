@@ -51,12 +51,13 @@ def regimes(task: Task, seasonal: Floats, loudness: Floats) -> Iterator[Regime]:
         if findings:
             band = bridged(alone.upper - alone.lower)
             own_loudness = band / band.min() if band.min() > 0 else np.ones(len(band))
-            named = [replace(found, channels=(names[channel],)) for found in findings if found.kind == "change"]
-            yield Regime(channel, expected, own_loudness, named)
+            wanted = (found for found in findings if task.direction in ("both", found.direction))
+            changes = [replace(found, channels=(names[channel],)) for found in wanted if found.kind == "change"]
+            yield Regime(channel, expected, own_loudness, changes)
 
 
 def _lasting(findings: list[Finding], values: Floats, expected: Floats, memory: int) -> list[Finding]:
-    """The changes and long excursions. None if one outlasts the memory and is no shift, as that would never end."""
+    """The changes and long excursions. Empty if one outlasts the memory and is no shift, as that would never end."""
     lasting = []
     for found in findings:
         if found.kind != "change" and found.last - found.first > memory:
@@ -77,7 +78,7 @@ def _as_two_changes(excursion: Finding, values: Floats, expected: Floats) -> lis
         return []
     changes = []
     for row, move in ((rows.start, shift), (rows.stop, -shift)):
-        if row < len(values):
+        if 0 < row < len(values):
             old = float(expected[row]) + (shift if row == rows.stop else 0)
             new, reason = old + move, reasons.change("level", old, old + move)
             changes.append(Finding("change", row, row, row, excursion.score, direction_of(new, old), new, old, reason))
@@ -117,7 +118,7 @@ def _is_suspect(departures: Floats, loudness: Floats, width: int) -> bool:
 
 
 def _moves_plainly(levels: Floats) -> bool:
-    """Across two cells, since a step blurs the one that holds it, or across a quarter of them, for a bend. Net of a trend."""
+    """Net of a trend: across two cells, as a step blurs the one that holds it, or across a quarter, for a bend."""
     lag = max(len(levels) // 4, 2)
     near, far = (np.abs(moves - median(moves)) for moves in (levels[2:] - levels[:-2], levels[lag:] - levels[:-lag]))
     return bool(max(near.max(initial=0), far.max(initial=0) / math.sqrt(lag / 2)) > PLAIN_MOVE * median(near))
