@@ -65,7 +65,8 @@ def change_points(values):
 
 
 FEATURES = [
-    Feature("change_points, NumPy", change_points),
+    Feature("change_points, NumPy", change_points, up_to=MILLION),
+    Feature("change_points of steps, NumPy", change_points, kinds=("steps",)),
     Feature("change_points, pandas", change_points, lambda values: as_pandas(values)["value"], up_to=10_000),
     Feature("change_points, Polars", change_points, lambda values: as_polars(values)["value"], up_to=10_000),
     Feature("segment, command", partial(command, "segment"), as_csv, up_to=MILLION),

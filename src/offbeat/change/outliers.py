@@ -9,6 +9,8 @@ _WINDOW = 7
 """An excursion of up to three rows is an outlier, not a regime."""
 _SLOPE_WINDOW, _PLAIN_SLOPE = 21, 2.0
 """A slope is plain if the median of so many steps is this many times their median distance from it."""
+_SLOPES_PER_LAG = 32
+"""Slopes over a long lag change slowly, so a sample of them serves."""
 _USUAL_STEP = 0.9
 """A quantile. The larger steps may be changes or outliers."""
 _OUTLYING_STEPS = 1.75
@@ -42,9 +44,11 @@ def running_median(values: Floats, window: int = _WINDOW, lag: int = 1) -> Float
 
     Slopes are measured over `lag` rows, so a season of that length has no part in them.
     """
-    steps, reach = np.full(len(values), np.nan), max(_SLOPE_WINDOW, 2 * window - 1)
+    steps = np.full(len(values), np.nan)
     steps[(lag + 1) // 2 :][: len(values) - lag] = (values[lag:] - values[:-lag]) / lag
+    stride = max(lag // _SLOPES_PER_LAG, 1)
+    steps, reach = steps[::stride], max(_SLOPE_WINDOW, 2 * (window // stride) - 1)
     slope = rolling_median(steps, reach, centred=True)
     doubt = rolling_median(np.abs(steps - slope), reach, centred=True)
-    trend: Floats = np.where(np.abs(slope) > _PLAIN_SLOPE * doubt, slope, 0.0).cumsum()
+    trend: Floats = np.where(np.abs(slope) > _PLAIN_SLOPE * doubt, slope, 0.0).repeat(stride)[: len(values)].cumsum()
     return trend + rolling_median(values - trend, min(window, len(values) // 4 | 1), centred=True)
