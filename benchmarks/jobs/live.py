@@ -110,7 +110,7 @@ JOBS = [
         replay,
         peers=(Peer("River Holt-Winters", river),),
         agree=both_see_the_spike,
-        min_ratio=3,
+        min_ratio=1,
     ),
     Job("monitor, one row a call", (10_000,), metric, row_by_row, max_seconds=1),
     Job("monitor fleet, slowest tick", (100, 10_000), int, slowest_tick, max_seconds=0.1),

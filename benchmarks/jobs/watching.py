@@ -95,7 +95,7 @@ def bench(size):
         TemporaryDirectory(dir=".") as folder,
         closing(Store(Path(folder))) as store,
         HTTPServer(("127.0.0.1", 0), Replying) as server,
-        open(os.devnull, "w") as nowhere,
+        Path(os.devnull).open("w") as nowhere,
         redirect_stdout(nowhere),
     ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
