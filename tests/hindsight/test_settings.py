@@ -94,3 +94,9 @@ def test_threads_do_not_change_the_verdict(up_and_down):
 def test_a_level_of_zero_is_told_as_zero():
     (found,) = judged(np.repeat([29.3, 0.0], [700, 300])).findings
     assert found.reason == "level fell from 29.3 to 0"
+
+
+def test_a_huge_code_for_no_reading_among_exact_zeros_is_an_event():
+    values = np.zeros(2000)
+    values[:30], values[-35:] = 1, -1e300
+    assert judged(values).findings[-1].first == 1965

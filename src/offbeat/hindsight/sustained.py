@@ -9,7 +9,7 @@ import numpy as np
 from offbeat.arrays import Floats
 from offbeat.compiled import kernel
 from offbeat.hindsight.descriptions import stride_of
-from offbeat.hindsight.extents import Span, grow
+from offbeat.hindsight.extents import MOST_TOLL, Span, grow
 from offbeat.hindsight.tail import peak_rows, proven_score
 from offbeat.hindsight.views import window_means
 from offbeat.smoothing import median, memory, sampled, sigma_of
@@ -48,9 +48,8 @@ def sustained_spans(z: Floats) -> list[Span]:
             _, first, last = grow(z, anchor, toll, side)
             if last - first >= stride:
                 # A short, steep departure gives its window a low mean, and so lets in the noise beside it.
-                _, first, last = grow(
-                    z, anchor, max(toll, min(side * float(np.nanmean(z[first : last + 1])), BOUND) / 2), side
-                )
+                size = side * float(np.nanmean(z[first : last + 1]))
+                _, first, last = grow(z, anchor, max(toll, min(size / 2, MOST_TOLL)), side)
                 spans.append(Span(first, last, proven_score(excess[peak], len(z))))
     return _strongest(spans, len(z))
 
