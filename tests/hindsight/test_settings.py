@@ -96,7 +96,7 @@ def test_a_level_of_zero_is_told_as_zero():
     assert found.reason == "level fell from 29.3 to 0"
 
 
-def test_a_huge_code_for_no_reading_among_exact_zeros_is_an_event():
-    values = np.zeros(2000)
-    values[:30], values[-35:] = 1, -1e300
-    assert judged(values).findings[-1].first == 1965
+def test_a_huge_code_for_no_reading_is_told_as_it_is_and_hides_no_other_change():
+    values = np.repeat([1, 0, -3.4e38], [500, 1465, 35])
+    reasons = [found.reason for found in judged(values).findings]
+    assert reasons == ["level fell from 1 to 0", "level fell from 0 to -3.4e+38"]

@@ -14,8 +14,8 @@ from offbeat.smoothing import cell_levels, median, running_sums, sigma_of
 
 CELLS_PER_STAY = 8
 """Breaks are sought among the robust means of cells, so many to the shortest stay of a regime."""
-FINEST = 1e-12
-"""Of the largest level. Under noise finer than this, the costs of segments would be lost in rounding."""
+FARTHEST = 1e6
+"""Levels are cut off here. Beside larger ones, the costs of ordinary segments would be lost in rounding."""
 LEAST_GAIN = 20.0
 """Twice the log likelihood that a break must add. Noise and random walks reach it in about one series in a hundred."""
 
@@ -27,9 +27,9 @@ def find_breaks(values: Floats, stay: int, least_noise: float) -> list[Break]:
     autocorrelation, and the weakest are dropped until all that remain are significant.
     """
     width = max(stay // CELLS_PER_STAY, 1)
-    levels, cells = cell_levels(values, width), stay // width
+    levels, cells = cell_levels(values, width).clip(-FARTHEST, FARTHEST), stay // width
     holes, levels = long_holes(levels, cells), despiked(levels, cells)
-    least_noise = max(least_noise, FINEST * max(np.abs(levels).max(), 1.0))
+    least_noise = max(least_noise, 1e-9)
     noise = max(sigma_of(np.diff(levels[~holes]), 0.8) / 2**0.5, least_noise)
     steep = steep_moves(levels, noise, cells)
     square_off(levels, steep, cells)

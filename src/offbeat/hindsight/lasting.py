@@ -3,12 +3,14 @@
 import numpy as np
 
 from offbeat import reasons
-from offbeat.hindsight.breaks import LEAST_GAIN
+from offbeat.arrays import Floats
+from offbeat.hindsight.breaks import FARTHEST, LEAST_GAIN
 from offbeat.hindsight.changes import Change, returns
 from offbeat.hindsight.extents import Span
 from offbeat.hindsight.model import Model
 from offbeat.hindsight.tail import STEEPNESS, proven_score
 from offbeat.hindsight.units import Units
+from offbeat.smoothing import median
 from offbeat.verdict import Finding, Task, direction_of
 
 NAMES = {"level": "level", "season": "seasonal swing", "noise": "noise", "trend": "trend per row"}
@@ -39,7 +41,7 @@ def lasting_findings(task: Task, units: Units, model: Model) -> list[tuple[Findi
         if departed:
             undoing.add(back := returns(change, changes[index + 1 :]))
             last = back.row - 1 if back else last_row
-        findings.append((_finding(change, last, departed and last == last_row, units, model), departed))
+        findings.append((_finding(change, last, departed and last == last_row, task.values, units, model), departed))
     return findings
 
 
@@ -94,12 +96,18 @@ def _rows_to_show(change: Change, model: Model) -> int:
     return int(min(np.ceil((PLAIN_SIGMAS / sigmas) ** 2), model.stay))
 
 
-def _finding(change: Change, last: int, is_open: bool, units: Units, model: Model) -> Finding:
-    before, after = (
-        units.value(side) if change.aspect == "level" else side * units.spread for side in (change.before, change.after)
-    )
+def _finding(change: Change, last: int, is_open: bool, values: Floats, units: Units, model: Model) -> Finding:
+    before, after = change.before * units.spread, change.after * units.spread
+    if change.aspect == "level":
+        before = _level(change.before, values[max(change.row - model.stay // 2, 0) : change.row], units)
+        after = _level(change.after, values[change.row : change.row + model.stay // 2], units)
     # Under a doubtful model the residual holds the signal too, whose size and form vary for many reasons.
     score = _score(change.gain / (1 if model.trusted or change.aspect == "level" else DOUBT), model)
     reason = reasons.new_season(after) if _keeps_swing(change) else reasons.change(NAMES[change.aspect], before, after)
     direction = direction_of(after, before)
     return Finding("change", change.row, last, change.row, score, direction, after, before, reason, is_open)
+
+
+def _level(fitted: float, nearby: Floats, units: Units) -> float:
+    """A level that was cut off, such as a logger's code for no reading, is told as the rows have it."""
+    return units.value(fitted) if abs(fitted) < FARTHEST / 2 else median(nearby)
