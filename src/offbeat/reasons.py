@@ -2,6 +2,9 @@
 
 import math
 
+_RESIDUE = 1e-11
+"""What arithmetic may leave of a zero, beside a number of at least 1."""
+
 
 def figures(*values: float, digits: int = 3) -> list[str]:
     """Numbers as people write them, with enough digits to tell them apart.
@@ -69,8 +72,11 @@ def change(what: str, before: float, after: float) -> str:
 
     >>> change("level", 1097.75, 849.97)
     'level fell from 1,098 to 850'
+    >>> change("level", -4e-14, 50)
+    'level rose from 0 to 50'
     """
-    old, new = figures(before, after)
+    residue = _RESIDUE * min(max(abs(before), abs(after)), 1.0)
+    old, new = figures(*(side if abs(side) > residue else 0.0 for side in (before, after)))
     return f"{what} {'rose' if after > before else 'fell'} from {old} to {new}"
 
 

@@ -17,7 +17,7 @@ from offbeat.state import State
 PARTS = {"clocks": CLOCK, "counters": COUNTER, "models": MODEL, "trackers": TRACKER, "latest": ROW}
 _FINGERPRINT = zlib.crc32(repr([dtype.descr for dtype in PARTS.values()]).encode())
 """Saved in place of the record types, which would take longer to write and read than a series' numbers."""
-MAX_SERIES = 250_000  # 14 GB
+MAX_SERIES = 250_000  # 17 GB
 _REMEMBERED = 100_000  # forgotten series whose event numbers are kept, so that no id comes twice if they return
 
 

@@ -21,6 +21,20 @@ IQR_SIGMAS = 0.75  # a Gaussian's sigma, in distances between its quartiles
 HIGHEST = 3.0  # swings: the noise is tilted no further than at this height
 REPEATED = 2  # sigmas from which a repeated surprise shows that last cycle's errors were no peaks
 
+# What `recovery` keeps of the model, besides the cells.
+FORMER = record(
+    until=int,  # the row from which it is forgotten
+    errors=LINE,  # its own, against those of the present model
+    compared=int,  # the rows in them
+    level=float,
+    noise=float,
+    swing=float,
+    tilt=float,
+    lowest=float,
+    highest=float,
+    seasons=(record(kept=bool, level=float, total=float, trust=float, loss=float, rival_loss=float), MAX_PERIODS),
+)
+
 BASELINE = record(
     rows=int,
     origin=float,  # values are kept as (value - origin) / unit, so that no unit overflows the cells
@@ -61,6 +75,7 @@ BASELINE = record(
     height=float,  # of the expected value within the swing
     repeated_period=int,  # the rows since the surprise that this row repeats, if any
     seasons=(SEASON, MAX_PERIODS),
+    former=FORMER,
     seed=(float, SEED_ROWS),
     correlograms=(CORRELOGRAM, 2),
     cells=(CELL, CELLS),

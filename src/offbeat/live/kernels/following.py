@@ -5,7 +5,8 @@ from offbeat.durations import DAY
 from offbeat.live.kernels.calibration import score
 from offbeat.live.kernels.rebasing import UNFOLDING, bend, is_hidden, is_ramp, rebase, track_departure
 from offbeat.live.kernels.records import ANOMALOUS, Record
-from offbeat.live.kernels.running import clip, memory
+from offbeat.live.kernels.recovery import recover
+from offbeat.live.kernels.running import MEAN_DEVIATION, clip, memory
 from offbeat.live.kernels.tracking import FALL, NOISIER, RISE, begin, commit, extend, merge
 from offbeat.live.kernels.views import NOISE, REPEATS, SOURCES, WINDOWS, adjust, clear, discount, rarity_alone
 
@@ -21,6 +22,7 @@ JITTER_ROWS = 32.0
 JITTER_CLIP = 4  # the most jitters by which a row moves those, once the event is lasting
 RETURN_JITTERS = 3  # a row within these of half way back to normal is the event ending, and no news
 QUIET_SQUARE, QUIET_SIGMA = 0.5, 0.25  # in an event with a mean square below the first, the least sigma is the second
+STILL = 0.05  # the usual size of an error, in sigmas, below which a series stands still
 JITTER_SIGMAS = 1.5  # a mean distance as a sigma, with room for its error
 
 
@@ -86,7 +88,7 @@ def _backdate(model: Record, tracker: Record, row: Record, z: float, sigma: floa
     """Fill `pending` with the new event's rows: this one, or those since the departure began."""
     evidence, pending = model.evidence, tracker.pending
     source = SOURCES[evidence.strongest]
-    pending.rows = tracker.followed = 0
+    pending.rows = tracker.followed = model.baseline.former.compared = 0
     tracker.doubt, tracker.quick_z, tracker.main.stuck = 0.0, z, source == REPEATS
     is_abrupt = WINDOWS[evidence.strongest] == 1 or score(model.calibration, evidence.abrupt) >= row.threshold
     if is_abrupt or (source == NOISE and evidence.sign < 0):
@@ -167,16 +169,21 @@ def accept(model: Record, tracker: Record) -> None:
     """Close an event as a change, and make it the new normal."""
     baseline, event = model.baseline, tracker.main
     swing = (baseline.highest - baseline.lowest) * baseline.unit
-    if tracker.followed >= RAMP_ROWS and is_ramp(baseline):
-        event.slope = baseline.slope * baseline.unit
-        bend(baseline)
-        event.new_slope = baseline.slope * baseline.unit
-    factor = rebase(baseline)
-    if factor != 1:
-        event.swing, event.new_swing = swing, factor * swing
+    if recover(baseline):
+        event.swing, event.new_swing = swing, (baseline.highest - baseline.lowest) * baseline.unit
+    else:
+        if tracker.followed >= RAMP_ROWS and is_ramp(baseline):
+            event.slope = baseline.slope * baseline.unit
+            bend(baseline)
+            event.new_slope = baseline.slope * baseline.unit
+        factor = rebase(baseline)
+        if factor != 1:
+            event.swing, event.new_swing = swing, factor * swing
     adjust(model.evidence, baseline.noise)
     clear(model.evidence)
     if event.frozen or event.stuck:  # standing still is part of the new normal
         model.evidence.moves = model.evidence.usual_size = 0.0
+    elif model.evidence.usual_size < STILL:  # and now it has ended
+        model.evidence.usual_size = MEAN_DEVIATION
     event.lasting, event.open = True, False
     tracker.accepted_end, tracker.accepted_z = event.end, event.body.z

@@ -10,9 +10,10 @@ from offbeat.live.kernels.following import accept, aside, conclude, follow_gap, 
 from offbeat.live.kernels.learning import STRAIGHT, join_trend, learn, learn_trend, trend_rows
 from offbeat.live.kernels.periods import lay_out, restart_young, search
 from offbeat.live.kernels.records import LATE, MISSING, NORMAL, WARMING_UP, Record, Records, record
+from offbeat.live.kernels.recovery import compare, recover
 from offbeat.live.kernels.running import straightness
 from offbeat.live.kernels.tracking import follow_onsets, goes_on
-from offbeat.live.kernels.views import EVIDENCE, absorb, adjust, forget_errors, measure, weigh
+from offbeat.live.kernels.views import EVIDENCE, absorb, adjust, clear, forget_errors, measure, weigh
 
 WARM_UP_ROWS = 144  # by then each tail has enough peaks for a fit
 FIRST_CYCLE = 1.1  # periods, with a margin for the season to earn trust
@@ -174,6 +175,8 @@ def _judge_ordinary(
             follow_side(model, tracker, settings, row, aside(tracker, row, z, least, evidence.repeats > 0))
         follow_main(model, tracker, row, value, z, inside)
 
+    compare(baseline, value)
+
     is_in_event = event.open and (inside or tracker.doubt == 0 or event.lasting)
     calm = not (is_fixed or is_in_event)
     follows = calm and not past_reference
@@ -189,3 +192,5 @@ def _judge_ordinary(
         search(baseline, value, row.step)
     if event.open:
         conclude(model, tracker, row, settings.dated, holds)
+    elif recover(baseline):
+        clear(evidence)

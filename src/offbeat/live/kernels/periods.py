@@ -76,7 +76,8 @@ def _adds_to_others(baseline: Record, index: int, least_trust: float) -> bool:
 
 
 @helper(counted=False)
-def _empty(baseline: Record, season: Record) -> None:
+def _empty(baseline: Record, index: int) -> None:
+    season, baseline.former.seasons[index].kept = baseline.seasons[index], False
     season.level, season.trust, season.total = baseline.level, 0.0, 0.0
     season.level_rows = season.loss_rows = season.visit_rows = 0
     for place in range(SPREAD_BINS):
@@ -91,7 +92,7 @@ def restart_young(baseline: Record) -> None:
     """Empty the seasons that have seen little, because what they took for their shape was a trend."""
     for index in range(MAX_PERIODS):
         if baseline.rows < YOUNG_CYCLES * baseline.seasons[index].period_rows:
-            _empty(baseline, baseline.seasons[index])
+            _empty(baseline, index)
 
 
 @helper(counted=False)
@@ -127,7 +128,7 @@ def _take_up(baseline: Record, index: int, rows: float, step: int) -> None:
         season.period, season.period_rows, season.origin = rows * step, rows, baseline.time - 0.5 * step
         season.first_cell, season.cells = CELLS - (MAX_PERIODS - index) * LAGS, min(int(rows + 0.5), LAGS)
         season.stacked = _adds_to_others(baseline, index, IN_USE)
-        _empty(baseline, season)
+        _empty(baseline, index)
 
 
 @helper(counted=False)

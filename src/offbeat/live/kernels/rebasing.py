@@ -5,6 +5,7 @@ import math
 from offbeat.compiled import helper
 from offbeat.live.kernels.learning import CLIP
 from offbeat.live.kernels.records import MAX_PERIODS, Record
+from offbeat.live.kernels.recovery import SHRUNK, remember
 from offbeat.live.kernels.running import MEAN_DEVIATION, add_point, clip, memory, straightness
 
 DEPARTURE_ROWS = 64.0  # the longest memory of an event's mean error
@@ -83,6 +84,8 @@ def rebase(baseline: Record) -> float:
     is_rescaled = _is_proportional(baseline) and errors.xx > SWING_SEEN * baseline.swing * baseline.swing
     if is_rescaled:
         factor = max(1.0 + errors.xy / errors.xx, 0.0)
+        if factor < SHRUNK:
+            remember(baseline)
         shift = errors.y - (factor - 1.0) * errors.x
         ratio = math.sqrt(max(errors.yy * (1.0 - straightness(errors)), 0.0)) / noise
         baseline.swing *= factor
@@ -103,6 +106,7 @@ def rebase(baseline: Record) -> float:
     baseline.highest = baseline.level + shift + factor * (baseline.highest - baseline.level)
     baseline.level += shift
     baseline.trend.y += shift
+    baseline.former.compared = 0
     baseline.level_rows = min(baseline.level_rows, REBASED_ROWS)
     baseline.noise_rows = min(baseline.noise_rows, REBASED_NOISE_ROWS)
     return factor

@@ -31,6 +31,7 @@ NARROWEST, WIDEST = 0.25, 16.0  # times the overall noise
 
 CELL = record(
     mean="f4",
+    former="f4",  # the mean before a change shrank it
     surprise="f4",  # what the last cycle showed and the mean did not learn, else 0
     looks="u1",  # the cycles seen, up to `CYCLES`
     streak="u1",  # the cycles in a row that repeated the surprise
