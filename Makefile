@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PEERS_INSTALL := .venv-peers/bin/python -m pip install --quiet
 
-.PHONY: demo test lint bench live-demo
+.PHONY: demo test lint bench sweep live-demo
 
 demo: .venv/has-base
 	$(BIN)/offbeat demo
@@ -21,6 +21,9 @@ lint: .venv/has-dev
 
 bench: .venv/has-dev .venv-peers/has-peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+sweep: .venv/has-dev
+	$(BIN)/python benchmarks/sweep.py $(ARGS)
 
 live-demo: .venv/has-watch
 	@bash .ci/install prometheus prometheus-alertmanager
