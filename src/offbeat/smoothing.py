@@ -13,11 +13,15 @@ SAMPLE_SIZE = 8192
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
-@kernel
 def moving_mean(values: Floats, reach: int) -> Floats:
     """The mean of the rows within `reach` of each row."""
+    _moving_mean(values, reach, means := np.empty(len(values)))
+    return means
+
+
+@kernel
+def _moving_mean(values: Floats, reach: int, means: Floats) -> None:
     rows = len(values)
-    means = np.empty(rows)
     total, count = 0.0, 0
     for entering in range(rows + reach):
         if entering < rows and not np.isnan(values[entering]):
@@ -29,7 +33,6 @@ def moving_mean(values: Floats, reach: int) -> Floats:
             count -= 1
         if entering >= reach:
             means[entering - reach] = total / count if count else np.nan
-    return means
 
 
 def running_sums(values: Floats) -> Floats:
@@ -110,21 +113,21 @@ def scattered(rows: int, count: int) -> Ints:
 def memory(values: Floats) -> float:
     """The correlation of each value with the one before, unswayed by a few wild ones."""
     present = values[~np.isnan(values)]
-    present -= median(sampled(present))
-    limit = 2 * quantile(np.abs(sampled(present)), 0.95)
-    bounded = present.clip(-limit, limit, out=present)
-    whole = variance(bounded) if len(bounded) > 2 else 0.0
-    return 1 - variance(bounded[1:] - bounded[:-1]) / (2 * whole) if whole > 0 else 0.0
+    centre = median(sampled(present))
+    limit = 2 * quantile(np.abs(sampled(present) - centre), 0.95)
+    bounded = present.clip(centre - limit, centre + limit, out=present)
+    whole = variance(bounded, np.inf) if len(bounded) > 2 else 0.0
+    return 1 - variance(bounded[1:] - bounded[:-1], np.inf) / (2 * whole) if whole > 0 else 0.0
 
 
 @kernel(fastmath={"reassoc"})
-def variance(values: Floats) -> float:
-    """As `np.var`, without its copy of the values or its fixed cost."""
+def variance(values: Floats, ceiling: float) -> float:
+    """That of the values cut off at `ceiling`, without the copies or the fixed cost of `np.var`."""
     total, squares = 0.0, 0.0
     for row in range(len(values)):
-        total += values[row]
+        total += min(values[row], ceiling)
     for row in range(len(values)):
-        squares += (values[row] - total / len(values)) ** 2
+        squares += (min(values[row], ceiling) - total / len(values)) ** 2
     return squares / len(values)
 
 
@@ -183,8 +186,17 @@ def slow_level(values: Floats, window: int) -> Floats:
         curve = powers @ np.linalg.solve(powers[inner].T @ powers[inner], powers[inner].T @ level[inner])
         curved = curve + _local_lines(levels - curve, span)
         level = min(level, curved, key=lambda fit: distance(levels, fit))
-    level = np.concatenate([2 * level[0] - level[2:0:-1], level, 2 * level[-1] - level[-2:-4:-1]])
-    return np.interp(np.arange(rows), (np.arange(len(level)) - 1.5) * width - 0.5, level)
+    _through_cells(level, width, line := np.empty(rows))
+    return line
+
+
+@kernel
+def _through_cells(levels: Floats, width: int, line: Floats) -> None:
+    """Straight lines between the middles of the cells, which go on past the first and the last."""
+    for row in range(len(line)):
+        place = (row + 0.5) / width - 0.5
+        cell = min(int(max(place, 0.0)), len(levels) - 2)
+        line[row] = levels[cell] + (place - cell) * (levels[cell + 1] - levels[cell])
 
 
 def _local_lines(levels: Floats, span: int) -> Floats:

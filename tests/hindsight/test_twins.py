@@ -74,14 +74,16 @@ def test_lines_are_fitted_by_least_squares(model):
 
 
 def test_a_coarse_curve_is_interpolated_onto_a_fine_one():
-    fine, coarse = VALUES[:41], VALUES[100:120]
+    fine, coarse = VALUES[:41].copy(), VALUES[100:120]
     slow = fine + np.interp(np.arange(41), 2 * np.arange(20) + 0.5, coarse)
-    assert evidence._spread_onto(fine, coarse) == pytest.approx(slow)
+    evidence._spread_onto(fine, coarse)
+    assert fine == pytest.approx(slow)
 
 
 def test_a_stretch_has_the_mean_height_of_the_windows_over_it():
     values = np.where(np.arange(77) % 9 == 4, np.nan, VALUES[:77])
-    height, peaks = heights._heights(values, 0.3, 4)
+    height, peaks = np.empty(80), np.empty(heights.PARTS)
+    heights._heights(values, 0.3, height, peaks)
     slow = sliding_window_view(np.pad(np.nan_to_num(values - 0.3), 3, mode="edge"), 4).mean(axis=1)
     assert height == pytest.approx(slow)
     assert peaks == pytest.approx(slow.reshape(heights.PARTS, -1).max(axis=1))

@@ -51,6 +51,6 @@ def test_memory_is_unswayed_by_a_wild_value():
 
 def test_spreads_and_distances():
     noise = np.random.default_rng(3).normal(1e6, 2, 20_000)
-    assert variance(noise) == pytest.approx(noise.var())
+    assert variance(noise, 1e6 + 1) == pytest.approx(noise.clip(max=1e6 + 1).var())
     assert [sigma_of(noise - 1e6, share) for share in (0.5, 0.9)] == pytest.approx([2, 2], rel=0.03)
     assert distance(HOLED, HOLED[::-1].copy()) == pytest.approx(np.nansum(np.abs(HOLED - HOLED[::-1])))

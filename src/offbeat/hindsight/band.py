@@ -13,6 +13,7 @@ CAUTION = 0.3
 
 def band_edge(z: Floats, side: int, threshold: float) -> float:
     """The residual, in sigmas towards `side`, that a lone row passes as seldom as the budget allows."""
-    outward = np.maximum(side * z, 0) * EVIDENCE_PER_SIGMA
+    outward = side * EVIDENCE_PER_SIGMA * z
+    outward.clip(min=0, out=outward)
     tail = Tail.fit(outward[peak_rows(outward)], int(np.count_nonzero(~np.isnan(z))))
     return side * tail.level(threshold + CAUTION) / EVIDENCE_PER_SIGMA

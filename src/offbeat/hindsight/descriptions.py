@@ -13,7 +13,10 @@ Points = NDArray[np.float32]
 STEPS = 4
 """Windows of one length start this many times per length."""
 OUTLINE_SIZE = 16
-MEAN, LOWEST, HIGHEST, SPREAD, SLOPE, BEND, STEEPEST, SHARPEST = range(8)
+FAINT_SHARE, LEAST_SIZE = 0.03, 1e-4
+"""Sizes below this share of their mean, or below this many spreads of the series, are all alike."""
+COLUMNS = 8
+MEAN, LOWEST, HIGHEST, SPREAD, SLOPE, BEND, STEEPEST, SHARPEST = range(COLUMNS)
 
 
 def stride_of(length: int) -> int:
@@ -23,19 +26,20 @@ def stride_of(length: int) -> int:
 
 def statistics(values: Floats, lengths: list[int]) -> Iterator[Floats]:
     """For each length, doubling, the amplitude and roughness of every window: one column per name above."""
-    summary, width = _pairs(values), 2
+    summary, width = np.empty((len(values) // 2, COLUMNS)), 2
+    _pairs(values, summary)
     for length in lengths:
         while width < stride_of(length):
             summary, width = _merged(summary, 2, 2), 2 * width
         windows = _merged(summary, STEPS, 1)
-        windows[:, SPREAD] = np.sqrt(np.maximum(windows[:, SPREAD] - windows[:, MEAN] ** 2, 0))
+        variance = windows[:, SPREAD] - windows[:, MEAN] ** 2
+        np.sqrt(variance.clip(min=0, out=variance), out=windows[:, SPREAD])
         yield windows
 
 
 @kernel
-def _pairs(values: Floats) -> Floats:
+def _pairs(values: Floats, summary: Floats) -> None:
     """Each two rows as a window. `SPREAD` holds the mean square until the windows are whole."""
-    summary = np.empty((len(values) // 2, 8))
     for pair in range(len(summary)):
         one, two = values[2 * pair], values[2 * pair + 1]
         previous, following = values[max(2 * pair - 1, 0)], values[min(2 * pair + 2, len(values) - 1)]
@@ -45,44 +49,52 @@ def _pairs(values: Floats) -> Floats:
         summary[pair, LOWEST], summary[pair, HIGHEST] = min(one, two), max(one, two)
         summary[pair, SLOPE], summary[pair, STEEPEST] = (into + within) / 2, max(into, within)
         summary[pair, BEND], summary[pair, SHARPEST] = (bend + next_bend) / 2, max(bend, next_bend)
-    return summary
+
+
+def _merged(summary: Floats, count: int, stride: int) -> Floats:
+    """The summaries of `count` neighbours at a time."""
+    _merge(summary, count, stride, merged := np.empty(((len(summary) - count) // stride + 1, COLUMNS)))
+    return merged
 
 
 @kernel
-def _merged(summary: Floats, count: int, stride: int) -> Floats:
-    """The summaries of `count` neighbours at a time."""
-    merged = np.zeros(((len(summary) - count) // stride + 1, 8))
+def _merge(summary: Floats, count: int, stride: int, merged: Floats) -> None:
     for index in range(len(merged)):
-        merged[index, LOWEST], merged[index, HIGHEST] = np.inf, -np.inf
+        for column in range(COLUMNS):
+            merged[index, column] = np.inf if column == LOWEST else -np.inf if column == HIGHEST else 0.0
         for part in range(index * stride, index * stride + count):
             merged[index, LOWEST] = min(merged[index, LOWEST], summary[part, LOWEST])
             for column in (HIGHEST, STEEPEST, SHARPEST):
                 merged[index, column] = max(merged[index, column], summary[part, column])
             for column in (MEAN, SPREAD, SLOPE, BEND):
                 merged[index, column] += summary[part, column] / count
-    return merged
 
 
 def character(windows: Floats) -> Points:
     """Statistics made comparable. Sizes count by their logarithms, so that too quiet is as far off as too wild."""
     points = np.ascontiguousarray(windows.T, dtype=np.float32)
     sizes = points[SPREAD:]
-    np.log(sizes + (0.03 * sizes.mean(axis=1, keepdims=True) + 1e-4), out=sizes)
+    sizes += FAINT_SHARE * sizes.mean(axis=1, keepdims=True) + LEAST_SIZE
+    np.log(sizes, out=sizes)
     points -= points.mean(axis=1, keepdims=True)
-    points /= points.std(axis=1, keepdims=True) + 1e-4
+    points /= np.sqrt(np.einsum("ij,ij->i", points, points, dtype=np.float64) / len(windows))[:, None] + LEAST_SIZE
     return np.ascontiguousarray(points.T)
 
 
-@kernel
 def outlines(sums: Floats, starts: Ints, length: int, floor: float) -> Points:
     """Windows pooled to a few values less their mean, from the series' running sums.
 
     With a `floor` above zero they are scaled to one size as well, unless they are fainter than that.
     """
+    _outline(sums, starts, length, floor, points := np.empty((len(starts), min(length, OUTLINE_SIZE)), np.float32))
+    return points
+
+
+@kernel
+def _outline(sums: Floats, starts: Ints, length: int, floor: float, points: Points) -> None:
     size = min(length, OUTLINE_SIZE)
     width = length // size
     per_row = 1 / width
-    points = np.empty((len(starts), size), np.float32)
     for index, start in enumerate(starts):
         mean, power = (sums[start + length] - sums[start]) / length, 0.0
         for part in range(size):
@@ -94,4 +106,3 @@ def outlines(sums: Floats, starts: Ints, length: int, floor: float) -> Points:
             gain = 1 / np.sqrt(power / size + floor * floor)
             for part in range(size):
                 points[index, part] *= gain
-    return points

@@ -121,16 +121,16 @@ def _summed(by_length: dict[int, Floats]) -> Floats:
     """The sum over all lengths, spread from the coarsest down to single rows."""
     total, *finer = (by_length[length] for length in sorted(by_length, reverse=True))
     for share in finer:
-        total = _spread_onto(share, total)
+        coarse, total = total, share.copy()
+        _spread_onto(total, coarse)
     return total
 
 
 @kernel
-def _spread_onto(fine: Floats, coarse: Floats) -> Floats:
-    """The sum of two curves, one of which has half as many values and is interpolated."""
-    total, last = np.empty(len(fine)), len(coarse) - 1
+def _spread_onto(fine: Floats, coarse: Floats) -> None:
+    """Add a curve with half as many values, by interpolation."""
+    last = len(coarse) - 1
     for index in range(len(fine)):
         nearest = index // 2
         next_nearest = nearest + 1 if index % 2 else max(nearest - 1, 0)
-        total[index] = fine[index] + 0.75 * coarse[min(nearest, last)] + 0.25 * coarse[min(next_nearest, last)]
-    return total
+        fine[index] += 0.75 * coarse[min(nearest, last)] + 0.25 * coarse[min(next_nearest, last)]

@@ -27,7 +27,8 @@ LEAST_UNIT, LEAST_ROW_UNIT = 1e-3, 0.3
 
 def add_squares(total: Floats, curve: Curve, weight: float, reference: int) -> None:
     """Add the curve's squared height above its median, in its own unit, to `total`."""
-    height, peaks = _heights(curve.values, median(sampled(curve.values)), 1 if curve.length == 1 else STEPS)
+    height, peaks = np.empty(len(total)), np.empty(PARTS)
+    _heights(curve.values, median(sampled(curve.values)), height, peaks)
     _add_squares(total, height, weight / _unit(height, sorted(peaks.tolist())[ROUTINE_RANK], curve, reference) ** 2)
 
 
@@ -40,7 +41,7 @@ def _unit(height: Floats, routine: float, curve: Curve, reference: int) -> float
     quartile, high = quantiles(sampled(height), (0.75, 0.99))
     # Among single rows even the routine peaks may be incidents, and frequent ones.
     routine = min(max(routine, 0.0), 2 * high if curve.length == 1 else math.inf)
-    spread = math.sqrt(variance(np.minimum(height, routine)))
+    spread = math.sqrt(variance(height, routine))
     normal = height[: max(reference // stride_of(curve.length) - STEPS, 0)]
     unit = PEAK_WEIGHT * (max(normal.max(), 0.0) if len(normal) else routine) + SPREAD_WEIGHT * spread
     if curve.length == 1:
@@ -50,9 +51,9 @@ def _unit(height: Floats, routine: float, curve: Curve, reference: int) -> float
 
 
 @kernel
-def _heights(values: Floats, centre: float, covering: int) -> tuple[Floats, Floats]:
+def _heights(values: Floats, centre: float, height: Floats, peaks: Floats) -> None:
     """Each stretch's mean height among the windows that cover it, and the peak of each of `PARTS` equal parts."""
-    height, peaks = np.empty(len(values) + covering - 1), np.empty(PARTS)
+    covering = len(height) - len(values) + 1
     for part in range(PARTS):
         peaks[part] = -np.inf
         for stretch in range(part * len(height) // PARTS, (part + 1) * len(height) // PARTS):
@@ -62,7 +63,6 @@ def _heights(values: Floats, centre: float, covering: int) -> tuple[Floats, Floa
                 total += 0.0 if np.isnan(value) else value - centre
             height[stretch] = total / covering
             peaks[part] = max(peaks[part], height[stretch])
-    return height, peaks
 
 
 @kernel

@@ -17,8 +17,9 @@ INDEX_BITS = 15
 """The windows that found no good match are compared again, with up to 2 ** INDEX_BITS."""
 SECOND_LOOKS = 512
 SECOND_LOOK_SHARE = 0.02
-LOOSENESS_DAMPING = 0.6
-"""Keeps a neighbour that happens to have a perfect match from inflating the ratio."""
+WINDOWS_AT_ONCE = 16_384
+LOOSENESS_DAMPING, LEAST_LOOSENESS = 0.6, 1e-3
+"""Keep a neighbour that happens to have a perfect match from inflating the ratio."""
 INDEX_MASK = (1 << INDEX_BITS) - 1
 
 
@@ -33,11 +34,16 @@ class Search:
 
     def nearest(self, candidates: Ints, sample: int = SAMPLE_WINDOWS, only: Ints | None = None) -> tuple[Floats, Ints]:
         """The distance to the nearest of `sample` of the candidates that does not overlap, and where that starts."""
-        starts = (np.arange(self.count) if only is None else only) * stride_of(self.length)
-        others = candidates[scattered(len(candidates), sample)]
-        points = self.describe(starts)
-        block = aligned((points.shape[1] + 1) * WIDTH, np.float32)
-        return _nearest(points, starts, self.describe(others), others, self.length, block)
+        count, others = self.count if only is None else len(only), candidates[scattered(len(candidates), sample)]
+        described = self.describe(others)
+        block = aligned((described.shape[1] + 1) * WIDTH, np.float32)
+        distances, neighbours = np.empty(count), np.empty(count, np.int64)
+        for first in range(0, count, WINDOWS_AT_ONCE):
+            some = slice(first, min(first + WINDOWS_AT_ONCE, count))
+            starts = (np.arange(some.start, some.stop) if only is None else only[some]) * stride_of(self.length)
+            points = self.describe(starts)
+            _nearest(points, starts, described, others, self.length, block, distances[some], neighbours[some])
+        return distances, neighbours
 
     def distances(self, candidates: Ints) -> tuple[Floats, Floats]:
         """How uncommon each window is, and how unique.
@@ -49,21 +55,29 @@ class Search:
         unique = uncommon.copy()
         looks = max(SECOND_LOOKS, int(SECOND_LOOK_SHARE * len(unique)))
         if len(candidates) > SAMPLE_WINDOWS:
-            worst = np.argpartition(-uncommon, min(looks, len(unique) - 1))[:looks]
+            worst = np.argpartition(uncommon, max(len(unique) - looks, 0))[-looks:]
             unique[worst], neighbour[worst] = self.nearest(candidates, INDEX_MASK + 1, worst)
-        own = moving_mean(uncommon, 1)[np.minimum(neighbour // stride_of(self.length), len(unique) - 1)]
-        return uncommon, unique / (own + LOOSENESS_DAMPING * own.sum() / len(own) + 1e-3)
+        neighbour //= stride_of(self.length)
+        own = moving_mean(uncommon, 1).take(neighbour, mode="clip")
+        own += LOOSENESS_DAMPING * own.sum() / len(own) + LEAST_LOOSENESS
+        return uncommon, np.divide(unique, own, out=unique)
 
 
 @kernel
 def _nearest(
-    points: Points, starts: Ints, others: Points, other_starts: Ints, length: int, block: Points
-) -> tuple[Floats, Ints]:
+    points: Points,
+    starts: Ints,
+    others: Points,
+    other_starts: Ints,
+    length: int,
+    block: Points,
+    distances: Floats,
+    neighbours: Ints,
+) -> None:
     """`block` is room for `WIDTH` points and their squares, axis by axis.
 
     Nearness is minus the squared distance, with the neighbour's index in its lowest bits, so one maximum finds both.
     """
-    distances, neighbours = np.empty(len(points)), np.empty(len(points), np.int64)
     axes, last = points.shape[1], len(others) - 1
     mask, overlapping = np.int32(INDEX_MASK), np.int32(2 * length - 1)
     squares = np.empty(len(others), np.float32)
@@ -101,4 +115,3 @@ def _nearest(
             # Rounding can take an exact match a little below zero. Infinity means that all others overlap.
             distances[top + lane] = np.sqrt(np.float64(square)) if 0 < square < np.inf else 0.0
             neighbours[top + lane] = other_starts[bits & mask]
-    return distances, neighbours

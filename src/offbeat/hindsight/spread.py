@@ -3,6 +3,7 @@
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
+from offbeat.compiled import kernel
 from offbeat.smoothing import quantiles, sampled
 
 LEVEL_BINS = 24
@@ -33,20 +34,31 @@ def noise_factor(residual: Floats, guide: Floats, clock: Ints, periods: tuple[fl
         keys.append((clock * (bins / period)).astype(np.int64) % bins)
     factor = np.ones(len(size))
     for key in keys:
-        factor *= _bin_factors(np.minimum(size / factor, LARGEST_RATIO), key)[key]
-    return np.maximum(factor, LEAST_FACTOR)
+        _refine(factor, size, key, int(key.max()) + 1)
+    return factor.clip(min=LEAST_FACTOR, out=factor)
 
 
-def _bin_factors(size: Floats, key: Ints) -> Floats:
-    """Each bin's mean over the mean of all, shrunk by as much of their scatter as chance explains (James and Stein)."""
-    present = ~np.isnan(size)
-    bins, size, key = int(key.max()) + 1, size[present], key[present]
-    if not np.any(size > 1e-12):
-        return np.ones(bins)
-    counts, mean = np.bincount(key, minlength=bins) + 1, float(size.mean())
-    excess = (np.bincount(key, size, minlength=bins) + mean) / counts / mean - 1
+def _refine(factor: Floats, size: Floats, key: Ints, bins: int) -> None:
+    """Multiply by each bin's mean over the mean of all, shrunk by what chance explains (James and Stein)."""
+    counts, sums, squares = moments = np.zeros((3, bins))
+    _tally(size, factor, key, moments)
+    if not sums.sum() > 1e-12:
+        return
+    mean = sums.sum() / counts.sum()
+    variance, counts = squares.sum() / counts.sum() - mean**2, counts + 1
+    excess = (sums + mean) / counts / mean - 1
     # Twice the variance of independent rows, as neighbours' noise is seldom that.
-    chance = 2 * float(size.var()) / mean**2 / counts
-    real = max(float(np.average(excess**2 - chance, weights=counts)), 0.0)
-    factors: Floats = 1 + excess * real / (real + chance + 1e-12)
-    return factors
+    chance = 2 * max(variance, 0.0) / mean**2 / counts
+    real = max((excess**2 - chance) @ counts / counts.sum(), 0.0)
+    factor *= (1 + excess * real / (real + chance + 1e-12))[key]
+
+
+@kernel
+def _tally(size: Floats, factor: Floats, key: Ints, moments: Floats) -> None:
+    """For each bin, the count, the sum and the sum of squares of the sizes that the factor leaves."""
+    for row in range(len(size)):
+        if not np.isnan(size[row]):
+            left = min(size[row] / factor[row], LARGEST_RATIO)
+            moments[0, key[row]] += 1
+            moments[1, key[row]] += left
+            moments[2, key[row]] += left * left

@@ -30,7 +30,8 @@ MARGIN = 1.7
 def sustained_spans(z: Floats) -> list[Span]:
     filled, carried = np.nan_to_num(z), max(memory(z), 0.0)
     shock = SHOCK_SIGMAS * max(sigma_of(sampled(filled[1:] - carried * filled[:-1]), 0.95), LEAST_SHOCK_SIGMA)
-    bounded = np.clip(_without_shocks(filled, carried, shock), -BOUND, BOUND)
+    _without_shocks(filled, carried, shock, bounded := np.zeros(len(z)))
+    bounded.clip(-BOUND, BOUND, out=bounded)
     known = (~np.isnan(z)).astype(np.float64)
     spans = []
     for length in (length for length in LENGTHS if FEWEST_WINDOWS * length <= known.sum()):
@@ -55,12 +56,10 @@ def sustained_spans(z: Floats) -> list[Span]:
 
 
 @kernel
-def _without_shocks(z: Floats, carried: float, limit: float) -> Floats:
+def _without_shocks(z: Floats, carried: float, limit: float, calmed: Floats) -> None:
     """The residuals with each fresh shock cut to `limit`, so that one wild step and its slow decay are no stretch."""
-    calmed = np.zeros(len(z))
     for row in range(1, len(z)):
         calmed[row] = carried * calmed[row - 1] + min(max(z[row] - carried * z[row - 1], -limit), limit)
-    return calmed
 
 
 def _strongest(spans: list[Span], rows: int) -> list[Span]:

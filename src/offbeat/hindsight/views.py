@@ -9,11 +9,13 @@ from offbeat.arrays import Floats, Ints
 from offbeat.hindsight import descriptions
 from offbeat.hindsight.descriptions import BEND, SPREAD, STEPS, stride_of
 from offbeat.hindsight.neighbours import Search
-from offbeat.smoothing import median, quantile, quantiles, running_sums, sampled
+from offbeat.smoothing import median, quantile, quantiles, running_sums, sampled, scattered
 
 LENGTHS = (8, 16, 32, 64, 128, 256, 512)
 ALIGNMENTS = 32
 """A neighbour may start at this many places per length, so that outlines line up."""
+MOST_CANDIDATES = 1 << 18
+"""Far more than any search draws from them, even after most are ruled out."""
 FAINT = 0.01
 """The noise floor of shapes, in spreads of the series: fainter wiggles all look flat."""
 LARGEST_UNREST = 5.0
@@ -69,7 +71,9 @@ def _tamed(values: Floats) -> Floats:
     low, high = quantiles(sampled(values), (0.005, 0.995))
     reach = WILD * max(high - low, 1.0)
     inside = np.clip(values, low, high)
-    return inside + reach * np.arcsinh((values - inside) / reach)
+    wild = np.flatnonzero(values != inside)
+    inside[wild] += reach * np.arcsinh((values[wild] - inside[wild]) / reach)
+    return inside
 
 
 class Windows:
@@ -77,6 +81,7 @@ class Windows:
 
     def __init__(self, length: int, sums: Floats, statistics: Floats, lacking: Floats) -> None:
         self._length, self._stride, self._sums = length, stride_of(length), sums
+        self._fine_stride = max(length // ALIGNMENTS, 1)
         # A window that lacks clearly more rows than most do is largely made up, and proves nothing.
         self._holes = lacking > 2 * quantile(sampled(lacking), 0.2) + 0.05
         self._characters = descriptions.character(statistics)
@@ -85,9 +90,9 @@ class Windows:
 
     def among_all(self, reference: int) -> Iterator[Curve]:
         """Windows like no other: in character, in outline, or in form (outline whatever its size); and flat ones."""
-        whole, aligned = self._candidates(self._stride), self._candidates(max(self._length // ALIGNMENTS, 1))
+        whole, aligned = self._candidates(self._stride), self._candidates(self._fine_stride)
         uncommon, unique = self._by_character().distances(whole)
-        normal = whole[whole + self._length <= reference]
+        normal = self._candidates(self._stride, reference)
         yield self._curve("character", self._by_character().nearest(normal)[0] if len(normal) > 3 * STEPS else uncommon)
         yield self._curve("unique character", unique)
         yield self._curve("unique outline", self._by_outline(0.0).distances(aligned)[1])
@@ -106,14 +111,16 @@ class Windows:
             load = unrest[np.minimum(first + reach, len(unrest) - 1)] - unrest[first]
             return starts[load <= quantile(sampled(load), CALM_SHARE)]
 
-        aligned = calm(self._candidates(max(self._length // ALIGNMENTS, 1)))
+        aligned = calm(self._candidates(self._fine_stride))
         yield self._curve("calm outline", self._by_outline(0.0).nearest(aligned, CALM_WINDOWS)[0])
         if reference < 4 * self._length:
             whole = calm(self._candidates(self._stride))
             yield self._curve("calm character", self._by_character().nearest(whole, CALM_WINDOWS)[0])
 
-    def _candidates(self, stride: int) -> Ints:
-        starts = np.arange(0, (len(self._holes) - 1) * self._stride + 1, stride)
+    def _candidates(self, stride: int, stop: float = np.inf) -> Ints:
+        """The starts of windows that may serve as neighbours, and that end by the row `stop`."""
+        last = int(min((len(self._holes) - 1) * self._stride, stop - self._length))
+        starts = scattered(max(last // stride + 1, 0), MOST_CANDIDATES) * stride
         return starts[~self._holes[starts // self._stride]] if self._holes.any() else starts
 
     def _by_character(self) -> Search:

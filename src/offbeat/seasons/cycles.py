@@ -15,6 +15,8 @@ VOTES = 2 * REACH
 TURNS = np.array([side * cycles for cycles in range(1, VOTES + 1) for side in (-1, 1)])
 """The other cycles, nearest first. Those beyond the reach stand in for missing ones."""
 QUORUM = 3
+SHARP = 4
+"""Smoothing would move the rows at an edge by over this many times what it moves a typical row."""
 ABSENT = np.inf
 """Stands for a missing vote, as it sorts last."""
 
@@ -23,12 +25,12 @@ def seasonal_part(detrended: Floats, periods: tuple[float, ...]) -> Floats:
     """The sum of the seasons, each fitted to what the shorter ones left."""
     total = np.zeros(len(detrended))
     for period in periods:
-        left = detrended - total
         longer = max((other for other in periods if other > period and other % period == 0), default=0)
+        left = detrended if period == periods[0] else detrended - total
         if not longer or period % 1:
             if max(periods) > VOTES * period:
                 # The votes of weeks would follow the year's slow course, and with it any step, but with a lag.
-                left -= moving_mean(left, int(period / 2))
+                left = left - moving_mean(left, int(period / 2))
             total += foretold(left, period, outvote=True)
         elif len(left) < ENOUGH_CYCLES * longer:
             # One profile for all cycles, so that what it leaves still repeats exactly with the longer season.
@@ -54,8 +56,14 @@ def foretold(values: Floats, period: float, *, outvote: bool) -> Floats:
 def _softened(profile: Floats, reach: int) -> Floats:
     """A moving mean that keeps sharp edges."""
     smooth = moving_mean(profile, reach)
-    detail = np.abs(profile - smooth)
-    return np.where(detail > 4 * detail.mean(), profile, smooth)
+    _keep_edges(profile, smooth, SHARP * distance(profile, smooth) / len(profile))
+    return smooth
+
+
+@kernel
+def _keep_edges(profile: Floats, smooth: Floats, limit: float) -> None:
+    for row in range(len(profile)):
+        smooth[row] = profile[row] if abs(profile[row] - smooth[row]) > limit else smooth[row]
 
 
 def other_cycles(values: Floats, period: float, outvote: bool) -> Floats:
@@ -64,15 +72,15 @@ def other_cycles(values: Floats, period: float, outvote: bool) -> Floats:
     A row never explains itself, so residuals keep their true size. But one or two other cycles cannot outvote an
     anomaly among them, which would echo; with `outvote`, the row itself and then zero make up a vote of three.
     """
-    margin = np.full(WIDTH, ABSENT)
-    padded = np.fmin(np.concatenate([margin, values, margin]), ABSENT)
-    return _vote(padded, np.rint(TURNS * period).astype(np.int64), outvote, aligned(VOTES * WIDTH, np.float64))
+    padded, profile = np.full(len(values) + 2 * WIDTH, ABSENT), np.empty(len(values))
+    np.fmin(values, ABSENT, out=padded[WIDTH:-WIDTH])
+    _vote(padded, np.rint(TURNS * period).astype(np.int64), outvote, aligned(VOTES * WIDTH, np.float64), profile)
+    return profile
 
 
 @kernel
-def _vote(padded: Floats, shifts: Ints, outvote: bool, votes: Floats) -> Floats:
+def _vote(padded: Floats, shifts: Ints, outvote: bool, votes: Floats, profile: Floats) -> None:
     """`WIDTH` rows vote at a time, each in a lane of `votes`, whose ranks are kept sorted."""
-    profile = np.empty(len(padded) - 2 * WIDTH)
     nobody = load(padded, 0)
     for start in range(0, len(profile), WIDTH):
         for rank in range(VOTES):
@@ -94,7 +102,6 @@ def _vote(padded: Floats, shifts: Ints, outvote: bool, votes: Floats) -> Floats:
             for rank in range(count // 3, count - count // 3):
                 total += votes[rank * WIDTH + lane]
             profile[start + lane] = total / max(count - count // 3 * 2, 1)
-    return profile
 
 
 @helper(counted=False)
