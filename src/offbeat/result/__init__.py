@@ -1,7 +1,7 @@
 """What `detect` and `Monitor.update` return."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,12 @@ Deferred = pl.DataFrame | Callable[[], pl.DataFrame]
 
 Selection = Callable[[Collection[str]], pl.DataFrame]
 """Builds a table for some series alone."""
+
+
+@lru_cache(maxsize=16)
+def _empty_pandas(schema: tuple[tuple[str, pl.DataType], ...]) -> Any:
+    """Most updates of a monitor have no events, and converting even an empty table takes longer than the update."""
+    return pl.DataFrame(schema=schema).to_pandas()
 
 
 class Result:
@@ -127,7 +133,9 @@ class Result:
         return judged.group_by("series").agg(start=pl.min("time"), end=pl.max("time"), steps=pl.len() - 1)
 
     def _native(self, table: pl.DataFrame) -> Table:
-        return table.to_pandas() if self._pandas else table
+        if not self._pandas:
+            return table
+        return table.to_pandas() if table.height else _empty_pandas(tuple(table.schema.items())).copy()
 
     def __getstate__(self) -> dict[str, Any]:
         """For a result that leaves a worker process: the tables travel, and not the functions that build them."""
