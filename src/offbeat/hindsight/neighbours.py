@@ -8,7 +8,7 @@ import numpy as np
 from offbeat.arrays import Floats, Ints
 from offbeat.compiled import kernel
 from offbeat.hindsight.descriptions import Points, stride_of
-from offbeat.lanes import WIDTH, aligned, larger_outside, load, plus, store, tag_alike, times_plus
+from offbeat.lanes import WIDTH, aligned, larger, larger_outside, load, plus, store, tag_alike, times_plus
 from offbeat.smoothing import moving_mean, scattered
 
 SAMPLE_WINDOWS = 1024
@@ -55,7 +55,7 @@ class Search:
         unique = uncommon.copy()
         looks = max(SECOND_LOOKS, int(SECOND_LOOK_SHARE * len(unique)))
         if len(candidates) > SAMPLE_WINDOWS:
-            worst = np.argpartition(uncommon, max(len(unique) - looks, 0))[-looks:]
+            worst = np.sort(np.argpartition(uncommon, max(len(unique) - looks, 0))[-looks:])
             unique[worst], neighbour[worst] = self.nearest(candidates, INDEX_MASK + 1, worst)
         neighbour //= stride_of(self.length)
         own = moving_mean(uncommon, 1).take(neighbour, mode="clip")
@@ -94,20 +94,24 @@ def _nearest(
                 block[axis * WIDTH + lane] = 2 * points[point, axis]
                 square -= points[point, axis] * points[point, axis]
             block[axes * WIDTH + lane], block_starts[lane], best[lane] = square, starts[point], -np.inf
-        found = load(best, 0)
-        # Three others at a time share each load of the block, and just fit into sixteen registers of eight numbers.
-        for one in range(0, len(others), 3):
-            two, three = min(one + 1, last), min(one + 2, last)
+        found, earliest, latest = load(best, 0), block_starts.min() - length, block_starts.max() + length
+        # Two others at a time share each load of the block. Three would not fit into the registers of AVX2.
+        for index in range(0, len(others), 2):
+            one, two = np.uint64(index), np.uint64(min(index + 1, last))
             own = load(block, axes * WIDTH)
-            to_one, to_two, to_three = plus(own, squares[one]), plus(own, squares[two]), plus(own, squares[three])
+            to_one, to_two = plus(own, squares[one]), plus(own, squares[two])
             for axis in range(axes):
                 column = load(block, axis * WIDTH)
                 to_one = times_plus(column, others[one, axis], to_one)
                 to_two = times_plus(column, others[two, axis], to_two)
-                to_three = times_plus(column, others[three, axis], to_three)
-            for other, nearness in ((one, to_one), (two, to_two), (three, to_three)):
-                rival, first = tag_alike(nearness, mask, np.int32(other)), np.int32(other_starts[other] - length + 1)
-                found = larger_outside(found, rival, load(block_starts, 0), first, overlapping)
+            for other, nearness in ((one, to_one), (two, to_two)):
+                rival, start = tag_alike(nearness, mask, np.int32(other)), other_starts[other]
+                if earliest < start < latest:
+                    found = larger_outside(
+                        found, rival, load(block_starts, 0), np.int32(start - length + 1), overlapping
+                    )
+                else:
+                    found = larger(found, rival)
         store(best, 0, found)
         for lane in range(min(WIDTH, len(points) - top)):
             bits = np.float32(best[lane]).view(np.int32)
