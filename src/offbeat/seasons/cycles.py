@@ -4,7 +4,7 @@ import numpy as np
 
 from offbeat.arrays import Floats, Ints
 from offbeat.compiled import helper, kernel
-from offbeat.lanes import WIDTH, Lanes, aligned, larger, load, replaced, smaller, store
+from offbeat.lanes import WIDTH, aligned, larger, load, replaced, smaller, store
 from offbeat.smoothing import cells, distance, middles, moving_mean
 
 REACH = 7
@@ -19,6 +19,7 @@ SHARP = 4
 """Smoothing would move the rows at an edge by over this many times what it moves a typical row."""
 ABSENT = np.inf
 """Stands for a missing vote, as it sorts last."""
+ABSTENTION = np.zeros(WIDTH)
 
 
 def seasonal_part(detrended: Floats, periods: tuple[float, ...]) -> Floats:
@@ -74,49 +75,50 @@ def other_cycles(values: Floats, period: float, outvote: bool) -> Floats:
     """
     padded, profile = np.full(len(values) + 2 * WIDTH, ABSENT), np.empty(len(values))
     np.fmin(values, ABSENT, out=padded[WIDTH:-WIDTH])
-    _vote(padded, np.rint(TURNS * period).astype(np.int64), outvote, aligned(VOTES * WIDTH, np.float64), profile)
+    votes = aligned((VOTES + 1) * WIDTH, np.float64)
+    _vote(padded, np.rint(TURNS * period).astype(np.int64), outvote, votes, profile)
     return profile
 
 
 @kernel
 def _vote(padded: Floats, shifts: Ints, outvote: bool, votes: Floats, profile: Floats) -> None:
-    """`WIDTH` rows vote at a time, each in a lane of `votes`, whose ranks are kept sorted."""
+    """`WIDTH` rows vote at a time, each in a lane of `votes`, whose ranks from 1 up are kept sorted."""
     nobody = load(padded, 0)
+    store(votes, 0, smaller(nobody, -ABSENT))
     for start in range(0, len(profile), WIDTH):
-        for rank in range(VOTES):
+        for rank in range(1, VOTES + 1):
             store(votes, rank * WIDTH, nobody)
         cast = 0
         for shift in shifts:
             if -WIDTH < start + shift < len(profile):
                 cast += 1
-                _cast(load(padded, WIDTH + start + shift), votes, min(cast, VOTES))
+                _cast(padded, WIDTH + start + shift, votes, min(cast, VOTES))
                 if cast == VOTES and _is_full(votes):
                     break
         if outvote:
-            _cast(load(padded, WIDTH + start), votes, QUORUM)
-            _cast(smaller(nobody, 0.0), votes, QUORUM)
+            _cast(padded, WIDTH + start, votes, QUORUM)
+            _cast(ABSTENTION, 0, votes, QUORUM)
         for lane in range(min(WIDTH, len(profile) - start)):
             count, total = min(cast + 2, VOTES), 0.0
-            while count and votes[(count - 1) * WIDTH + lane] == ABSENT:
+            while count and votes[np.uint64(count * WIDTH + lane)] == ABSENT:
                 count -= 1
-            for rank in range(count // 3, count - count // 3):
-                total += votes[rank * WIDTH + lane]
+            for rank in range(count // 3 + 1, count - count // 3 + 1):
+                total += votes[np.uint64(rank * WIDTH + lane)]
             profile[start + lane] = total / max(count - count // 3 * 2, 1)
 
 
 @helper(counted=False)
-def _cast(ballot: Lanes, votes: Floats, wanted: int) -> None:
-    """Sort a ballot into the lanes that have fewer than `wanted` votes."""
-    rising = replaced(ballot, ABSENT, load(votes, (wanted - 1) * WIDTH), ABSENT)
-    for rank in range(wanted):
-        standing = load(votes, rank * WIDTH)
-        store(votes, rank * WIDTH, smaller(standing, rising))
-        rising = larger(standing, rising)
+def _cast(ballots: Floats, first: int, votes: Floats, wanted: int) -> None:
+    """Sort a row of ballots into the lanes that have fewer than `wanted` votes."""
+    ballot = replaced(load(ballots, first), ABSENT, load(votes, wanted * WIDTH), ABSENT)
+    # Storing a bare minimum over its own operand would compile to masked stores, which are slow on some processors.
+    for place in range(wanted * WIDTH, 0, -WIDTH):
+        store(votes, place, larger(smaller(ballot, load(votes, place)), load(votes, place - WIDTH)))
 
 
 @helper(counted=False)
 def _is_full(votes: Floats) -> bool:
     lacking = 0
     for lane in range(WIDTH):
-        lacking += votes[(VOTES - 1) * WIDTH + lane] == ABSENT
+        lacking += votes[VOTES * WIDTH + lane] == ABSENT
     return lacking == 0
