@@ -8,6 +8,9 @@ from offbeat.arrays import Flags, Floats, Ints
 Kind = Literal["point", "contextual", "collective", "change", "gap"]
 Direction = Literal["up", "down", "both"]
 
+THREAD_ROWS = 5_000
+"""A shorter series spends its time in Python, where threads only hinder each other."""
+
 
 def direction_of(value: float, expected: float) -> Direction:
     return "up" if value > expected else "down"

@@ -14,9 +14,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 from offbeat.detection.job import Job, Judged
+from offbeat.verdict import THREAD_ROWS
 
-_THREAD_ROWS = 5_000
-"""Series of at least this length gain from threads."""
 _HELPER_ROWS = 500_000
 """Series longer than this gain nothing more from processes."""
 _SECONDS_PER_HELPER = 0.5
@@ -68,7 +67,7 @@ class Crew:
             done.set_result(job.judge())
             return done
         rows_each = len(job.ticks) / len(job.names)
-        if self._helpers is None and not self._is_threaded and rows_each >= _THREAD_ROWS:
+        if self._helpers is None and not self._is_threaded and rows_each >= THREAD_ROWS:
             self._is_threaded = True
             for seat in range(1, self._size):
                 self._seats.put(seat)

@@ -16,6 +16,7 @@ from offbeat.hindsight.model import LOCAL_ROWS, Model
 from offbeat.hindsight.views import Curve, Windows
 from offbeat.scale import rolling_median
 from offbeat.smoothing import memory, running_sums, sampled, sigma_of
+from offbeat.verdict import THREAD_ROWS
 
 SHAPE_WEIGHTS = {
     "character": 1.5,
@@ -36,8 +37,6 @@ OUTLIER_HALF = 14.0
 LEAST_SUDDEN_SIGMA = 0.01
 LARGEST_SQUARE = 1e6
 """Caps the evidence that tells calm stretches from others, so that its running sums stay exact."""
-THREAD_ROWS = 10_000
-"""A shorter series spends its time in Python, where threads only hinder each other."""
 
 
 @dataclass(frozen=True)
