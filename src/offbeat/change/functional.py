@@ -21,7 +21,7 @@ _EDGE, _START, _MEAN, _TOTAL = range(4)
 # Noise needs a few dozen pieces. A noiseless trend needs one for each row of a segment, so another search suits it.
 _MAX_PIECES = 256
 # The rows looked at on each side of a start. They affect speed alone.
-_BEHIND, _AHEAD = 8, 32
+_BEHIND, _AHEAD = 8, 20
 
 
 def mean_changes(values: Floats, penalty: float) -> list[int] | None:
