@@ -5,7 +5,7 @@ import polars as pl
 from scipy.signal import lfilter
 
 DAY = 288
-KINDS = ("plain", "seasonal", "autocorrelated", "heavy", "bursty", "growing", "mixed")
+KINDS = ("plain", "seasonal", "autocorrelated", "heavy", "bursty", "growing", "mixed", "shifts")
 
 
 def system(kind="plain", rows=8000, channels=5, seed=0):
@@ -19,6 +19,9 @@ def system(kind="plain", rows=8000, channels=5, seed=0):
         values = lfilter([0.44], [1, -0.9], values, axis=0)
     if kind == "bursty":
         values /= np.sqrt(rng.chisquare(4, (rows, 1)) / 4)
+    if kind == "shifts":
+        busy = np.arange(rows)[:, None] % DAY < DAY / 3
+        values = np.where(busy, 20 + 4 * values, values)
     if kind in ("seasonal", "autocorrelated", "growing", "mixed"):
         values += 5 * np.sin(2 * np.pi * (np.arange(rows)[:, None] / DAY + rng.random(channels)))
     if kind == "growing":

@@ -27,6 +27,9 @@ WHOLE_ENOUGH = 0.97
 """A whole number of rows is by far the likeliest period, so it wins with this share of the best one's strength."""
 PHASE_TRIM, WILD_CYCLE = 0.34, 10
 """A profile averages the middle third of each phase; a cycle counts as at most this many times as noisy as most."""
+LOUD_SWELL, QUIETEST = 0.5, 0.8
+"""Quiet hours count as usual ones, or any blip at night would be an event. But where the noise swells by over this
+share, the busy hours would then pass for incidents, so quiet ones count as down to this loud."""
 TREND_CELLS = 32
 CLEAR_TREND, REFERENCE_LEEWAY = 3.0, 1.5
 """A trend is this many times its own doubt, and the reference may stray from it by this many times its."""
@@ -43,6 +46,8 @@ class Seasons:
     profiles: Floats
     swells: Floats
     """Like `profiles`, but of the noise's size, as a share of its median: busy hours are noisier."""
+    quietest: Floats
+    """Each channel's least `loudness`."""
     slope: Floats
     """Each channel's rise per row."""
 
@@ -52,6 +57,7 @@ class Seasons:
         known = task.reference or len(task.values)
         clocks = [np.arange(len(task.values))] + ([] if task.local_rows is None else [task.local_rows])
         found, profiles, swells, slopes = [], [np.empty(0)], [np.empty(0)], []
+        quietest = np.ones(task.values.shape[1])
         for channel, column in enumerate(task.values.T):
             # A power of two loses no digits, and keeps the squares of any unit within the range of a float.
             unit = np.ldexp(1.0, np.frexp(quantile(np.abs(column), 0.99))[1] - 1)
@@ -63,23 +69,25 @@ class Seasons:
                     values -= _wave(profile, clocks[local], period)
                     found.append((channel, period, local))
                     profiles.append(unit * profile)
-                swells += _swells(left, periods, [clocks[local] for local, _ in seasons])
+                own = _swells(left, periods, [clocks[local] for local, _ in seasons])
+                quietest[channel] = QUIETEST if max(map(np.max, own)) > LOUD_SWELL else 1.0
+                swells += own
             slopes.append(unit * _lasting_slope(values, known))
         channels, lengths, local_flags = np.reshape(found, (-1, 3)).T
         layout = channels.astype(np.int64), lengths.copy(), local_flags.astype(np.int64)
-        return cls(*layout, np.hstack(profiles), np.hstack(swells), np.array(slopes))
+        return cls(*layout, np.hstack(profiles), np.hstack(swells), quietest, np.array(slopes))
 
     def at(self, rows: Ints, local_rows: Ints | None = None) -> Floats:
         """The seasons and trend of every channel on these rows."""
         return self._added(np.multiply.outer(rows, self.slope), self.profiles, rows, local_rows)
 
     def loudness(self, rows: Ints, local_rows: Ints | None = None) -> Floats:
-        """The size of every channel's noise on these rows, relative to its usual size. Never below 1."""
+        """The size of every channel's noise on these rows, relative to its usual size."""
         shape = len(rows), len(self.slope)
         if not self.swells.any():
             return np.broadcast_to(1.0, shape)
         total = self._added(np.ones(shape), self.swells, rows, local_rows)
-        return total.clip(1.0, out=total)
+        return total.clip(self.quietest, out=total)
 
     def _added(self, total: Floats, profiles: Floats, rows: Ints, local_rows: Ints | None) -> Floats:
         ends = np.cumsum(np.round(self.period).astype(np.int64))
