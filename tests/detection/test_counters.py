@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from detection_inputs import Plain, noise, said, spans, table, times
 
-from offbeat import detect
+from offbeat import Monitor, detect
 
 ROWS = np.arange(2000)
 
@@ -71,3 +71,16 @@ def test_other_rising_series_are_no_counters(values):
 
 def test_totals_by_the_day_need_a_reset():
     assert not said(detect(table(counter(resets=()), times(2000, minutes=1440)), method=Plain()), "counter")
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_a_disk_that_fills_and_is_often_cleaned_raises_no_storm(online):
+    rng = np.random.default_rng(0)
+    rises = rng.gamma(4, 5, 12_000)
+    cleaned = rng.random(12_000) < 0.01
+    rises[cleaned] = -rng.exponential(300, cleaned.sum())
+    rises[11_000] = -20_000
+    disk = table(1e5 + rises.cumsum(), times(12_000))
+    result = Monitor().update(disk) if online else detect(disk)
+    assert times(12_000)[11_000].item() in result.events["start"].to_list()
+    assert len(result.events) <= (12 if online else 2)

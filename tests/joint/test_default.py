@@ -46,6 +46,15 @@ def test_a_correlation_that_stays_flipped_is_a_change(reference):
     assert event["start"] == pytest.approx(6000, abs=15)
 
 
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_channels_that_wander_from_the_reference_raise_no_storm_and_hide_no_spike(seed):
+    values = system("plain", 16_000, 12, seed).cumsum(axis=0)
+    values[15_000, 3] += 20 * values[:, 3].std()
+    found = events(values, reference=6000, budget="1/8000 points")
+    assert len(found) <= 8
+    assert any(event["channels"][0] == "c3" and abs(event["start"] - 15_000) < 20 for event in found)
+
+
 def test_a_fault_in_one_channel_of_hundreds():
     values = system("plain", 4000, 200)
     values[3000:3060, 77] += 2 * values[:, 77].std()

@@ -37,14 +37,15 @@ class Rates:
                 self.values.reshape(self._totals.shape)[:, channel] = counter.rate
 
     def notes(self, channels: tuple[str, ...]) -> list[Note]:
-        return [
-            Note(
-                "counter",
-                f"{channels[channel] if channels else 'This'} is a counter, so its rate per {self._per} was judged; "
-                f"it had {counted(counter.resets, 'reset') if counter.resets else 'no reset'}.",
-            )
-            for channel, counter in self._counters.items()
-        ]
+        notes = []
+        for channel, counter in self._counters.items():
+            name, judged = channels[channel] if channels else "This", f"so its rate per {self._per} was judged"
+            if counter.is_habitual:
+                notes.append(Note("counter", f"{name} nearly always rises, {judged}, falls included."))
+            else:
+                resets = counted(counter.resets, "reset") if counter.resets else "no reset"
+                notes.append(Note("counter", f"{name} is a counter, {judged}; it had {resets}."))
+        return notes
 
     def restore(self, verdict: Verdict, task: Task) -> Verdict:
         """The verdict on the rates, as a verdict on the totals."""
@@ -73,7 +74,7 @@ class Rates:
             else finding
             for finding in verdict.findings
         ]
-        for row in counter.falls.tolist() if task.direction != "up" else ():
+        for row in counter.falls.tolist() if task.direction != "up" and not counter.is_habitual else ():
             before, after = float(counter.previous[row]), float(totals[row])
             if before - after < max(task.min_change, task.min_share * before):
                 continue

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offbeat.arrays import Flags, Floats, Ints
+from offbeat.compiled import kernel
 
 _GLANCE = 64
 """Most series fall so often in this many rows that the rest need not be looked at."""
@@ -26,6 +27,13 @@ _KEPT_RISES = (0.02, 0.98)
 """The quantiles to which rises are clipped, so that a spike has no say."""
 _LEAST_CORRELATION = -0.25
 """The rises of a trend with noise on top correlate at -0.5 with the next, and those of a total at 0 or more."""
+_FEW_FALLS, _RISES_PER_RARE_FALL = 3, 2000
+
+
+@kernel
+def falls_by_habit(falls: int, rises: int) -> bool:
+    """Whether it falls too often for each fall to be news, as a filling disk does whenever logs are deleted."""
+    return falls > _FEW_FALLS + rises / _RISES_PER_RARE_FALL
 
 
 def is_reset(before: Floats | float, after: Floats | float, large_rise: Floats | float) -> Flags:
@@ -72,6 +80,8 @@ class Counter:
     resets: int
     falls: Ints
     """The rows on which it fell without being reset."""
+    is_habitual: bool
+    """Whether those falls are its habit, and so are judged like any other rate."""
 
     @classmethod
     def recognise(cls, values: Floats, ticks: Ints, step: float, *, needs_reset: bool) -> "Counter | None":
@@ -89,7 +99,7 @@ class Counter:
         resets = is_reset(previous, values, np.quantile(rate[rate > 0], _LARGE_RISE) * elapsed)
         falls = np.flatnonzero((rate < 0) & ~resets)
         rate[resets | (elapsed > _LONGEST_RATE * np.median(elapsed[present][1:]))] = np.nan
-        return cls(rate, previous, elapsed, int(resets.sum()), falls)
+        return cls(rate, previous, elapsed, int(resets.sum()), falls, falls_by_habit(len(falls), int((rate > 0).sum())))
 
     def total(self, rate: Floats) -> Floats:
         """What the counter would read on each row had it grown at this rate since its last value."""

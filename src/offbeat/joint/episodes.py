@@ -12,6 +12,8 @@ from offbeat.joint.views import CONTEXT
 
 RELEASE = 0.3
 """An event is over once the score has been this far below the threshold for more than `LINGER_ROWS`."""
+ORDINARY = 2.0
+"""Until the score is below this again, a trouble goes on, and further alarms that are no worse belong to it."""
 STANDS_OUT = 1.0
 """Within one run of alarms, a cause has an event to itself only if its score is this much the higher."""
 BLUR = CONTEXT // 2
@@ -37,8 +39,19 @@ def episodes(score: Floats, threshold: float, cause_of: Callable[[int, int], Cau
         if len(own):
             parts.append(Episode(int(own[0]), int(own[-1]) + 1, cause))
         for index, episode in enumerate(sorted(parts, key=lambda episode: episode.start)):
-            _append(found, episode, score, same_run=index > 0)
+            _append(found, episode, score, same_run=index > 0 or _flaps(found, episode, score))
     return found
+
+
+def _flaps(found: list[Episode], later: Episode, score: Floats) -> bool:
+    """Whether it is just the latest episode's trouble again, which hovers around the threshold."""
+    if not found or not (score[found[-1].stop : later.start] >= ORDINARY).all():
+        return False
+    return _lead(found[-1], later, score) >= -STANDS_OUT
+
+
+def _lead(earlier: Episode, later: Episode, score: Floats) -> float:
+    return float(np.nanmax(score[earlier.start : earlier.stop]) - np.nanmax(score[later.start : later.stop]))
 
 
 def _runs_of_alarms(score: Floats, threshold: float) -> list[tuple[int, int]]:
@@ -64,7 +77,7 @@ def _append(found: list[Episode], later: Episode, score: Floats, *, same_run: bo
         return
     earlier = found.pop()
     old, new = earlier.cause, later.cause
-    lead = np.nanmax(score[earlier.start : earlier.stop]) - np.nanmax(score[later.start : later.stop])
+    lead = _lead(earlier, later, score)
     leads = lead >= 0
     border = max(old.stop, new.first) if leads else new.first
     if old.channels[0] != new.channels[0] and abs(lead) > STANDS_OUT and old.first < border < new.stop:

@@ -1,6 +1,7 @@
 """Recognises a counter as its rows arrive, and from then on hands on its rise per step."""
 
 from offbeat.compiled import helper
+from offbeat.grid.counters import falls_by_habit
 from offbeat.live.kernels.records import IGNORED, Record, record
 
 RISES_WITH_RESET = 20  # the rises that show a counter, with a reset among them and without
@@ -49,6 +50,7 @@ def as_rate(counter: Record, row: Record, spacing: float) -> None:
     counter.active ^= row.restart
     if counter.active:
         row.before, row.elapsed, row.value = before, elapsed, rise / elapsed
+        row.rare_fall = rise < 0 and not falls_by_habit(counter.falls, counter.rises)
         if is_reset or elapsed > LONGEST_RATE * spacing:
             row.status = IGNORED
 

@@ -168,7 +168,7 @@ def _judge_ordinary(
     if is_warm:
         calibrate(model.calibration, evidence.directed)
         row.score = score(model.calibration, evidence.wanted)
-        if row.elapsed > 0 and row.value < 0 and settings.falls:
+        if row.rare_fall and settings.falls:
             row.score = max(row.score, row.threshold)  # a counter never falls, however little
         follow_onsets(tracker, row, z, baseline.sigma * baseline.unit)
         if event.open or tracker.side.open:

@@ -70,6 +70,7 @@ ROW = record(
     stray=bool,  # too far ahead to be judged
     in_gap=bool,
     gap_over=bool,
+    rare_fall=bool,  # of a counter
     restart=bool,  # the values are of another kind from here on
 )
 VERDICT = ("expected", "lower", "upper", "score")
