@@ -166,6 +166,15 @@ def test_a_nightly_job_that_drifts_is_routine_but_a_larger_spike_is_not(rng):
     assert "routine" in verdict.notes[0]
 
 
+@pytest.mark.parametrize(("variety", "delay"), [(0.1, 0), (0.02, 2)])
+def test_a_large_nightly_job_that_is_never_quite_alike_is_routine(rng, variety, delay):
+    values = rng.normal(size=56 * DAY)
+    values[np.arange(56) * DAY + 200 + rng.integers(delay + 1, size=56)] += 300 * rng.normal(1, variety, 56)
+    values[30 * DAY + 200] += 2000
+    assert [found.peak for found in judged(values).findings if found.value > 1000] == [30 * DAY + 200]
+    assert len(judged(values).findings) <= 3
+
+
 @pytest.mark.parametrize(
     "values", [np.arange(3000.0), wave(3000), (wave(3000) > 0) * 5.0], ids=["ramp", "wave", "square"]
 )
