@@ -7,13 +7,14 @@ from offbeat.durations import YEAR
 from offbeat.live.kernels.baseline import BASELINE, SEED_ROWS, advance, expect, normalised, seed
 from offbeat.live.kernels.calibration import CALIBRATION, calibrate, score
 from offbeat.live.kernels.following import accept, aside, conclude, follow_gap, follow_main, follow_side
+from offbeat.live.kernels.habits import HABITS, is_habitual, notice, remember
 from offbeat.live.kernels.learning import STRAIGHT, join_trend, learn, learn_trend, trend_rows
 from offbeat.live.kernels.periods import lay_out, restart_young, search
 from offbeat.live.kernels.records import LATE, MISSING, NORMAL, WARMING_UP, Record, Records, record
 from offbeat.live.kernels.recovery import compare, recover
 from offbeat.live.kernels.running import straightness
 from offbeat.live.kernels.tracking import follow_onsets, goes_on
-from offbeat.live.kernels.views import EVIDENCE, absorb, adjust, clear, forget_errors, measure, weigh
+from offbeat.live.kernels.views import EVIDENCE, absorb, adjust, clear, forget_errors, measure, rarity_alone, weigh
 
 WARM_UP_ROWS = 144  # by then each tail has enough peaks for a fit
 FIRST_CYCLE = 1.1  # periods, with a margin for the season to earn trust
@@ -23,12 +24,14 @@ TEACHING_ROWS = 1_000  # after this many rows, an event teaches the tails no mor
 HELD_TEACHING_ROWS = 32  # sooner if it is held, since it must keep its score
 FIXED_ROWS, FIXED_CYCLES = 500, 3  # however short the reference, the noise and the seasons are learned from this much
 BAND = 3.0  # sigmas
+NEARLY = 1.0  # an excused row keeps its habit alive if it would score within this of the threshold; noise does not
 
 MODEL = record(
     moved_tick=int,  # of the last value that differed from the one before
     calibration=CALIBRATION,
     evidence=EVIDENCE,
     baseline=BASELINE,
+    habits=HABITS,
 )
 
 
@@ -163,6 +166,11 @@ def _judge_ordinary(
     is_fixed = past_reference and baseline.rows > FIXED_ROWS + FIXED_CYCLES * baseline.seasons[0].period_rows
     teaches = not is_fixed and (not inside or event.body.rows < (HELD_TEACHING_ROWS if holds else TEACHING_ROWS))
 
+    notice(model.habits, baseline, value, not is_fixed)
+    if not event.open and is_habitual(model.habits):
+        _excuse(model, settings, row, value, z, is_fixed)
+        return
+
     measure(evidence, baseline, value)
     weigh(evidence, settings, least, inside, _may_be_first_cycle(model), teaches)
     if is_warm:
@@ -174,6 +182,8 @@ def _judge_ordinary(
         if event.open or tracker.side.open:
             follow_side(model, tracker, settings, row, aside(tracker, row, z, least, evidence.repeats > 0))
         follow_main(model, tracker, row, value, z, inside)
+        if settings.dated and not is_fixed and row.score >= row.threshold:
+            remember(model.habits, baseline, row.step)
 
     compare(baseline, value)
 
@@ -194,3 +204,17 @@ def _judge_ordinary(
         conclude(model, tracker, row, settings.dated, holds)
     elif recover(baseline):
         clear(evidence)
+
+
+@helper(counted=False)
+def _excuse(model: Record, settings: Record, row: Record, value: float, z: float, is_fixed: bool) -> None:
+    """A habitual flare is normal. It teaches no tail, which would go deaf at all other times of day."""
+    baseline = model.baseline
+    row.score, row.lower, row.upper = 0.0, min(row.lower, row.value), max(row.upper, row.value)
+    learn(baseline, value, False, False)
+    if is_fixed:
+        return
+    if score(model.calibration, rarity_alone(model.evidence, z)) >= row.threshold - NEARLY:
+        remember(model.habits, baseline, row.step)
+    if settings.finds_periods:
+        search(baseline, baseline.expected, row.step)
