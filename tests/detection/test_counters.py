@@ -84,3 +84,10 @@ def test_a_disk_that_fills_and_is_often_cleaned_raises_no_storm(online):
     result = Monitor().update(disk) if online else detect(disk)
     assert times(12_000)[11_000].item() in result.events["start"].to_list()
     assert len(result.events) <= (12 if online else 2)
+
+
+@pytest.mark.parametrize("online", [False, True])
+@pytest.mark.parametrize("rate", [1 / 3, 300.7, np.pi])
+def test_an_uptime_is_steady_however_its_totals_round(online, rate):
+    uptime = table(rate * np.r_[:5000, :9000, :6000], times(20_000))
+    assert (Monitor().update(uptime) if online else detect(uptime)).events.is_empty()

@@ -6,7 +6,10 @@ import numpy as np
 
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.compiled import kernel
+from offbeat.smoothing import median
 
+ROUNDING = 1e-14
+"""Rises that differ by less than this share of the total are equal: a steady rate must not seem to move."""
 _GLANCE = 64
 """Most series fall so often in this many rows that the rest need not be looked at."""
 _FEWEST_RISES = 20
@@ -96,6 +99,8 @@ class Counter:
         previous, elapsed = values[before], (ticks - ticks[before]) / step
         previous[0] = elapsed[0] = np.nan
         rate = (values - previous) / elapsed
+        steady = median(rate)
+        rate[np.abs(rate - steady) * elapsed < ROUNDING * np.nanmax(values)] = steady
         resets = is_reset(previous, values, np.quantile(rate[rate > 0], _LARGE_RISE) * elapsed)
         falls = np.flatnonzero((rate < 0) & ~resets)
         rate[resets | (elapsed > _LONGEST_RATE * np.median(elapsed[present][1:]))] = np.nan

@@ -1,7 +1,7 @@
 """Recognises a counter as its rows arrive, and from then on hands on its rise per step."""
 
 from offbeat.compiled import helper
-from offbeat.grid.counters import falls_by_habit
+from offbeat.grid.counters import ROUNDING, falls_by_habit
 from offbeat.live.kernels.records import IGNORED, Record, record
 
 RISES_WITH_RESET = 20  # the rises that show a counter, with a reset among them and without
@@ -39,6 +39,7 @@ def as_rate(counter: Record, row: Record, spacing: float) -> None:
     if counter.rows == 1 or elapsed <= 0:
         return
     rise = row.value - before
+    rise = counter.rise if abs(rise - counter.rise) < ROUNDING * row.value else rise
     near_zero = max(NEAR_ZERO * before, RISES_SINCE_RESET * counter.usual_rise * elapsed)
     is_reset = rise < 0 and 0 <= row.value <= min(near_zero, before / 2)
     _tally(counter, rise, is_reset)
@@ -65,7 +66,7 @@ def _tally(counter: Record, rise: float, is_reset: bool) -> None:
         gain = 1.0 / min(counter.rises, RISES_WITHOUT)
         counter.usual_rise += gain * (rise - counter.usual_rise)
         counter.roughness += gain * ((abs(rise - counter.rise) if counter.rises > 1 else 0.0) - counter.roughness)
-    counter.rise = rise
+    counter.rise = counter.rise if is_reset else rise
 
 
 @helper(counted=False)
