@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from live_series import DAY, WEEK, at, daily, replay, stamped
+from live_series import DAY, WEEK, at, daily, noise, replay, stamped
 
 from offbeat import Monitor
 
@@ -58,3 +58,11 @@ def test_habits_outlive_a_restart():
     monitor.update(table[: 2 * WEEK])
     later = Monitor.from_bytes(monitor.to_bytes()).update(table[2 * WEEK :])
     assert later.points["score"].equals(Monitor().update(table).points["score"][2 * WEEK :])
+
+
+def test_a_job_shorter_than_a_cell_of_the_profile_becomes_a_habit():
+    rng, values = np.random.default_rng(0), 10 + noise(28 * 1440)
+    for first in np.arange(358, len(values) - 9, 360) + rng.integers(3, size=111):
+        values[first : first + 4] += rng.gamma(9, 8)
+    events = replay(stamped(values, minutes=1), budget="1/week").events
+    assert (events["start"] > at(7 * 1440, minutes=1)).sum() <= 2 * 3

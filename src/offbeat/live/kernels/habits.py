@@ -8,6 +8,7 @@ import math
 from offbeat.compiled import helper
 from offbeat.durations import DAY
 from offbeat.live.kernels.records import Record, record
+from offbeat.live.kernels.season import WIDEST
 
 SLOTS = 96  # in a day; a flare may move by one
 DAYS = 8  # today, and the week that is consulted
@@ -38,7 +39,9 @@ def notice(habits: Record, baseline: Record, value: float, learns: bool) -> None
         flare = habits.flares[slot % (SLOTS * DAYS)]
         flare.size, flare.rows = 0.0, 0
     habits.slot = slot
-    habits.rows = habits.rows + 1 if error > FLARE_SIGMAS * baseline.sigma else 0
+    # Around a job, sigma grows wide, but some views still measure errors by the overall noise.
+    sigma = min(max(baseline.noise, baseline.sigma / WIDEST), baseline.sigma)
+    habits.rows = habits.rows + 1 if error > FLARE_SIGMAS * sigma else 0
     # A job that comes late leaves errors of both signs, but all on its own side of the level.
     habits.size = math.copysign(error, value + baseline.expected - 2 * baseline.level)
 
