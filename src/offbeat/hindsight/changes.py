@@ -96,7 +96,7 @@ def is_routine(change: Change, values: Floats, stay: int) -> bool:
     inwards = max(-starts[0], 0) + min(len(values) - starts[-1] - width, 0)
     stretches = (values[max(start + inwards, 0) : start + inwards + width] for start in starts)
     lows, highs = np.transpose([quantiles(stretch, (0.05, 0.95)) for stretch in stretches])
-    return change.aspect == "level" and max(np.ptp(lows), np.ptp(highs)) < step / 3 < (highs - lows).min() / 2
+    return change.aspect == "level" and max(np.ptp(lows), np.ptp(highs)) < step / 2 < 0.75 * (highs - lows).min()
 
 
 def noise_changes(residual: Floats, stay: int, least_noise: float) -> list[Change]:
