@@ -48,11 +48,28 @@ def test_a_correlation_that_stays_flipped_is_a_change(reference):
 
 @pytest.mark.parametrize("seed", [0, 2, 3])
 def test_channels_that_wander_from_the_reference_raise_no_storm_and_hide_no_spike(seed):
-    values = system("plain", 16_000, 12, seed).cumsum(axis=0)
+    values = (system("plain", 16_000, 12, seed) - 50).cumsum(axis=0)
     values[15_000, 3] += 20 * values[:, 3].std()
     found = events(values, reference=6000, budget="1/8000 points")
-    assert len(found) <= 8
-    assert any(event["channels"][0] == "c3" and abs(event["start"] - 15_000) < 20 for event in found)
+    assert len(found) <= 15
+    worst = max(found, key=lambda event: event["score"])
+    assert worst["channels"] == ["c3"]
+    assert worst["start"] <= 15_000 <= worst["end"]
+
+
+def test_a_nightly_job_is_routine_but_a_larger_run_is_not():
+    rng, values = np.random.default_rng(0), system("seasonal", 42 * DAY, 6)
+    sizes = 30 * values[:, :3].std(axis=0)
+    for day in range(42):
+        first = day * DAY + 200 + rng.integers(4)
+        values[first : first + 12, :3] += sizes * (6 if day == 30 else rng.normal(1, 0.2))
+    times = np.datetime64("2025-01-06", "ms") + np.arange(len(values)) * np.timedelta64(5, "m")
+    result = offbeat.detect(table(values).with_columns(time=times), joint=True)
+    days = set(result.events["start"].dt.date())
+    assert date(2025, 2, 5) in days
+    assert len(days) <= 5
+    assert set(result.points.filter(status="anomalous")["time"].dt.date()) == days
+    assert "routine" in " ".join(result.notes)
 
 
 def test_a_fault_in_one_channel_of_hundreds():

@@ -1,6 +1,7 @@
 """From one series to its verdict."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from offbeat.hindsight.findings import Narrator
 from offbeat.hindsight.lasting import excursion_spans, lasting_findings
 from offbeat.hindsight.model import Model, fit
 from offbeat.hindsight.reconcile import reconcile
-from offbeat.hindsight.recurring import without_recurring
+from offbeat.hindsight.recurring import recurring, routine_notes
 from offbeat.hindsight.stuck import stuck_stretches
 from offbeat.hindsight.sustained import sustained_spans
 from offbeat.hindsight.tail import Tail, peak_rows, prior_cost
@@ -45,10 +46,10 @@ def judge(task: Task) -> Verdict:
     periods, expected = model.seasons.periods, units.original(model.expected)
     narrator = Narrator(task, units, model, evidence, spans)
     passing = [found for found in map(narrator.passing, spans) if not _is_trifling(found, units, bool(periods))]
-    unusual = without_recurring(passing, task.calendar_periods, len(score))
+    routine = recurring(passing, task.calendar_periods, len(score))
     lasting = lasting_findings(task, units, model)
     stuck = stuck_stretches(task.values, expected, max(periods, default=0), task.reference)
-    findings = _merged([*(found for found, _ in lasting), *stuck], unusual)
+    findings = _merged([*(found for found, _ in lasting), *stuck], list(compress(passing, ~routine)))
     findings = [_on_present_rows(found, present) for found in findings if present[found.first :].any()]
     findings = [found for found in findings if found.score >= task.threshold and _matters(found, task)]
     departures = {found.first for found, departed in lasting if departed}
@@ -64,9 +65,7 @@ def judge(task: Task) -> Verdict:
     if not present.all():
         # A row that is missing most likely strayed as its neighbours did.
         expected[~present] = units.original(model.expected + bridged(evidence.local))[~present]
-    routine = len(passing) - len(unusual)
-    notes = [f"Took {routine:,} departures for routine: they recur at the same time in most cycles."] if routine else []
-    return Verdict(expected, lower, upper, score, findings, periods, notes)
+    return Verdict(expected, lower, upper, score, findings, periods, routine_notes(routine))
 
 
 def _scored(model: Model, evidence: Evidence, threshold: float) -> tuple[Floats, list[Span]]:

@@ -5,7 +5,8 @@ The seasonal profile cannot learn them, as they seldom fall on the very same row
 
 import numpy as np
 
-from offbeat.smoothing import quantile
+from offbeat.arrays import Flags, Floats
+from offbeat.smoothing import median, quantile
 from offbeat.verdict import Finding
 
 FEWEST = 5
@@ -21,12 +22,14 @@ SIDE_SHARE = 0.2
 """At least this share of them depart in its direction."""
 
 
-def without_recurring(findings: list[Finding], periods: tuple[float, ...], rows: int) -> list[Finding]:
-    """The findings less those that have a like one, at their phase, in many cycles of a period."""
-    peaks = np.array([found.peak for found in findings])
-    sizes = np.array([found.value - found.expected for found in findings])
-    lengths = np.array([found.last - found.first + 1.0 for found in findings])
+def recurring(findings: list[Finding], periods: tuple[float, ...], rows: int) -> Flags:
+    """Whether each finding has a like one, at its phase, in many cycles of a period."""
     routine = np.zeros(len(findings), dtype=np.bool_)
+    if len(findings) < FEWEST:
+        return routine
+    peaks = np.array([found.peak for found in findings])
+    sizes = _sizes(findings)
+    lengths = np.array([found.last - found.first + 1.0 for found in findings])
     chance = 2 * DRIFT * len(findings)
     for period in periods:
         needed = max(LEAST_SHARE * rows / period, FEWEST)
@@ -38,11 +41,28 @@ def without_recurring(findings: list[Finding], periods: tuple[float, ...], rows:
         firsts, stops = (around.searchsorted(phases + side * DRIFT * period) for side in (-1, 1))
         for index in np.flatnonzero(stops - firsts >= max(needed, 1 + chance + CLEAR_SIGMAS * chance**0.5)):
             near = order.take(np.arange(firsts[index], stops[index]), mode="wrap")
-            like = near[(sizes[near] > 0) == (sizes[index] > 0)]
+            like = near[sizes[near] * np.sign(sizes[index]) > 0]
             routine[index] |= (
                 len(np.unique(np.rint((peaks[near] - peaks[index]) / period))) >= needed
                 and len(like) >= SIDE_SHARE * len(near)
                 and abs(sizes[index]) <= LEEWAY * quantile(np.abs(sizes[like]), USUAL_SHARE)
                 and lengths[index] <= LEEWAY * quantile(lengths[near], USUAL_SHARE) + 2
             )
-    return [found for found, is_routine in zip(findings, routine, strict=True) if not is_routine]
+    return routine
+
+
+@np.errstate(over="ignore")
+def _sizes(findings: list[Finding]) -> Floats:
+    """Each as a multiple of the usual one of its channel. 0, which is like nothing, if its channel has few."""
+    departures = np.array([found.value - found.expected for found in findings])
+    channels, sizes = np.array(["".join(found.channels[:1]) for found in findings]), np.zeros(len(findings))
+    for channel, count in zip(*np.unique(channels, return_counts=True), strict=True):
+        own = channels == channel
+        if count >= FEWEST and (usual := median(np.abs(departures[own]))):
+            np.divide(departures, usual, out=sizes, where=own)
+    return sizes
+
+
+def routine_notes(routine: Flags) -> list[str]:
+    count = np.count_nonzero(routine)
+    return [f"Took {count:,} departures for routine: they recur at the same time in many cycles."] if count else []

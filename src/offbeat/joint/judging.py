@@ -1,14 +1,17 @@
 """The default method for several channels."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
+from offbeat.hindsight.recurring import recurring, routine_notes
 from offbeat.joint import baseline
 from offbeat.joint.bands import Scene
 from offbeat.joint.blame import Cause, blame
 from offbeat.joint.blocks import blank_rows
+from offbeat.joint.episodes import BLUR
 from offbeat.joint.evidence import Calibration
 from offbeat.joint.findings import channel_names, verdict
 from offbeat.joint.folds import FEWEST_ROWS, cross_fitted_curves, normal_rows
@@ -43,12 +46,24 @@ def judge(task: Task) -> Verdict:
     """
     task = replace(task, values=task.values.reshape(len(task.values), -1))
     check_channels(task.values.shape[1])
-    found = _judge(task)
+    found = _without_routine(_judge(task), task)
     changes = [finding.first for finding in found.findings if finding.kind == "change"]
     if task.hold and not task.reference and changes and changes[0] >= 4 * FEWEST_ROWS:
         # What came before the first change stays the standard.
-        return _judge(replace(task, reference=changes[0]))
+        return _without_routine(_judge(replace(task, reference=changes[0])), task)
     return found
+
+
+def _without_routine(found: Verdict, task: Task) -> Verdict:
+    """Leave out a nightly job, and the alarms on its rows."""
+    routine = recurring(found.findings, task.calendar_periods, len(found.score))
+    routine &= np.array([finding.kind != "change" for finding in found.findings], np.bool_)
+    findings, outside = list(compress(found.findings, ~routine)), np.zeros(len(found.score), np.bool_)
+    for group, is_outside in ((compress(found.findings, routine), True), (findings, False)):
+        for finding in group:
+            outside[max(finding.first - BLUR, 0) : finding.last + BLUR + 1] = is_outside
+    np.minimum(found.score, JUST_UNDER * task.threshold, out=found.score, where=outside)
+    return replace(found, findings=findings, notes=[*found.notes, *routine_notes(routine)])
 
 
 @dataclass(frozen=True)
