@@ -104,8 +104,8 @@ def _nearest(
                 column = load(block, axis * WIDTH)
                 to_one = times_plus(column, others[one, axis], to_one)
                 to_two = times_plus(column, others[two, axis], to_two)
-            for other, nearness in ((one, to_one), (two, to_two)):
-                rival, start = tag_alike(nearness, mask, np.int32(other)), other_starts[other]
+            for which, nearness in ((one, to_one), (two, to_two)):
+                rival, start = tag_alike(nearness, mask, np.int32(which)), other_starts[which]
                 if earliest < start < latest:
                     found = larger_outside(
                         found, rival, load(block_starts, 0), np.int32(start - length + 1), overlapping
