@@ -46,10 +46,10 @@ def folder(series: int, rows: int = WEEK) -> Path:
     return path
 
 
-def events(path: Path, workers: int = 1) -> int:
+def events(path: Path, workers: int = 1) -> Remark:
     import offbeat
 
-    return len(offbeat.detect(path, workers=workers).events)
+    return Remark(f"{len(offbeat.detect(path, workers=workers).events):,} events")
 
 
 def long_series(rows: int) -> tuple[str, int]:

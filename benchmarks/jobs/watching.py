@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import Job, Timed
+from harness import Job, Remark, Timed
 
 MINUTE = 60_000_000
 LEARNED_ROWS = 160
@@ -130,7 +130,7 @@ def full_save(size):
         used = sum(file.stat().st_size for file in ready.engine.store.folder.iterdir()) / size
         if used > MOST_BYTES_PER_SERIES:
             raise SystemExit(f"{used:,.0f} bytes of state per series")
-        return Timed(seconds, used)
+        return Timed(seconds, Remark(f"{used:,.0f} bytes per series"))
 
 
 def minute(size):
