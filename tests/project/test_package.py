@@ -43,6 +43,18 @@ def files_under(folder):
     return {path.relative_to(folder).as_posix() for path in paths}
 
 
+def test_cached_kernels_load_without_scipys_algebra():
+    """One call such as `array.min()` in a kernel brings it in, which costs each run a tenth of a second."""
+    script = """
+import sys, numpy, offbeat
+values = numpy.sin(numpy.arange(3000) / 8) + numpy.random.default_rng(0).normal(0, 0.1, 3000)
+offbeat.detect(values), offbeat.Monitor().update(values)
+print("scipy.linalg" in sys.modules)
+"""
+    python("-c", script)
+    assert python("-c", script).stdout.strip() == "False"
+
+
 def test_the_wheel_holds_every_source_file_and_template(unpacked_wheel):
     packed = files_under(unpacked_wheel / "offbeat")
     assert {"py.typed", "report/templates/report.html"} <= packed

@@ -74,7 +74,7 @@ def _nearest(
     distances: Floats,
     neighbours: Ints,
 ) -> None:
-    """`block` is room for `WIDTH` points and their squares, axis by axis.
+    """`block` is room for `WIDTH` points and their squares, axis by axis. `starts` must ascend.
 
     Nearness is minus the squared distance, with the neighbour's index in its lowest bits, so one maximum finds both.
     """
@@ -94,7 +94,7 @@ def _nearest(
                 block[axis * WIDTH + lane] = 2 * points[point, axis]
                 square -= points[point, axis] * points[point, axis]
             block[axes * WIDTH + lane], block_starts[lane], best[lane] = square, starts[point], -np.inf
-        found, earliest, latest = load(best, 0), block_starts.min() - length, block_starts.max() + length
+        found, earliest, latest = load(best, 0), starts[top] - length, block_starts[-1] + length
         # Two others at a time share each load of the block. Three would not fit into the registers of AVX2.
         for index in range(0, len(others), 2):
             one, two = np.uint64(index), np.uint64(min(index + 1, last))
