@@ -100,7 +100,7 @@ class Counter:
         previous[0] = elapsed[0] = np.nan
         rate = (values - previous) / elapsed
         steady = median(rate)
-        rate[np.abs(rate - steady) * elapsed < ROUNDING * np.nanmax(values)] = steady
+        rate[np.abs(rate - steady) * elapsed < ROUNDING * np.maximum(values, median(values))] = steady
         resets = is_reset(previous, values, np.quantile(rate[rate > 0], _LARGE_RISE) * elapsed)
         falls = np.flatnonzero((rate < 0) & ~resets)
         rate[resets | (elapsed > _LONGEST_RATE * np.median(elapsed[present][1:]))] = np.nan
