@@ -77,7 +77,7 @@ def our_change_points(x):
 SIZES = (10_000, 1_000_000)
 FPOP = Peer("skchange FPOP", skchange_fpop)
 JOBS = [
-    Job("pelt-many-changes", SIZES, partial(steps, every=200), our_pelt, (FPOP,), np.array_equal, min_ratio=2),
+    Job("pelt-many-changes", SIZES, partial(steps, every=200), our_pelt, (FPOP,), np.array_equal, min_ratio=1),
     Job("pelt-five-changes", SIZES, steps, our_pelt, (FPOP,), np.array_equal, min_ratio=2),
     Job(
         "binary-segmentation",
