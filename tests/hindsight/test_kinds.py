@@ -171,8 +171,9 @@ def test_a_large_nightly_job_that_is_never_quite_alike_is_routine(rng, variety, 
     values = rng.normal(size=56 * DAY)
     values[np.arange(56) * DAY + 200 + rng.integers(delay + 1, size=56)] += 300 * rng.normal(1, variety, 56)
     values[30 * DAY + 200] += 2000
-    assert [found.peak for found in judged(values).findings if found.value > 1000] == [30 * DAY + 200]
-    assert len(judged(values).findings) <= 3
+    findings = judged(values).findings
+    assert [found.peak for found in findings if found.value > 1000] == [30 * DAY + 200]
+    assert len(findings) <= 3
 
 
 @pytest.mark.parametrize(

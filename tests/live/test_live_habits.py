@@ -41,7 +41,7 @@ def test_what_is_unlike_the_job_is_still_raised(first, rows, change):
     assert raised_near(values, first)
 
 
-def test_a_punctual_job_is_missed_when_it_fails_to_run():
+def test_a_punctual_job_that_fails_to_run_is_raised():
     values = with_job(variety=0.1, delay=0)
     values[LAST_JOB : LAST_JOB + 3] = daily(DAYS * DAY)[LAST_JOB : LAST_JOB + 3]
     assert raised_near(values, LAST_JOB)

@@ -46,24 +46,29 @@ def judge(task: Task) -> Verdict:
     """
     task = replace(task, values=task.values.reshape(len(task.values), -1))
     check_channels(task.values.shape[1])
-    found = _without_routine(_judge(task), task)
+    found = _judge(task)
     changes = [finding.first for finding in found.findings if finding.kind == "change"]
     if task.hold and not task.reference and changes and changes[0] >= 4 * FEWEST_ROWS:
         # What came before the first change stays the standard.
-        return _without_routine(_judge(replace(task, reference=changes[0])), task)
-    return found
+        found = _judge(replace(task, reference=changes[0]))
+    return _without_routine(found, task)
 
 
 def _without_routine(found: Verdict, task: Task) -> Verdict:
     """Leave out a nightly job, and the alarms on its rows."""
     routine = recurring(found.findings, task.calendar_periods, len(found.score))
     routine &= np.array([finding.kind != "change" for finding in found.findings], np.bool_)
-    findings, outside = list(compress(found.findings, ~routine)), np.zeros(len(found.score), np.bool_)
-    for group, is_outside in ((compress(found.findings, routine), True), (findings, False)):
-        for finding in group:
-            outside[max(finding.first - BLUR, 0) : finding.last + BLUR + 1] = is_outside
-    np.minimum(found.score, JUST_UNDER * task.threshold, out=found.score, where=outside)
+    findings, excused = list(compress(found.findings, ~routine)), np.zeros(len(found.score), np.bool_)
+    for finding in compress(found.findings, routine):
+        excused[_alarm_rows(finding)] = True
+    for finding in findings:
+        excused[_alarm_rows(finding)] = False
+    np.minimum(found.score, JUST_UNDER * task.threshold, out=found.score, where=excused)
     return replace(found, findings=findings, notes=[*found.notes, *routine_notes(routine)])
+
+
+def _alarm_rows(finding: Finding) -> slice:
+    return slice(max(finding.first - BLUR, 0), finding.last + BLUR + 1)
 
 
 @dataclass(frozen=True)
