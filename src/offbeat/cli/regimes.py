@@ -13,8 +13,8 @@ from offbeat.cli.options import Format
 from offbeat.cli.sketch import print_sketch
 from offbeat.cli.tables import print_table
 from offbeat.errors import OffbeatError
-from offbeat.grid.layout import Grid, lay_out
 from offbeat.options import Options
+from offbeat.preprocess.layout import Grid, lay_out
 from offbeat.report.listing import time_labels
 from offbeat.series import Readings
 

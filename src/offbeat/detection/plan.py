@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from offbeat.budget import LOOKING_BACK, Budget
 from offbeat.errors import OffbeatError
-from offbeat.grid import settings
-from offbeat.grid.holidays import holiday_days
 from offbeat.options import Options
+from offbeat.preprocess import settings
+from offbeat.preprocess.holidays import holiday_days
 from offbeat.series.clock import Clock
 from offbeat.series.readings import Readings
 from offbeat.verdict import Method

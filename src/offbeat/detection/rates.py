@@ -6,9 +6,9 @@ import numpy as np
 
 from offbeat import durations, reasons
 from offbeat.arrays import Floats
-from offbeat.grid.counters import Counter
-from offbeat.grid.layout import Grid
-from offbeat.grid.notes import Note
+from offbeat.preprocess.counters import Counter
+from offbeat.preprocess.layout import Grid
+from offbeat.preprocess.notes import Note
 from offbeat.reasons import counted
 from offbeat.verdict import Finding, Task, Verdict
 

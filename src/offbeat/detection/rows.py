@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.events import Status
-from offbeat.grid.layout import STRAY, Grid, has_value
+from offbeat.preprocess.layout import STRAY, Grid, has_value
 from offbeat.verdict import Verdict
 
 # NumPy takes several microseconds to convert a member of an enum, which would be felt in a fleet of short series.

@@ -11,11 +11,11 @@ from offbeat.detection.rates import Rates
 from offbeat.detection.rows import Rows
 from offbeat.errors import OffbeatError
 from offbeat.events import Event, event_id
-from offbeat.grid import calendar, settings
-from offbeat.grid.gaps import Gap, find_gaps, overdue_rows
-from offbeat.grid.holidays import holiday_flags
-from offbeat.grid.layout import Grid, has_value, lay_out
-from offbeat.grid.notes import Note
+from offbeat.preprocess import calendar, settings
+from offbeat.preprocess.gaps import Gap, find_gaps, overdue_rows
+from offbeat.preprocess.holidays import holiday_flags
+from offbeat.preprocess.layout import Grid, has_value, lay_out
+from offbeat.preprocess.notes import Note
 from offbeat.reasons import counted
 from offbeat.verdict import Finding, Task, Verdict
 

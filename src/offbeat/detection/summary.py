@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from offbeat.grid.notes import NAMED, Note, examples
+from offbeat.preprocess.notes import NAMED, Note, examples
 
 _WORDINGS = 4
 """How many different wordings of one topic are shown."""

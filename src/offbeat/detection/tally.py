@@ -12,7 +12,7 @@ from offbeat.detection.single import Outcome
 from offbeat.detection.summary import Summary
 from offbeat.errors import OffbeatError
 from offbeat.events import Event, events_table
-from offbeat.grid.notes import Note
+from offbeat.preprocess.notes import Note
 from offbeat.result import Result
 from offbeat.series.readings import Readings
 

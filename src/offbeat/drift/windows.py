@@ -28,8 +28,8 @@ def split(whole: Side, reference: Any, window: int | str | None) -> tuple[Side, 
         starts = [part.start for part in cut_up(whole, window)]
         cut = next((start for start in starts if start >= 0.5 * cut and start), len(whole.ticks))
     else:
-        from offbeat.grid.layout import Grid  # late, as it loads Numba
-        from offbeat.grid.settings import reference_rows
+        from offbeat.preprocess.layout import Grid  # late, as it loads Numba
+        from offbeat.preprocess.settings import reference_rows
 
         cut = reference_rows(reference, Grid(whole.clock, 1, whole.ticks, np.empty(0)))
     if not 0 < cut < len(whole.ticks):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from offbeat.arrays import Floats, as_floats
 from offbeat.evaluate.detections import Detection
 from offbeat.expected import seasonal_profile
-from offbeat.grid.settings import calendar_periods
+from offbeat.preprocess.settings import calendar_periods
 from offbeat.scale import MAD_TO_SIGMA, robust_z, rolling_median
 from offbeat.seasons import find_periods
 

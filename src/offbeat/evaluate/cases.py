@@ -12,9 +12,9 @@ import polars as pl
 from offbeat.arrays import Floats, Ints
 from offbeat.budget import LOOKING_BACK, Budget, live_default
 from offbeat.errors import OffbeatError
-from offbeat.grid.layout import Grid
-from offbeat.grid.settings import reference_rows
 from offbeat.options import Options
+from offbeat.preprocess.layout import Grid
+from offbeat.preprocess.settings import reference_rows
 from offbeat.series import Clock, read, read_table
 from offbeat.series.roles import find_column
 from offbeat.series.sources import as_paths, list_files

@@ -9,12 +9,12 @@ from offbeat.events import Event
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
 from offbeat.live.kernels.judging import accept_change
-from offbeat.live.kernels.records import Record
 from offbeat.live.notes import Assumptions
 from offbeat.live.rules import Rules, check
 from offbeat.live.update import Update
 from offbeat.live.wording import as_events, in_order
 from offbeat.options import Options
+from offbeat.records import Record
 from offbeat.series import Clock, Layout, Readings
 from offbeat.state import State
 from offbeat.verdict import Method

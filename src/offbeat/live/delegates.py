@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.events import Event, event_id
 from offbeat.live.fleet import Fleet
-from offbeat.live.kernels.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, WARMING_UP, Record, Records
+from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, WARMING_UP, Record, Records
 from offbeat.state import State
 from offbeat.verdict import Finding, Verdict
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from offbeat.arrays import Ints
 from offbeat.errors import OffbeatError
-from offbeat.live.kernels.clock import CLOCK
-from offbeat.live.kernels.counter import COUNTER
 from offbeat.live.kernels.judging import MODEL
-from offbeat.live.kernels.records import ROW, Records
 from offbeat.live.kernels.tracking import TRACKER
+from offbeat.preprocess.clock import CLOCK
+from offbeat.preprocess.counter import COUNTER
+from offbeat.records import ROW, Records
 from offbeat.state import State
 
 PARTS = {"clocks": CLOCK, "counters": COUNTER, "models": MODEL, "trackers": TRACKER, "latest": ROW}

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from offbeat.arrays import Floats
 from offbeat.durations import DAY
-from offbeat.grid.settings import calendar_periods
 from offbeat.joint.findings import LASTING_ROWS, band_sigmas, usual_range, wanted
 from offbeat.joint.history import History, Rows
 from offbeat.joint.packing import pack, unpack
@@ -17,7 +16,8 @@ from offbeat.joint.stream import RECENT_ROWS, STRIDE, Learning, Scored, Stream
 from offbeat.joint.tail import LINGER_ROWS
 from offbeat.joint.views import CONTEXT
 from offbeat.joint.wording import tell
-from offbeat.live.kernels.records import Record, Records
+from offbeat.preprocess.settings import calendar_periods
+from offbeat.records import Record, Records
 from offbeat.verdict import Direction, Finding, Task, Verdict
 
 RELEASE = 1.0

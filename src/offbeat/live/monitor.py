@@ -10,8 +10,8 @@ import polars as pl
 from offbeat.events import Event, events_table, points_table
 from offbeat.files import PathLike
 from offbeat.live.core import Core
-from offbeat.live.kernels.records import VERDICT
 from offbeat.options import Options
+from offbeat.records import VERDICT
 from offbeat.result import Result
 from offbeat.series import Clock, Readings, read
 from offbeat.series.extract import no_readings

@@ -7,11 +7,11 @@ import numpy as np
 
 from offbeat import durations, reasons
 from offbeat.arrays import Ints
-from offbeat.grid.notes import examples, named_times
 from offbeat.live.fleet import Fleet
 from offbeat.live.kernels.judging import WARM_UP_ROWS
 from offbeat.live.kernels.season import IN_USE
 from offbeat.live.rules import Rules
+from offbeat.preprocess.notes import examples, named_times
 from offbeat.reasons import counted
 from offbeat.series.clock import Clock
 

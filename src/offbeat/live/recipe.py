@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from offbeat.arrays import Floats
 from offbeat.errors import OffbeatError
-from offbeat.grid.settings import calendar_periods, period_rows
-from offbeat.live.kernels.records import FOREVER, Record, Records
 from offbeat.options import Options
+from offbeat.preprocess.settings import calendar_periods, period_rows
 from offbeat.recipes.stream import Stream
+from offbeat.records import FOREVER, Record, Records
 from offbeat.verdict import Task, Verdict
 
 

@@ -8,10 +8,10 @@ from offbeat import durations
 from offbeat.arrays import Floats, Ints
 from offbeat.budget import Budget, live_default
 from offbeat.errors import OffbeatError
-from offbeat.grid.holidays import holiday_flags
-from offbeat.grid.settings import ignored_ranges, period_rows
-from offbeat.live.kernels.records import FOREVER, IGNORED, MAX_PERIODS, NEVER, SETTINGS, Records
 from offbeat.options import Options
+from offbeat.preprocess.holidays import holiday_flags
+from offbeat.preprocess.settings import ignored_ranges, period_rows
+from offbeat.records import FOREVER, IGNORED, MAX_PERIODS, NEVER, SETTINGS, Records
 from offbeat.series.clock import FIRST_EPOCH, Clock
 
 _YEARS = range(1500, 2500)  # among plain numbers, a reference of this size is a year and not a count of rows

@@ -10,13 +10,13 @@ from offbeat.arrays import Flags, Floats, Ints
 from offbeat.events import Event, points_table
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
-from offbeat.live.kernels.clock import admit
 from offbeat.live.kernels.judging import MODEL, judge
-from offbeat.live.kernels.records import LATE, ROW, VERDICT, Records
 from offbeat.live.kernels.tracking import EVENT
 from offbeat.live.notes import set_aside
 from offbeat.live.rules import Rules
 from offbeat.live.wording import as_events, in_order
+from offbeat.preprocess.clock import admit
+from offbeat.records import LATE, ROW, VERDICT, Records
 from offbeat.series import Readings
 
 BLOCK_ROWS = 16_384  # few enough to stay in the cache between the two kernels

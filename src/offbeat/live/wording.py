@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from offbeat import reasons
 from offbeat.events import Event, event_id
-from offbeat.grid.gaps import gap_reason
-from offbeat.live.kernels.records import Record, Records
 from offbeat.live.kernels.tracking import EVENT, SHORT_ROWS, STRETCH
+from offbeat.preprocess.gaps import gap_reason
+from offbeat.records import Record, Records
 from offbeat.series import Clock
 from offbeat.verdict import Direction, Kind, direction_of
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from offbeat.grid.notes import examples
+from offbeat.preprocess.notes import examples
 from offbeat.reasons import counted
 from offbeat.report.listing import Entry, listed, score_label, time_labels
 from offbeat.report.palette import KINDS

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from offbeat.errors import OffbeatError
-from offbeat.live.kernels.records import FOREVER
 from offbeat.reasons import counted
+from offbeat.records import FOREVER
 from offbeat.series import Readings
 from offbeat.watch.group import Group
 from offbeat.watch.health import Health, Part

@@ -113,8 +113,8 @@ def _carry_out(engine: "Engine", action: str, target: str, query: str | None = N
 
 
 def _ignore(engine: "Engine", text: str, query: str | None) -> str:
-    from offbeat.grid.settings import ignored_ranges
     from offbeat.options import Options
+    from offbeat.preprocess.settings import ignored_ranges
 
     if query is not None and query not in engine.groups:
         raise OffbeatError(f"There is no query {query!r}; the queries are {', '.join(engine.groups)}.")

@@ -5,9 +5,9 @@ import math
 from offbeat.compiled import helper
 from offbeat.durations import DAY
 from offbeat.live.kernels.correlogram import CORRELOGRAM
-from offbeat.live.kernels.records import MAX_PERIODS, Record, record
-from offbeat.live.kernels.running import LINE, clip, insert
 from offbeat.live.kernels.season import CELL, CELLS, IN_USE, SEASON, predict
+from offbeat.records import MAX_PERIODS, Record, record
+from offbeat.running import LINE, clip, insert
 
 SEED_ROWS = 15  # their median starts the level, so that a wild first value does no harm
 QUANTUM_SHARE = 0.3  # rounding alone adds this much noise

@@ -8,7 +8,7 @@ from a prior and are bounded, so that a series full of incidents never goes deaf
 import math
 
 from offbeat.compiled import helper
-from offbeat.live.kernels.records import Record, record
+from offbeat.records import Record, record
 
 NEAR = 6.0  # as natural logarithms of rows
 FAR = 9.0

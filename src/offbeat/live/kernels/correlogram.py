@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from offbeat.compiled import helper
-from offbeat.live.kernels.records import Record, record
-from offbeat.live.kernels.running import clip
+from offbeat.records import Record, record
+from offbeat.running import clip
 
 LAGS = 384  # a day of five-minute rows, with room to see its peak
 MEMORY = 4_096.0  # samples

@@ -4,11 +4,11 @@ from offbeat.compiled import helper
 from offbeat.durations import DAY
 from offbeat.live.kernels.calibration import score
 from offbeat.live.kernels.rebasing import UNFOLDING, bend, is_hidden, is_ramp, rebase, track_departure
-from offbeat.live.kernels.records import ANOMALOUS, Record
 from offbeat.live.kernels.recovery import recover
-from offbeat.live.kernels.running import MEAN_DEVIATION, clip, memory
 from offbeat.live.kernels.tracking import FALL, NOISIER, RISE, begin, commit, extend, merge
 from offbeat.live.kernels.views import NOISE, REPEATS, SOURCES, WINDOWS, adjust, clear, discount, rarity_alone
+from offbeat.records import ANOMALOUS, Record
+from offbeat.running import MEAN_DEVIATION, clip, memory
 
 LASTING_ROWS = 24  # from which an event that goes on is called a change
 LEAST_OPEN_ROWS = 30  # a change stays open for these and a day, so that an outage keeps its alert

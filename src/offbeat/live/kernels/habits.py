@@ -7,8 +7,8 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.durations import DAY
-from offbeat.live.kernels.records import Record, record
 from offbeat.live.kernels.season import WIDEST
+from offbeat.records import Record, record
 
 SLOTS = 96  # in a day; a flare may move by one
 DAYS = 8  # today, and the week that is consulted

@@ -10,11 +10,11 @@ from offbeat.live.kernels.following import accept, aside, conclude, follow_gap, 
 from offbeat.live.kernels.habits import HABITS, is_habitual, notice, remember
 from offbeat.live.kernels.learning import STRAIGHT, join_trend, learn, learn_trend, trend_rows
 from offbeat.live.kernels.periods import lay_out, restart_young, search
-from offbeat.live.kernels.records import LATE, MISSING, NORMAL, WARMING_UP, Record, Records, record
 from offbeat.live.kernels.recovery import compare, recover
-from offbeat.live.kernels.running import straightness
 from offbeat.live.kernels.tracking import follow_onsets, goes_on
 from offbeat.live.kernels.views import EVIDENCE, absorb, adjust, clear, forget_errors, measure, rarity_alone, weigh
+from offbeat.records import LATE, MISSING, NORMAL, WARMING_UP, Record, Records, record
+from offbeat.running import straightness
 
 WARM_UP_ROWS = 144  # by then each tail has enough peaks for a fit
 FIRST_CYCLE = 1.1  # periods, with a margin for the season to earn trust

@@ -4,9 +4,9 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.live.kernels.baseline import SEED_ROWS
-from offbeat.live.kernels.records import MAX_PERIODS, Record
-from offbeat.live.kernels.running import AGEING, MEAN_DEVIATION, add_point, clip, memory, straightness
 from offbeat.live.kernels.season import appraise, visit
+from offbeat.records import MAX_PERIODS, Record
+from offbeat.running import AGEING, MEAN_DEVIATION, add_point, clip, memory, straightness
 
 LEVEL_ROWS = 256.0  # the memory of the level, and that of the noise
 NOISE_ROWS = 2_000.0

@@ -5,9 +5,9 @@ import math
 from offbeat.compiled import helper
 from offbeat.durations import DAY, WEEK, YEAR
 from offbeat.live.kernels.correlogram import LAGS, observe, shows, strongest_period
-from offbeat.live.kernels.records import MAX_PERIODS, Record
-from offbeat.live.kernels.running import clip
 from offbeat.live.kernels.season import CELLS, IN_USE, SPREAD_BINS
+from offbeat.records import MAX_PERIODS, Record
+from offbeat.running import clip
 
 DAY_CELLS = 288  # of five minutes
 WEEK_CELLS = 7 * DAY_CELLS

@@ -4,9 +4,9 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.live.kernels.learning import CLIP
-from offbeat.live.kernels.records import MAX_PERIODS, Record
 from offbeat.live.kernels.recovery import SHRUNK, remember
-from offbeat.live.kernels.running import MEAN_DEVIATION, add_point, clip, memory, straightness
+from offbeat.records import MAX_PERIODS, Record
+from offbeat.running import MEAN_DEVIATION, add_point, clip, memory, straightness
 
 DEPARTURE_ROWS = 64.0  # the longest memory of an event's mean error
 UNFOLDING = 4  # an event is measured on its last rows, one in this many, since its first may not be typical

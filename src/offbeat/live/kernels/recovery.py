@@ -6,8 +6,8 @@ weeks, with false events at first and a deaf detector afterwards.
 
 from offbeat.compiled import helper
 from offbeat.durations import WEEK
-from offbeat.live.kernels.records import MAX_PERIODS, Record
-from offbeat.live.kernels.running import add_point, memory
+from offbeat.records import MAX_PERIODS, Record
+from offbeat.running import add_point, memory
 
 SHRUNK = 0.75  # seasons are kept when they are scaled by less than this
 KEPT_CYCLES, KEPT_ROWS = 4, 2_000  # for the longer of these

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from offbeat.compiled import helper
-from offbeat.live.kernels.records import Record, Records, record
-from offbeat.live.kernels.running import clip, memory
+from offbeat.records import Record, Records, record
+from offbeat.running import clip, memory
 
 CELLS = 3_072  # for all the seasons of a series
 CYCLES = 8.0  # the memory of a cell

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from offbeat.compiled import helper
-from offbeat.live.kernels.records import Record, record
+from offbeat.records import Record, record
 
 KEPT = 64  # peaks
 FITTED = 22  # the highest of them, after any incidents

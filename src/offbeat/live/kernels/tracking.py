@@ -7,8 +7,8 @@ CUSUM test for the return (Page, 1954), which ends a spike at once and follows a
 import math
 
 from offbeat.compiled import helper
-from offbeat.live.kernels.records import Record, record
-from offbeat.live.kernels.running import clip, memory
+from offbeat.records import Record, record
+from offbeat.running import clip, memory
 
 TRIM = 5.0  # sigmas: no row counts for more
 BODY_ROWS = 48.0  # a row is compared with this much of the event's recent past

@@ -6,9 +6,9 @@ import numpy as np
 
 from offbeat.compiled import helper
 from offbeat.live.kernels.baseline import LEAST_SIGMA
-from offbeat.live.kernels.records import Record, record
-from offbeat.live.kernels.running import AGEING, MEAN_DEVIATION, clip, memory
 from offbeat.live.kernels.tail import MEMORY, TAIL, offer, prune, rarity, refit, widen
+from offbeat.records import Record, record
+from offbeat.running import AGEING, MEAN_DEVIATION, clip, memory
 
 RESIDUAL = 0  # the value less the expected value, in the series' unit
 JUMP = 1  # the residual less its own recent mean: what a wandering series cannot hide

@@ -7,9 +7,9 @@ import numpy as np
 
 from offbeat import durations
 from offbeat.errors import OffbeatError
-from offbeat.grid import calendar
-from offbeat.grid.layout import STRAY, Grid
 from offbeat.options import Moment, Options
+from offbeat.preprocess import calendar
+from offbeat.preprocess.layout import STRAY, Grid
 from offbeat.series.clock import FIRST_EPOCH, Clock
 
 CYCLES = (durations.HOUR, durations.DAY, durations.WEEK, durations.YEAR)

@@ -1,8 +1,8 @@
 """Recognises a counter as its rows arrive, and from then on hands on its rise per step."""
 
 from offbeat.compiled import helper
-from offbeat.grid.counters import ROUNDING, falls_by_habit
-from offbeat.live.kernels.records import IGNORED, Record, record
+from offbeat.preprocess.counters import ROUNDING, falls_by_habit
+from offbeat.records import IGNORED, Record, record
 
 RISES_WITH_RESET = 20  # the rises that show a counter, with a reset among them and without
 RISES_WITHOUT = 100

@@ -7,9 +7,9 @@ import numpy as np
 from offbeat import durations
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.errors import OffbeatError
-from offbeat.grid import calendar, steps
-from offbeat.grid.notes import Note, named_times
-from offbeat.grid.strays import credible_range
+from offbeat.preprocess import calendar, steps
+from offbeat.preprocess.notes import Note, named_times
+from offbeat.preprocess.strays import credible_range
 from offbeat.reasons import counted
 from offbeat.series.clock import Clock
 

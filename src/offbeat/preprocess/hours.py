@@ -4,7 +4,7 @@ import numpy as np
 
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.durations import DAY, HOUR, MINUTE, WEEK
-from offbeat.grid.holidays import holiday_flags
+from offbeat.preprocess.holidays import holiday_flags
 
 _MONDAY = 4 * DAY
 """The first Monday after the epoch."""

@@ -4,11 +4,11 @@ import math
 
 from offbeat.compiled import helper, kernel
 from offbeat.durations import DAY, MONTH
-from offbeat.grid.gaps import shortest_gap
-from offbeat.grid.steps import ROUND_DURATIONS
-from offbeat.live.kernels.counter import as_rate
-from offbeat.live.kernels.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
-from offbeat.live.kernels.running import insert
+from offbeat.preprocess.counter import as_rate
+from offbeat.preprocess.gaps import shortest_gap
+from offbeat.preprocess.steps import ROUND_DURATIONS
+from offbeat.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
+from offbeat.running import insert
 
 SPACINGS = 13  # the step is the median of this many, and is first guessed from half as many
 OTHER_STEP = 1.5  # a step this many times longer or shorter is adopted

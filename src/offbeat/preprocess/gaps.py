@@ -8,9 +8,9 @@ import numpy as np
 
 from offbeat import durations
 from offbeat.arrays import Flags, Floats, Ints
-from offbeat.grid import calendar, hours
-from offbeat.grid.layout import Grid
-from offbeat.grid.notes import Note, named_times
+from offbeat.preprocess import calendar, hours
+from offbeat.preprocess.layout import Grid
+from offbeat.preprocess.notes import Note, named_times
 from offbeat.reasons import counted
 
 SHORTEST_GAP = 10

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from offbeat.compiled import helper
-from offbeat.live.kernels.records import Record, record
+from offbeat.records import Record, record
 
 MEAN_DEVIATION = math.sqrt(2 / math.pi)
 """Of a standard Gaussian."""
