@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat.arrays import Flags, Floats, Ints
 from offbeat.compiled import kernel
 from offbeat.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, YEAR
 from offbeat.smoothing import quantile, quantiles
@@ -29,7 +29,7 @@ _ON_LATTICE = 0.95
 _LONG_SPACING = 5
 """A spacing of more than this many medians is an absence, and says nothing about the step."""
 _MERGE_COST = 4
-"""Averaging two rows loses detail, so it counts as this many empty places."""
+"""Merging two rows loses detail, so it counts as this many empty places."""
 _ROUND_BONUS = 0.05
 """The cost per row that a round step may add, since it keeps the day a whole number of rows."""
 _TIGHTNESS = 50
@@ -72,7 +72,7 @@ def fit(times: Ints, *, is_time: bool, sparse: bool = False) -> tuple[float, Int
         spacings = spacings[np.random.default_rng(0).integers(len(spacings), size=_SAMPLE)]
     lengths = spacings.astype(np.float64)
     if not sparse and (echo := _echo_spacing(lengths)):
-        is_first = np.concatenate([[True], every_spacing > echo])
+        is_first = _group_starts(times, echo, quantile(lengths[lengths > echo], 0.5))
         step, places = fit(times[is_first], is_time=is_time)
         return step, places[np.cumsum(is_first) - 1]
     exact = _lattice(spacings, sparse=sparse, is_time=is_time)
@@ -107,6 +107,14 @@ def _echo_spacing(spacings: Floats) -> float:
         return 0.0
     low, high = quantiles(between, (0.25, 0.75))
     return echo if high <= _STEADY * low and spacings[spacings <= echo].min() * _TIGHTNESS <= low else 0.0
+
+
+def _group_starts(times: Ints, echo: float, pace: float) -> Flags:
+    """The first row of each group. A stretch of finer rows, which would make one long group, is cut at the pace."""
+    is_first = np.concatenate([[True], np.diff(times) > echo])
+    paces = (times - times[is_first][np.cumsum(is_first) - 1]) // pace
+    is_first[1:] |= paces[1:] > paces[:-1]
+    return is_first
 
 
 def _lattice(spacings: Ints, *, sparse: bool, is_time: bool) -> int | None:
