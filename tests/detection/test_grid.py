@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offbeat import OffbeatError, detect
+from offbeat.preprocess.merging import merge
 
 SECOND = np.timedelta64(1_000_000, "us")
 
@@ -60,13 +61,50 @@ def test_every_row_at_any_times_keeps_its_value_and_gets_a_verdict(rows, power):
     assert (points["score"].is_nan() == (frame["value"].is_null() | ignored)).all()
 
 
-def test_duplicates_are_averaged_and_counted():
+def test_the_first_of_a_few_duplicates_is_judged_and_they_are_counted():
     frame = table(noise(100))
     result, task = judged(pl.concat([frame, frame[[3, 7]].with_columns(pl.col("value") + 2)]))
-    assert task.values[[3, 4]] == pytest.approx(noise(100)[[3, 4]] + [1, 0])
-    assert said(result, "Averaged 2 duplicate rows")
+    assert task.values[[3, 4]] == pytest.approx(noise(100)[[3, 4]])
+    assert said(result, "Merged 2 duplicate rows")
     assert said(result, "Sorted 1 row")
     assert result.points["score"][100] == result.points["score"][3]
+
+
+def test_rows_that_always_come_in_pairs_are_averaged_and_copies_are_exact():
+    frame = table(noise(100))
+    assert np.array_equal(judged(pl.concat([frame] * 3))[1].values, noise(100))
+    other = frame.with_columns(pl.col("value") + 50)
+    assert judged(pl.concat([frame, other]))[1].values == pytest.approx(noise(100) + 25)
+
+
+def with_fine_stretch(hours):
+    """Hourly times, with a row a minute for some hours from the 1,500th."""
+    hourly = times(4000, minutes=60)
+    return np.union1d(hourly, hourly[1500] + np.arange(60 * hours) * np.timedelta64(1, "m"))
+
+
+@pytest.mark.parametrize("hours", [1, 40])
+def test_a_finer_stretch_is_as_noisy_as_the_rest_and_keeps_a_wild_row(hours):
+    when = with_fine_stretch(hours)
+    values = noise(len(when))
+    result, task = judged(table(values, when))
+    assert said(result, "Step of 1 hour")
+    assert hours == 1 or task.values[1500:1540].std() == pytest.approx(1, abs=0.35)
+    assert detect(table(values, when), budget="0.01/series").events.is_empty()
+    values[1517] = 130
+    (reason,) = detect(table(values, when), budget="0.01/series").events["reason"]
+    assert "130" in reason
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_largest_values_can_share_a_place(copies):
+    largest, places = np.finfo(float).max, np.sort(np.r_[np.tile(np.arange(200), copies), 50, 150])
+    values = noise(len(places))
+    values[places == 50], values[places == 150] = largest, [-largest, largest, largest][: copies + 1]
+    merged = merge(values, places, 200)
+    assert (merged[50], abs(merged[150])) == (largest, largest)
+    assert np.abs(np.delete(merged, [50, 150]) - 100).max() < 5
 
 
 def test_rows_that_all_share_one_time_are_refused():

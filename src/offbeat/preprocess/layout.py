@@ -8,6 +8,7 @@ from offbeat import durations
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.errors import OffbeatError
 from offbeat.preprocess import calendar, steps
+from offbeat.preprocess.merging import merge
 from offbeat.preprocess.notes import Note, named_times
 from offbeat.preprocess.strays import credible_range
 from offbeat.reasons import counted
@@ -55,7 +56,7 @@ def has_value(values: Floats) -> Flags:
 
 
 def lay_out(ticks: Ints, values: Floats, clock: Clock, *, absent_is_zero: bool = False) -> Grid:
-    """Sort the rows, set stray times aside, find the step, and average the rows that share a place."""
+    """Sort the rows, set stray times aside, find the step, and merge the rows that share a place."""
     is_time = clock.kind == "time"
     if clock.kind == "rows" or len(ticks) < 2:
         return Grid(clock, durations.DAY if is_time else 1, ticks, values)
@@ -90,7 +91,8 @@ def lay_out(ticks: Ints, values: Floats, clock: Clock, *, absent_is_zero: bool =
     grid_ticks, grid_places = _fill_times(times, places, row_of_time, step, week, clock)
     if is_slower:
         grid_ticks[row_of_row[valued]] = times[time_of_row[valued]]
-    grid_values = _means(values, row_of_row, size)
+    order = np.argsort(time_of_row, kind="stable")
+    grid_values = merge(values[order], row_of_row[order], size)
     absent = np.bincount(row_of_row, minlength=size) == 0
     if absent_is_zero:
         grid_values[absent] = 0.0
@@ -168,25 +170,11 @@ def _fill_times(
     return ticks, np.repeat(places[firsts], lengths) + ahead if is_cut else None
 
 
-def _means(values: Floats, rows: Ints, size: int) -> Floats:
-    if values.ndim == 2:
-        return np.column_stack([_means(channel, rows, size) for channel in values.T])
-    present = ~np.isnan(values)
-    rows, values = rows[present], values[present]
-    counts = np.bincount(rows, minlength=size)
-    # Summing departures from one of a row's own values keeps exact copies exact.
-    means = np.full(size, np.nan)
-    means[rows] = values
-    if counts.max() > 1:
-        means += np.bincount(rows, values - means[rows], size) / np.maximum(counts, 1)
-    return means
-
-
 def _repairs(rows: Ints, absent: int, absent_is_zero: bool) -> list[Note]:
     notes = []
     counts = np.bincount(rows)
     if merged := int(counts.sum() - np.count_nonzero(counts)):
-        text = f"Averaged {counted(merged, 'duplicate row')} with others at the same time or step."
+        text = f"Merged {counted(merged, 'duplicate row')} with others at the same time or step."
         notes.append(Note("duplicates", text, merged))
     if absent:
         text = f"Read {counted(absent, 'absent row')} as {'zero' if absent_is_zero else 'missing'}."
