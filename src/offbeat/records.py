@@ -28,6 +28,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 SETTINGS = record(
     dated=bool,  # ticks are microseconds
+    numbered=bool,  # ticks are plain numbers from a column, such as years
     fills_absent=bool,  # absent rows are zeros
     finds_periods=bool,
     holds=bool,  # a change stays open until it is accepted
@@ -55,8 +56,10 @@ ROW = record(
     absent=int,  # the rows to be read as zero before this one
     gap_start=int,  # of the gap that this row finds going on or over, if `in_gap`
     gap_end=int,
-    before=float,  # for a counter, its last total; `value` is then its rise per step
-    elapsed=float,  # the steps since that total; 0 for anything but a counter
+    spacing=float,  # the mean steps between values, by which a counter tells an absence
+    total=float,  # for a counter, its reading; `value` is then its rise per step
+    before=float,  # the reading from which that was measured
+    elapsed=float,  # the steps since; 0 for anything but a counter
     # The verdict.
     expected=float,
     lower=float,
@@ -70,7 +73,6 @@ ROW = record(
     stray=bool,  # too far ahead to be judged
     in_gap=bool,
     gap_over=bool,
-    rare_fall=bool,  # of a counter
     restart=bool,  # the values are of another kind from here on
 )
 VERDICT = ("expected", "lower", "upper", "score")

@@ -70,7 +70,7 @@ def test_a_counter_of_daily_traffic():
     totals = np.cumsum(daily(14 * DAY))
     totals[1500:] -= totals[1500]
     totals[3000:] -= 20_000
-    result = detect(table(totals), budget=STRICT)
+    result = detect(table(totals).rename({"value": "requests_total"}), budget=STRICT)
     assert [start for _, start, _ in spans(result)] == [at(3000)]
     assert said(result, "counter")
 

@@ -93,7 +93,7 @@ def test_a_counter_is_judged_by_its_rate_and_a_reset_is_no_event():
     totals[1500:] -= totals[1499]
     totals[2500:] -= totals[2499]
     totals[3500:] -= 150
-    result = replay(stamped(totals))
+    result = replay(stamped(totals).rename({"value": "requests_total"}))
     assert result.events["start"].to_list() == times(4000)[[3000, 3500]].tolist()
     assert "counter" in " ".join(result.notes)
     assert (result.points["value"].to_numpy() == totals).all()

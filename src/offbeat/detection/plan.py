@@ -24,6 +24,8 @@ class Plan:
     """The number of series that have equal parts of the budget."""
     ignored: list[tuple[int, int]]
     channels: tuple[str, ...]
+    column: str
+    """The name of the column of values, if all series share one."""
     until: int | None
     """The tick up to which every series should have rows."""
     workers: int
@@ -59,6 +61,7 @@ class Plan:
             shared_by=count if options.budget_for == "all" else 1,
             ignored=settings.ignored_ranges(options, clock),
             channels=tuple(readings.channels),
+            column=readings.layout.values[0] if len(readings.layout.values) == 1 else "",
             until=readings.common_end if until is None else clock.tick(until),
             workers=workers,
             threads=max(workers // count, 1),

@@ -1,98 +1,97 @@
 """Counters go to a method as rates, and its verdict comes back in the totals that the user knows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from offbeat import durations, reasons
-from offbeat.arrays import Floats
-from offbeat.preprocess.counters import Counter
-from offbeat.preprocess.layout import Grid
+from offbeat.arrays import Flags, Floats
+from offbeat.preprocess.counter import COUNTER, LARGEST, is_coarse, whole_rates
+from offbeat.preprocess.counter_words import counter_reason, rate_name
+from offbeat.preprocess.layout import Grid, has_value
 from offbeat.preprocess.notes import Note
 from offbeat.reasons import counted
-from offbeat.verdict import Finding, Task, Verdict
+from offbeat.smoothing import median
+from offbeat.verdict import Finding, Verdict
 
-_FALL_MARGIN = 1.0
-"""No chance explains a counter that falls, so it scores at least this far above the threshold."""
+
+class _Counter(NamedTuple):
+    rate: Floats
+    before: Floats
+    """The reading from which each rate was measured, `elapsed` steps earlier."""
+    elapsed: Floats
+    resets: int
+    falls: int
+
+    @classmethod
+    def recognise(cls, values: Floats, grid: Grid, named: bool) -> "_Counter | None":
+        counters, out = np.zeros(1, COUNTER), np.empty((3, len(values)))
+        counters["named"] = named
+        values, ticks = np.require(values, requirements=["C", "W"]), np.require(grid.ticks, requirements=["C", "W"])
+        missing, step = np.isnan(values), float(grid.step)
+        spacing = median(np.diff(ticks[~missing]) / step) if missing.any() else 1.0
+        coarse = is_coarse(step, grid.clock.kind == "time", grid.clock.kind == "number")
+        if not whole_rates(counters, values, ticks, step, spacing, coarse, out):
+            return None
+        tally = counters[0]
+        resets = int(tally["resets"]) if tally["named"] else 0
+        return cls(out[0], out[1], out[2], resets, int(tally["falls"] + tally["resets"]) - resets)
+
+    def total(self, rate: Floats) -> Floats:
+        """What the counter would read on each row had it grown at this rate. An endless band stays so."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.where(np.isinf(rate), rate, np.clip(self.before + rate * self.elapsed, -LARGEST, LARGEST))
 
 
 class Rates:
-    """The counters among the channels of one series. A plain series is channel 0."""
+    """The counters among the channels of one series, each `named` as one or not. A plain series is channel 0."""
 
-    def __init__(self, values: Floats, grid: Grid) -> None:
-        self._totals = values.reshape(len(values), -1)
-        # Totals by the day or year, such as a population, rise for reasons of their own.
-        needs_reset = grid.duration >= durations.DAY if grid.duration else grid.clock.kind == "number"
+    def __init__(self, values: Floats, grid: Grid, named: Sequence[bool]) -> None:
+        self._totals, self._step = values.reshape(len(values), -1), grid.duration
         self._counters = {
             channel: counter
             for channel, column in enumerate(self._totals.T)
-            if (counter := Counter.recognise(column, grid.ticks, grid.step, needs_reset=needs_reset))
+            if (counter := _Counter.recognise(column, grid, named[channel]))
         }
-        self._per = "row" if grid.duration is None else durations.describe(grid.duration).removeprefix("1 ")
         self.values = values
         """The values to judge."""
+        self.rateless: Flags | None = None
+        """The rows that have a reading, but nothing to judge."""
         if self._counters:
             self.values = values.copy()
             for channel, counter in self._counters.items():
                 self.values.reshape(self._totals.shape)[:, channel] = counter.rate
+            self.rateless = has_value(values) & ~has_value(self.values)
 
     def notes(self, channels: tuple[str, ...]) -> list[Note]:
         notes = []
         for channel, counter in self._counters.items():
-            name, judged = channels[channel] if channels else "This", f"so its rate per {self._per} was judged"
-            if counter.is_habitual:
-                notes.append(Note("counter", f"{name} nearly always rises, {judged}, falls included."))
-            else:
-                resets = counted(counter.resets, "reset") if counter.resets else "no reset"
-                notes.append(Note("counter", f"{name} is a counter, {judged}; it had {resets}."))
+            name = channels[channel] if channels else "This"
+            had = counted(counter.resets, "reset") if counter.resets else "no reset"
+            had += f", and fell {counted(counter.falls, 'time')} without one" if counter.falls else ""
+            text = f"{name} is a counter, so its {rate_name(self._step)} was judged; it had {had}."
+            notes.append(Note("counter", text))
         return notes
 
-    def restore(self, verdict: Verdict, task: Task) -> Verdict:
+    def restore(self, verdict: Verdict) -> Verdict:
         """The verdict on the rates, as a verdict on the totals."""
         for channel, counter in self._counters.items():
-            verdict = self._restore(verdict, task, channel, counter)
+            verdict = self._restore(verdict, self._totals[:, channel], channel, counter)
         return verdict
 
-    def _restore(self, verdict: Verdict, task: Task, channel: int, counter: Counter) -> Verdict:
-        totals = self._totals[:, channel]
+    def _restore(self, verdict: Verdict, totals: Floats, channel: int, counter: _Counter) -> Verdict:
         is_shown = np.ones(len(totals), dtype=np.bool_) if verdict.channel is None else verdict.channel == channel
-        # A first row, a reset or a return has no rate to doubt.
-        rateless = is_shown & np.isnan(counter.rate) & ~np.isnan(totals)
+        rateless = is_shown & np.isnan(counter.rate)
         expected, lower, upper = (
             np.where(rateless, totals, np.where(is_shown, counter.total(rate), rate))
             for rate in (verdict.expected, verdict.lower, verdict.upper)
         )
-        score = np.where(rateless & np.isnan(verdict.score), 0.0, verdict.score)
-        findings = [
-            replace(
-                finding,
-                value=float(totals[finding.peak]),
-                expected=float(expected[finding.peak]),
-                reason=f"rate per {self._per}: {finding.reason}",
-            )
-            if is_shown[finding.peak]
-            else finding
-            for finding in verdict.findings
-        ]
-        for row in counter.falls.tolist() if task.direction != "up" and not counter.is_habitual else ():
-            before, after = float(counter.previous[row]), float(totals[row])
-            if before - after < max(task.min_change, task.min_share * before):
-                continue
-            score[row] = np.fmax(score[row], task.threshold + _FALL_MARGIN)
-            reason = "counter fell from {} to {}, which is no reset".format(*reasons.figures(before, after))
-            names = task.channels[channel : channel + 1]
-            fall = Finding("point", row, row, row, float(score[row]), "down", after, before, reason, channels=names)
-            findings = _with_fall(findings, fall)
-        return replace(verdict, expected=expected, lower=lower, upper=upper, score=score, findings=findings)
 
+        def reworded(found: Finding) -> Finding:
+            rate, before, total = (float(array[found.peak]) for array in (counter.rate, counter.before, totals))
+            reason = counter_reason(found.reason, self._step, rate, before, total)
+            return replace(found, value=total, expected=float(expected[found.peak]), reason=reason)
 
-def _with_fall(findings: list[Finding], fall: Finding) -> list[Finding]:
-    """The findings with this fall among them, taking in those that touch it, such as the rise that undoes it."""
-    kept = []
-    for other in findings:
-        if other.kind != "change" and other.first - 1 <= fall.peak <= other.last + 1:
-            first, last = min(other.first, fall.first), max(other.last, fall.last)
-            fall = replace(fall, first=first, last=last, score=max(other.score, fall.score))
-        else:
-            kept.append(other)
-    return [*kept, fall]
+        findings = [reworded(found) if is_shown[found.peak] else found for found in verdict.findings]
+        return replace(verdict, expected=expected, lower=lower, upper=upper, findings=findings)

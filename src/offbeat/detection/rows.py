@@ -36,15 +36,16 @@ class Rows:
         return cls(value.copy(), expected, lower, upper, score, status)
 
     @classmethod
-    def judged(cls, values: Floats, grid: Grid, verdict: Verdict, threshold: float, ignored: Flags | None) -> "Rows":
+    def judged(cls, values: Floats, grid: Grid, verdict: Verdict, threshold: float, *ignored: Flags | None) -> "Rows":
         """Each row takes the verdict on its place in the grid, and keeps its own value."""
         status = np.where(np.isnan(verdict.score), _WARMING_UP, _NORMAL)
         for finding in verdict.findings:
             span = slice(finding.first, finding.last + 1)
             least = threshold if finding.kind == "change" else -np.inf
             status[span][verdict.score[span] >= least] = _ANOMALOUS
-        if ignored is not None:
-            status[ignored] = _IGNORED
+        for flags in ignored:
+            if flags is not None:
+                status[flags] = _IGNORED
 
         own = slice(None) if grid.rows is None else grid.rows
         status, expected, lower, upper = status[own], verdict.expected[own], verdict.lower[own], verdict.upper[own]

@@ -12,6 +12,7 @@ from offbeat.detection.rows import Rows
 from offbeat.errors import OffbeatError
 from offbeat.events import Event, event_id
 from offbeat.preprocess import calendar, settings
+from offbeat.preprocess.counter_words import names_counter
 from offbeat.preprocess.gaps import Gap, find_gaps, overdue_rows
 from offbeat.preprocess.holidays import holiday_flags
 from offbeat.preprocess.layout import Grid, has_value, lay_out
@@ -58,13 +59,14 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     spacing = grid.duration and grid.duration * (steps - silent - int(present.argmax())) / count
     threshold = plan.budget.threshold(spacing, count, shared_by=plan.shared_by)
     ignored = _ignored(grid, plan.ignored)
-    rates = Rates(grid.values if ignored is None else _without(grid.values, ignored), grid)
+    named = [names_counter(channel) for channel in plan.channels] or [names_counter(name, plan.column)]
+    rates = Rates(grid.values if ignored is None else _without(grid.values, ignored), grid, named)
     task = _task(rates.values, grid, threshold, plan)
     if ignored is not None and ignored[present].all():
         blank = np.full(size, np.nan)
         verdict = Verdict(blank, blank, blank, blank, [], notes=["Every row is ignored."])
     else:
-        verdict = rates.restore(plan.method(task), task)
+        verdict = rates.restore(plan.method(task))
 
     notes = [_assumptions(grid, verdict.periods), *grid.notes, *notes, *rates.notes(plan.channels)]
     if count < size and (missing := int(np.count_nonzero(~has_value(values)))):
@@ -73,7 +75,7 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     events = _events(name, verdict.findings, gaps, grid.ticks)
     extent = int(grid.ticks[0]), int(grid.ticks[-1]), steps - 1
     outcome = Outcome(name, None, events, notes, threshold, count * 10**-threshold, extent)
-    return outcome, Rows.judged(values, grid, verdict, threshold, ignored)
+    return outcome, Rows.judged(values, grid, verdict, threshold, ignored, rates.rateless)
 
 
 def _ignored(grid: Grid, ranges: list[tuple[int, int]]) -> Flags | None:

@@ -11,6 +11,7 @@ from offbeat.live.kernels.judging import MODEL
 from offbeat.live.kernels.tracking import TRACKER
 from offbeat.preprocess.clock import CLOCK
 from offbeat.preprocess.counter import COUNTER
+from offbeat.preprocess.counter_words import names_counter
 from offbeat.records import ROW, Records
 from offbeat.state import State
 
@@ -30,14 +31,16 @@ class Fleet:
         self.parts: dict[str, Records] = {name: np.zeros(0, dtype) for name, dtype in PARTS.items()}
         self.retired: dict[str, int] = {}
 
-    def enrol(self, names: Sequence[str]) -> Ints:
-        """The row of each series, making room for the new ones."""
+    def enrol(self, names: Sequence[str], columns: Sequence[str] = ()) -> Ints:
+        """The row of each series, making room for the new ones. `columns` are those that hold their values."""
         new = [name for name in names if name not in self.slots]
         if new:
             self._reserve(len(self.names) + len(new))
+            shared = columns if len(columns) == 1 else ()
             for name in new:
                 self.slots[name] = len(self.names)
                 self.names.append(name)
+                self.parts["counters"]["named"][self.slots[name]] = names_counter(name, *shared)
                 if name in self.retired:
                     self.parts["trackers"]["events"][self.slots[name]] = self.retired.pop(name)
         return self.find(names)
@@ -60,8 +63,10 @@ class Fleet:
         """Forget all that a series has learned, but go on numbering its rows and events."""
         slot = self.slots[name]
         rows, events = self.parts["clocks"]["rows"][slot], self.parts["trackers"]["events"][slot]
+        named = self.parts["counters"]["named"][slot]
         for part in self.parts.values():
             _bytes(part)[slot] = 0
+        self.parts["counters"]["named"][slot] = named
         self.parts["clocks"]["rows"][slot], self.parts["trackers"]["events"][slot] = rows, events
 
     def remove(self, name: str) -> None:

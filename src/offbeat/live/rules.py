@@ -93,7 +93,7 @@ class Rules:
 
     def _settings(self) -> Records:
         options, settings = self.options, np.zeros(1, SETTINGS)
-        settings["dated"] = self.dated
+        settings["dated"], settings["numbered"] = self.dated, self.clock.kind == "number"
         settings["fills_absent"] = options.absent == "zero"
         settings["finds_periods"] = options.period is None
         settings["holds"] = options.on_change == "hold"

@@ -34,7 +34,7 @@ class Update:
         self._strays: list[int] = []
         self._zeros, count = 0, len(readings.codes)
         self._given = np.array(readings.values)  # the caller may reuse its own array before it asks for the points
-        self.clock, self.slots = rules.clock, fleet.enrol(readings.names)
+        self.clock, self.slots = rules.clock, fleet.enrol(readings.names, readings.layout.values)
         self.ticks, self.status = np.empty(count, np.int64), np.empty(count, np.int8)
         self.values = self._given if delegates is None and self._given.ndim == 1 else np.empty(count)
         self.verdicts = {field: np.empty(count) for field in VERDICT}

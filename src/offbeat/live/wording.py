@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from offbeat import reasons
 from offbeat.events import Event, event_id
 from offbeat.live.kernels.tracking import EVENT, SHORT_ROWS, STRETCH
+from offbeat.preprocess.counter_words import rate_name
 from offbeat.preprocess.gaps import gap_reason
 from offbeat.records import Record, Records
 from offbeat.series import Clock
@@ -40,7 +41,7 @@ def _as_event(event: Record, series: str, clock: Clock) -> Event:
     else:
         score, value, expected = event.score, event.value, event.expected
         kind, direction, reason = _explained(event, body, steps)
-        reason = f"its rate: {reason}" if event.counter else reason
+        reason = f"{rate_name(event.step if clock.kind == 'time' else None)}: {reason}" if event.counter else reason
     course = body.start, event.end, event.raised, event.open
     return Event(event_id(series, event.number), series, kind, *course, score, direction, value, expected, (), reason)
 

@@ -4,7 +4,7 @@ import math
 
 from offbeat.compiled import helper, kernel
 from offbeat.durations import DAY, MONTH
-from offbeat.preprocess.counter import as_rate
+from offbeat.preprocess.counter import value_to_judge
 from offbeat.preprocess.gaps import shortest_gap
 from offbeat.preprocess.steps import ROUND_DURATIONS
 from offbeat.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
@@ -66,10 +66,22 @@ def admit(clocks: Records, counters: Records, options: Records, rows: Records) -
                 row.absent = min(max((row.tick - clock.latest + clock.step // 2) // clock.step - 1, 0), MOST_ZEROS)
             _advance(clock, settings, row, row.tick, row.excused, row.status != MISSING)
         row.step, row.unpaced = max(clock.step, 1), clock.step == 0
-        if row.status == NORMAL and not settings.fills_absent:
-            as_rate(counters[row.series], row, 1.0 + clock.sparseness)
+        row.spacing = 1.0 + clock.sparseness
+        if row.status == NORMAL and not row.probe and not settings.fills_absent:
+            _as_rate(counters[row.series], settings, row)
         strays += row.stray
     return strays
+
+
+@helper(counted=False)
+def _as_rate(counter: Record, settings: Record, row: Record) -> None:
+    """Replace the row's value by its rise per step, if the series is a counter and the row has one."""
+    judged = value_to_judge(counter, settings, row, row.value)
+    row.restart = counter.switched
+    if math.isnan(judged):
+        row.status = IGNORED
+    if counter.active:
+        row.total, row.before, row.elapsed, row.value = row.value, counter.before, counter.elapsed, judged
 
 
 @helper(counted=False)

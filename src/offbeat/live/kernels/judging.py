@@ -88,7 +88,7 @@ def _report(event: Record, out: Records, count: int) -> int:
 @helper(counted=False)
 def _as_total(row: Record) -> None:
     """Turn a counter's rises per step back into what it reads."""
-    row.value = row.before + row.value * row.elapsed
+    row.value = row.total
     row.expected = row.before + row.expected * row.elapsed
     row.lower = row.before + row.lower * row.elapsed
     row.upper = row.before + row.upper * row.elapsed
@@ -176,8 +176,6 @@ def _judge_ordinary(
     if is_warm:
         calibrate(model.calibration, evidence.directed)
         row.score = score(model.calibration, evidence.wanted)
-        if row.rare_fall and settings.falls:
-            row.score = max(row.score, row.threshold)  # a counter never falls, however little
         follow_onsets(tracker, row, z, baseline.sigma * baseline.unit)
         if event.open or tracker.side.open:
             follow_side(model, tracker, settings, row, aside(tracker, row, z, least, evidence.repeats > 0))
