@@ -38,14 +38,14 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 @overload
 def helper(function: Function, /) -> Function: ...
 @overload
-def helper(*, counted: bool) -> Callable[[Function], Function]: ...
-def helper(function: Any = None, /, *, counted: bool = True) -> Any:
+def helper(*, counted: bool, **options: Any) -> Callable[[Function], Function]: ...
+def helper(function: Any = None, /, *, counted: bool = True, **options: Any) -> Any:
     """A function that only kernels call. It has no Python entry point, so it compiles sooner.
 
     Calling it from Python crashes the interpreter: test its `py_func`, or the kernel that uses it. One that neither
     makes nor returns an array can set `counted=False`, and then pays for no reference counts on each call.
     """
-    compiler = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=counted)
+    compiler = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=counted, **options)
     return compiler if function is None else compiler(function)
 
 

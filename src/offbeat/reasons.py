@@ -2,6 +2,9 @@
 
 import math
 
+from offbeat import durations
+
+_NAMED = 3
 _RESIDUE = 1e-11
 """What arithmetic may leave of a zero, beside a number of at least 1."""
 
@@ -38,6 +41,15 @@ def counted(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
 
 
+def length(rows: int, step: float | None = None) -> str:
+    """How long some rows last: in time if they have a `step`, which is in microseconds.
+
+    >>> length(24), length(24, 5 * durations.MINUTE)
+    ('24 rows', '2 hours')
+    """
+    return counted(rows) if step is None else durations.describe(rows * step)
+
+
 def point(value: float, expected: float) -> str:
     """A value outside every usual one."""
     seen, usual = figures(value, expected)
@@ -50,21 +62,41 @@ def contextual(value: float, expected: float) -> str:
     return f"{seen} is {'high' if value > expected else 'low'} for this time, when {usual} is usual"
 
 
-def sustained(mean: float, expected: float, rows: int) -> str:
+def sustained(mean: float, expected: float, length: str) -> str:
     """A stretch that stays on one side of what was expected."""
     seen, usual = figures(mean, expected)
-    return f"ran {'high' if mean > expected else 'low'} for {rows:,} rows, averaging {seen} instead of {usual}"
+    return f"ran {'high' if mean > expected else 'low'} for {length}, averaging {seen} instead of {usual}"
 
 
-def odd_shape(spread: float, usual: float, rows: int) -> str:
+def odd_shape(spread: float, usual: float, length: str) -> str:
     """A stretch of unusual form, with its spread about the expected value and the usual spread."""
     seen, normal = figures(spread, usual)
-    return f"took an unusual shape for {rows:,} rows, straying by {seen} where {normal} is usual"
+    return f"took an unusual shape for {length}, straying by {seen} where {normal} is usual"
 
 
-def stuck(value: float, rows: int) -> str:
+def flapping(bursts: int, length: str, value: float, expected: float) -> str:
+    """Several departures in quick succession, and the furthest of them."""
+    return "departed {} times in {}, furthest to {} where {} was expected".format(
+        bursts, length, *figures(value, expected)
+    )
+
+
+def unfamiliar(mean: float, length: str) -> str:
+    """A stretch in a state that the series has not been in before."""
+    return f"ran at about {figures(mean)[0]} for {length}, unlike any of its usual states"
+
+
+def implausible(mean: float, length: str) -> str:
+    return f"ran at about {figures(mean)[0]} for {length}, which the other channels do not explain"
+
+
+def unrelated(length: str) -> str:
+    return f"stopped moving with the other channels for {length}"
+
+
+def stuck(value: float, length: str) -> str:
     """A metric that stopped moving."""
-    return f"stuck at {figures(value, digits=6)[0]} for {rows:,} rows"
+    return f"stuck at {figures(value, digits=6)[0]} for {length}"
 
 
 def change(what: str, before: float, after: float) -> str:
@@ -83,3 +115,14 @@ def change(what: str, before: float, after: float) -> str:
 def new_season(swing: float) -> str:
     """A season that kept its size but not its form or timing."""
     return f"the seasonal pattern changed its form, with a swing of {figures(swing)[0]}"
+
+
+def listed(names: list[str]) -> str:
+    """A few names, and a count of the rest.
+
+    >>> listed(["a"]), listed(["a", "b", "c"]), listed(list("abcdef"))
+    ('a', 'a, b and c', 'a, b and 4 more')
+    """
+    if len(names) > _NAMED:
+        names = [*names[: _NAMED - 1], f"{len(names) - _NAMED + 1:,} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]

@@ -1,8 +1,12 @@
 """What the kernels pass to one another: the settings, and one record for each row."""
 
+import json
+import math
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from offbeat.events import Status
 
@@ -26,6 +30,42 @@ def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def as_bytes(records: np.ndarray) -> np.ndarray:
+    """One row of bytes for each row. NumPy copies nested records field by field, a hundred times more slowly."""
+    return records.view(np.uint8).reshape(len(records), records.itemsize * math.prod(records.shape[1:]))
+
+
+@cache
+def described(dtype: np.dtype[Any]) -> str:
+    """Where each field of a type lies, by name, as JSON."""
+    return json.dumps([dtype_to_descr(dtype.base), dtype.shape], separators=(",", ":"))
+
+
+def from_bytes(content: np.ndarray, description: str, dtype: np.dtype[Any]) -> np.ndarray:
+    """Rows of bytes, saved as `described` says, in today's type. A field that is new is zero.
+
+    >>> old, new = record(rows=int, level=float), record(level=float, slope=float)
+    >>> from_bytes(as_bytes(np.array([(3, 0.5)], old)), described(old), new).tolist()
+    [(0.5, 0.0)]
+    """
+    if description == described(dtype):
+        return content.reshape(-1).view(dtype.base).reshape(len(content), *dtype.shape)
+    fields, shape = json.loads(description)
+    saved = content.reshape(-1).view(descr_to_dtype(fields)).reshape(len(content), *shape)
+    copy_fields(saved, converted := np.zeros(len(content), dtype))
+    return converted
+
+
+def copy_fields(source: np.ndarray, target: np.ndarray) -> None:
+    """Copy the fields that have the same name and shape in both."""
+    if target.dtype.names is None or source.dtype.names is None:
+        if source.shape == target.shape and source.dtype.names == target.dtype.names:
+            target[...] = source
+        return
+    for name in set(source.dtype.names) & set(target.dtype.names):
+        copy_fields(source[name], target[name])
+
+
 SETTINGS = record(
     dated=bool,  # ticks are microseconds
     numbered=bool,  # ticks are plain numbers from a column, such as years
@@ -38,6 +78,12 @@ SETTINGS = record(
     min_share=float,
     reference_rows=int,  # the reference ends at one of these two, and the other is FOREVER
     reference_tick=int,
+    uses_calendar=bool,  # offers the calendar's seasons
+    chooses=bool,  # may change its transform
+    foresees=bool,  # looks back over a whole series, so later cycles vote too
+    dilution=float,  # the natural logarithm of the channels that share the budget
+    seed_rows=int,  # 0 for the default, as the next
+    ripe_rows=int,
     now=int,  # the latest time that the caller has vouched for
     period_rows=(float, MAX_PERIODS),  # each given period is in one of these two; 0 where unused
     period_ticks=(float, MAX_PERIODS),
@@ -50,6 +96,7 @@ ROW = record(
     offset=int,  # of the wall clock from the tick
     value=float,
     threshold=float,
+    skew=int,  # of the true time from the tick, where a grid has evened that out
     excused=int,  # the ticks up to this one that lie in ignored ranges
     # What the clock found.
     step=int,
@@ -65,9 +112,12 @@ ROW = record(
     lower=float,
     upper=float,
     score=float,
+    departure=float,  # from the slow forecast, in its sigmas
     status="i1",
     # Flags, last so that they pack.
     holiday=bool,
+    is_routine=bool,
+    rehearsal=bool,  # to be learned without being judged
     probe=bool,  # not a row at all: `now`, asking whether the series has gone silent
     unpaced=bool,  # the step is not known yet
     stray=bool,  # too far ahead to be judged

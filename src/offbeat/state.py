@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from offbeat.errors import OffbeatError
 from offbeat.files import PathLike, atomic
 
-FORMAT = 1
+FORMAT = 2
 _FACTS = "facts"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError, OSError, TokenError)
 

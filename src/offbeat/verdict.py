@@ -42,6 +42,10 @@ class Task:
     channels: tuple[str, ...] = ()
     threads: int = 1
     """The cores that the method may use for this series. Its verdict must not depend on them."""
+    step: float | None = None
+    """The microseconds from one row to the next, if the rows have dates."""
+    wall_times: Ints | None = None
+    """Each row's time by the wall clock, in microseconds since 1970."""
 
 
 @dataclass(frozen=True)

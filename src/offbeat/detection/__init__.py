@@ -110,7 +110,7 @@ def detect(
     )
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise OffbeatError(f"workers must be a whole number above zero, not {workers!r}.")
-    chosen = resolve_method(method, joint=options.joint)
+    chosen = resolve_method(method)
     workers = workers or cores()
     settle = partial(Plan.settle, options=options, method=chosen, workers=workers, until=until)
     return Fleet(lambda: series.read_batches(data, options), settle, workers).run(keep_points=keep_points)

@@ -69,18 +69,14 @@ class Plan:
         )
 
 
-def resolve_method(method: Method | str | None, *, joint: bool) -> Method:
+def resolve_method(method: Method | str | None) -> Method:
     """The method that was given or named, or the default. Each is imported only when it is wanted."""
     if isinstance(method, str):
         from offbeat import recipes
 
         return recipes.named(method)
-    if method is None and joint:
-        from offbeat.joint import judge as judge_channels
-
-        return judge_channels
     if method is None:
-        from offbeat.hindsight import judge
+        from offbeat.detector.hindsight import judge
 
         return judge
     if not callable(method):

@@ -109,6 +109,8 @@ def _task(values: Floats, grid: Grid, threshold: float, plan: Plan) -> Task:
         hold=options.on_change == "hold",
         channels=plan.channels,
         threads=plan.threads,
+        step=grid.duration,
+        wall_times=None if grid.duration is None else grid.clock.local(grid.ticks),
     )
 
 

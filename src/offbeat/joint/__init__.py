@@ -1,7 +1,6 @@
-"""Several channels as one system: the default method, the textbook ones, and a socket for outlier detectors."""
+"""Several channels as one system: the textbook methods, and a socket for outlier detectors."""
 
 from offbeat.joint.classics import Mahalanobis, Pca, mahalanobis, pca
-from offbeat.joint.judging import judge
 from offbeat.joint.windows import OnWindows
 
-__all__ = ["Mahalanobis", "OnWindows", "Pca", "judge", "mahalanobis", "pca"]
+__all__ = ["Mahalanobis", "OnWindows", "Pca", "mahalanobis", "pca"]

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from offbeat import scale
 from offbeat.arrays import Floats, as_floats
+from offbeat.detector.scores.relations import check_channels
 from offbeat.errors import OffbeatError
 from offbeat.joint.bands import Band
 from offbeat.joint.blocks import blank_rows
 from offbeat.joint.plain import cross_fitted
-from offbeat.joint.relations import RIDGE, Relations, check_channels
+from offbeat.joint.relations import RIDGE, Relations
 from offbeat.verdict import Task, Verdict
 
 CORE_SHARE = 0.6

@@ -8,7 +8,6 @@ import numpy as np
 from offbeat.arrays import Floats, Ints, runs
 from offbeat.joint.blame import Cause
 from offbeat.joint.tail import LINGER_ROWS
-from offbeat.joint.views import CONTEXT
 
 RELEASE = 0.3
 """An event is over once the score has been this far below the threshold for more than `LINGER_ROWS`."""
@@ -16,7 +15,7 @@ ORDINARY = 2.0
 """Until the score is below this again, a trouble goes on, and further alarms that are no worse belong to it."""
 STANDS_OUT = 1.0
 """Within one run of alarms, a cause has an event to itself only if its score is this much the higher."""
-BLUR = CONTEXT // 2
+BLUR = 40
 """A centred window can raise an alarm this many rows from its cause."""
 
 

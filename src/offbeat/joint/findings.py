@@ -12,11 +12,11 @@ from offbeat.joint.blame import Cause
 from offbeat.joint.blocks import blank_rows
 from offbeat.joint.episodes import episodes
 from offbeat.joint.tail import LINGER_ROWS
-from offbeat.joint.views import CELLS_AT_ONCE
 from offbeat.joint.wording import tell
 from offbeat.smoothing import quantile
 from offbeat.verdict import Task, Verdict
 
+CELLS_AT_ONCE = 1 << 17
 LASTING_ROWS = 100
 """An event this long that has not ended is a change."""
 BAND_HOLDS = 0.999

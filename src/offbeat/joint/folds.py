@@ -1,15 +1,13 @@
 """Cross-fitting: each row is judged by a model that has not seen it, so normal rows old and new look alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat.arrays import Ints
 from offbeat.errors import OffbeatError
 from offbeat.joint.blocks import blank_rows, stretches
-from offbeat.joint.kernels import Singles
-from offbeat.joint.views import CURVES, WINDOWS, Views
 from offbeat.verdict import Task
 
 FOLDS = 4
@@ -38,20 +36,6 @@ def folds(normal: Ints, rows: int) -> Iterator[tuple[Ints, list[slice]]]:
     for (low, high), (first, stop) in zip(pairwise(cuts), pairwise(edges), strict=True):
         later = [slice(edges[-1], rows)] if low == 0 and edges[-1] < rows else []
         yield _thinned(np.delete(normal, slice(low, high))), [slice(first, stop), *later]
-
-
-def cross_fitted_curves(
-    residuals: Floats, normal: Ints, curves_of: Callable[[Views, Floats, int, int], Singles]
-) -> tuple[Singles, list[tuple[int, Views]]]:
-    """Every row's curves; and the first row of each stretch, in order, with the model that judged it."""
-    curves = np.empty((len(WINDOWS), CURVES, len(residuals)), np.float32)
-    judges = []
-    for training, parts in folds(normal, len(residuals)):
-        views = Views.fit(residuals[training])
-        for part in parts:
-            curves[:, :, part] = curves_of(views, residuals, part.start, part.stop)
-            judges.append((part.start, views))
-    return curves, sorted(judges, key=lambda pair: pair[0])
 
 
 def _thinned(rows: Ints) -> Ints:

@@ -3,25 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from offbeat.arrays import Floats
 from offbeat.compiled import kernel
-
-Singles = NDArray[np.float32]
-
-
-@kernel
-def product(rows: Singles, matrix: Singles) -> Singles:
-    """`rows @ matrix`. BLAS is faster, but adds in an order that changes with the number of rows."""
-    result = np.zeros((rows.shape[0], matrix.shape[1]), np.float32)
-    for row in range(rows.shape[0]):
-        total = result[row]
-        for inner in range(matrix.shape[0]):
-            factor, line = rows[row, inner], matrix[inner]
-            for column in range(matrix.shape[1]):
-                total[column] += factor * line[column]
-    return result
 
 
 @kernel

@@ -4,9 +4,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.joint.evidence import calm_rows, lasting
+from offbeat.arrays import Flags, Floats
+from offbeat.joint.blocks import running_median
 from offbeat.joint.tail import Tail, positive
+
+CONTEXT = 81
+LASTING = (CONTEXT, 2.3), (4 * CONTEXT, 1.7)
+"""An incident stays this far out on most of this many rows."""
 
 
 class Rarity(NamedTuple):
@@ -29,3 +33,18 @@ class Rarity(NamedTuple):
     def score(self, evidence: Floats) -> Floats:
         """Log10 of the normal rows to expect between events this strong."""
         return positive(self.tail.score(np.arcsinh((evidence - self.middle) / self.spread)))
+
+
+def lasting(excess: Floats) -> Floats:
+    """Above 1 where the excess stays high for long."""
+    severity: Floats = np.max([running_median(excess, rows) / limit for rows, limit in LASTING], axis=0)
+    return severity
+
+
+def calm_rows(severity: Floats, normal: int) -> Flags:
+    """The rows that no incident reaches, so that none fattens a tail. At least half of the `normal` leading rows."""
+    from scipy.ndimage import maximum_filter1d
+
+    nearby = maximum_filter1d(severity, min(2 * CONTEXT - 1, max(normal // 4, 1)))
+    calm: Flags = nearby <= max(1.0, np.median(nearby[:normal]))
+    return calm

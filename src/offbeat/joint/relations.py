@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from offbeat.arrays import Flags, Floats
-from offbeat.errors import OffbeatError
+from offbeat.detector.scores.relations import check_channels
 from offbeat.joint import kernels
 from offbeat.joint.blocks import block_means, block_scale, stretches, typical
 
@@ -25,16 +25,6 @@ LARGEST_Z = 1e12
 """Squares of larger departures could overflow single precision."""
 QUIET_ENERGY = 0.1
 """A channel's usual squared departure counts as at least this, or one that seldom moves would make any stretch odd."""
-MOST_CHANNELS = 4000
-"""A fit takes time by the cube of the channels, and memory by their square."""
-
-
-def check_channels(count: int) -> None:
-    """Refuse more channels than can be related to each other in minutes."""
-    if count > MOST_CHANNELS:
-        raise OffbeatError(
-            f"A system can have {MOST_CHANNELS:,} channels, not {count:,}: choose fewer, or judge each without joint."
-        )
 
 
 @dataclass(frozen=True)

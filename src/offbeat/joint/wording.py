@@ -18,7 +18,6 @@ ONE_SIDED = 0.6
 CLEARLY_RELATIVE = 1.5
 """A channel is described by its relations only if it lies this many times further outside their band than its own."""
 CHANGED_CORRELATION = 0.5
-NAMED_IN_REASON = 3
 
 
 class Story(NamedTuple):
@@ -65,15 +64,19 @@ def tell(
         elif kind == "contextual":
             what = f"at {what}"
     elif len(values) >= STUCK_ROWS and np.mean(values == level) > STUCK_SHARE and usual[0] < level < usual[1]:
-        kind, what = "collective", reasons.stuck(level, rows)
+        kind, what = "collective", reasons.stuck(level, reasons.length(rows))
     elif abs(z.mean()) > ONE_SIDED * _size(z):
         direction = direction_of(z.mean(), 0.0)
         seen, normal = float(values.mean()), float(expected.mean())
-        what = reasons.change("level", normal, seen) if lasting else reasons.sustained(seen, normal, rows)
+        what = (
+            reasons.change("level", normal, seen) if lasting else reasons.sustained(seen, normal, reasons.length(rows))
+        )
         what += ", given the other channels" if band is scene.implied else ""
     else:
         strayed = float(_size(z) * median(spread))
-        what = _broken_relation(scene, culprits, names, rows) or reasons.odd_shape(strayed, median(spread), rows)
+        what = _broken_relation(scene, culprits, names, rows) or reasons.odd_shape(
+            strayed, median(spread), reasons.length(rows)
+        )
     reason = f"{names[first]} {what}{company([names[channel] for channel in culprits[1:]], what)}"
     return Story(kind, int(np.flatnonzero(present)[peak]), direction, value, foreseen, reason)
 
@@ -105,15 +108,4 @@ def _broken_relation(scene: Scene, culprits: list[int], names: tuple[str, ...], 
 def company(others: list[str], said: str) -> str:
     """The other culprits, without one that has been named already."""
     others = [name for name in others if not said.startswith(f"broke from {name} for ")]
-    return f"; {listed(others)} also departed" if others else ""
-
-
-def listed(names: list[str]) -> str:
-    """A few names, and a count of the rest.
-
-    >>> listed(["a"]), listed(["a", "b", "c"]), listed(list("abcdef"))
-    ('a', 'a, b and c', 'a, b and 4 more')
-    """
-    if len(names) > NAMED_IN_REASON:
-        names = [*names[: NAMED_IN_REASON - 1], f"{len(names) - NAMED_IN_REASON + 1:,} more"]
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+    return f"; {reasons.listed(others)} also departed" if others else ""

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
+from offbeat.detector.loop import accept_event
 from offbeat.errors import OffbeatError
 from offbeat.events import Event
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
-from offbeat.live.kernels.judging import accept_change
 from offbeat.live.notes import Assumptions
 from offbeat.live.rules import Rules, check
 from offbeat.live.update import Update
@@ -52,24 +54,29 @@ class Core:
         return update
 
     def open_events(self, names: Sequence[str]) -> list[Event]:
-        slots = self.fleet.find(names)
+        slots, shown = self.fleet.find(names), []
         events = self._delegates.open_events(names) if self._delegates else []
         for field in ("main", "side", "gap"):
             records = self.fleet.parts["trackers"][field]
-            shown = slots[records["open"][slots] & (records["number"][slots] > 0)]
-            events += as_events(records[shown], self.fleet.names_at(shown), self.clock)
-        return in_order(events)
+            places, channels = np.nonzero(records["open"][slots])
+            shown.append(records[slots[places], channels])
+        return in_order(events + as_events(np.concatenate(shown, dtype=records.dtype), self.fleet, self.clock))
 
     def accept(self, name: str) -> list[Event]:
         slots = self.fleet.find([name])
         if self._delegates and (events := self._delegates.open_events([name])):
             self._delegates.accept(name)
             return events
-        trackers, slot = self.fleet.parts["trackers"], int(slots[0])
-        if not (trackers["main"]["open"][slot] and trackers["main"]["number"][slot]):
+        models, trackers = (self.fleet.parts[part][slots[0]] for part in ("models", "trackers"))
+        channels = np.flatnonzero(trackers["main"]["open"] & (trackers["main"]["number"] > 0))
+        if not len(channels):
             raise OffbeatError(f"The series {name!r} has no open change to accept.")
-        accept_change(self.fleet.parts["models"], trackers, slot)
-        return as_events(trackers["main"][slots], [name], self.clock)
+        sides = np.flatnonzero(trackers["side"]["open"])
+        trackers["side"]["open"] = False
+        for channel in channels.tolist():
+            accept_event(models, trackers, channel)
+        closed = np.concatenate([trackers["main"][channels], trackers["side"][sides]], dtype=trackers["main"].dtype)
+        return as_events(closed, self.fleet, self.clock)
 
     def reset(self, names: Sequence[str]) -> list[Event]:
         closed = self._close(names)
@@ -126,7 +133,9 @@ class Core:
                 core.fleet.restore(state)
                 if core._delegates:
                     core._delegates.restore(state)
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, ValueError) as error:
+            if isinstance(error, OffbeatError):
+                raise
             raise OffbeatError("The saved state is damaged, or is not that of a monitor.") from None
         return core
 
@@ -153,16 +162,9 @@ class Core:
             start = live(self.method)
             if self.options.joint:
                 raise OffbeatError("Live, joint works only with the default method.")
-            return Delegates(self.fleet, lambda row: Chosen(start, self.options, self._settings(), row), grid=True)
-        if self.options.joint:
-            from offbeat.live.joint import Joint
-
-            return Delegates(self.fleet, lambda _: Joint(self._settings(), self._channels()), grid=False)
+            return Delegates(self.fleet, lambda row: Chosen(start, self.options, self._settings(), row))
         return None
 
     def _settings(self) -> Record:
         assert self.rules is not None
         return self.rules.settings[0]
-
-    def _channels(self) -> tuple[str, ...]:
-        return self.layout.values if self.layout else ()

@@ -1,4 +1,4 @@
-"""Series that are judged by something other than the default kernels: a chosen method, or the joint one.
+"""Series that are judged by something other than the default kernels: a chosen method.
 
 The Monitor still keeps the clock, raises the gaps and numbers the events.
 """
@@ -48,10 +48,10 @@ class _Series:
 
 
 class Delegates:
-    """`start` makes an engine from a series' first row. One that needs a `grid` gets NaN for each absent row."""
+    """`start` makes an engine from a series' first row. It gets NaN for each absent row."""
 
-    def __init__(self, fleet: Fleet, start: Callable[[Record], Engine], *, grid: bool) -> None:
-        self._fleet, self._start, self._grid = fleet, start, grid
+    def __init__(self, fleet: Fleet, start: Callable[[Record], Engine]) -> None:
+        self._fleet, self._start = fleet, start
         self._series: dict[str, _Series] = {}
 
     def judge(self, rows: Records, values: Floats, follow_gap: Callable[[Records], None]) -> list[Event]:
@@ -111,7 +111,7 @@ class Delegates:
         slot = int(rows["series"][0])
         name, usable = self._fleet.names[slot], rows["status"] == NORMAL
         rows["status"][usable] = WARMING_UP
-        rows["value"] = values if values.ndim == 1 else values[:, 0]
+        rows["value"] = values
         # The first few rows only reveal the step.
         skipped = np.count_nonzero(rows["unpaced"])
         rows, values, usable = rows[skipped:], values[skipped:], usable[skipped:]
@@ -121,13 +121,11 @@ class Delegates:
             self._series[name] = _Series(self._start(rows[0]), rows[:1].copy())
         series = self._series[name]
         given, places = self._on_grid(series, rows)
-        taken = np.full((len(given), *values.shape[1:]), np.nan)
+        taken = np.full(len(given), np.nan)
         taken[places[usable]] = values[usable]
         verdict = series.engine.update(taken, given)
         for column in VERDICT:
             rows[column] = getattr(verdict, column)[places]
-        if verdict.channel is not None:
-            rows["value"] = values[np.arange(len(rows)), verdict.channel[places]]
         scored = usable & ~np.isnan(rows["score"])
         rows["score"][~scored] = np.nan
         rows["status"][scored] = np.where(series.engine.anomalous[places][scored], ANOMALOUS, NORMAL)
@@ -141,8 +139,6 @@ class Delegates:
 
     def _on_grid(self, series: _Series, rows: Records) -> tuple[Records, Ints]:
         """The rows to give the engine, and the place of each real one among them."""
-        if not self._grid:
-            return rows, np.arange(len(rows))
         before = series.ticks[-1] if len(series.ticks) else rows["tick"][0]
         steps = np.clip(np.rint(np.diff(rows["tick"], prepend=before) / rows["step"]), 1, _LONGEST_FILL).astype(int)
         return np.repeat(rows, steps), np.cumsum(steps) - 1
@@ -153,7 +149,7 @@ class Delegates:
 
         name, known = self._fleet.names[slot], series.open.pop(found.first, None)
         if known is None:
-            counts = self._fleet.parts["trackers"]["events"]
+            counts = self._fleet.event_counts
             counts[slot] += 1
             identity = event_id(name, int(counts[slot]))
             start, raised = tick(found.first), tick(series.engine.raised[found.first])

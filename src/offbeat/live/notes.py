@@ -7,14 +7,15 @@ import numpy as np
 
 from offbeat import durations, reasons
 from offbeat.arrays import Ints
+from offbeat.detector.baseline.periods import periods_in_use
+from offbeat.detector.state import SEED_ROWS
 from offbeat.live.fleet import Fleet
-from offbeat.live.kernels.judging import WARM_UP_ROWS
-from offbeat.live.kernels.season import IN_USE
 from offbeat.live.rules import Rules
 from offbeat.preprocess.notes import examples, named_times
 from offbeat.reasons import counted
 from offbeat.series.clock import Clock
 
+_LOOK_ROWS = 144
 _COMMONEST = 3  # the steps and the seasons of a fleet that are named
 
 
@@ -43,10 +44,10 @@ class Assumptions:
             return []
         seen, each = fleet.parts["clocks"]["rows"][slots[0]], math.ceil(rows / len(slots))
         # Looking costs more than judging a row, so a stream is looked at first and then once in so many rows.
-        if each < seen and seen % WARM_UP_ROWS >= each:
+        if each < seen and seen % _LOOK_ROWS >= each:
             return []
         told, self._told = self._told, _assumed(fleet, rules, by_default=by_default)
-        return [note for note in self._told if note not in told or each >= WARM_UP_ROWS]
+        return [note for note in self._told if note not in told or each >= _LOOK_ROWS]
 
 
 def _assumed(fleet: Fleet, rules: Rules, *, by_default: bool) -> list[str]:
@@ -64,14 +65,20 @@ def _assumed(fleet: Fleet, rules: Rules, *, by_default: bool) -> list[str]:
 def _learned(fleet: Fleet, rules: Rules) -> list[str]:
     count = len(fleet.names)
     baselines = fleet.parts["models"]["baseline"][:count]
-    warm, seasons = baselines["rows"] >= WARM_UP_ROWS, baselines["seasons"]
-    periods = np.where(seasons["trust"] > IN_USE, seasons["period" if rules.dated else "period_rows"], 0.0)[warm]
+    warm, ticks = (baselines["step"] > 0).any(axis=1), baselines["step"][..., None] if rules.dated else 1
+    periods = (periods_in_use(baselines) * ticks).max(axis=1)[warm]
     kinds = Counter(map(tuple, periods.tolist())).most_common(_COMMONEST)
     notes = _tally([(_seasons(kind, rules), series) for kind, series in kinds], count)
     remarks = {
-        f"Still warming up, as {WARM_UP_ROWS} rows are needed before the first verdict": ~warm,
-        "So far constant": warm & (baselines["unit"] == 0),
-        "Judged by its rate, as a counter": fleet.parts["counters"]["active"][:count],
+        f"Still warming up, as {SEED_ROWS} rows are needed before the first verdict": ~warm,
+        "So far constant": warm & (baselines["noise"]["quantum"] == 0).all(axis=1),
+        "Some departures were taken for routine, as their like came from the start or for two weeks": (
+            fleet.parts["models"]["excused"][:count].any(axis=1)
+        ),
+        "Raised nothing for a return to the level before a change": fleet.parts["models"]["returns"][:count].any(
+            axis=1
+        ),
+        "Judged by its rate, as a counter": fleet.parts["counters"]["active"][:count].any(axis=1),
     }
     for remark, holds in remarks.items():
         if holds.any():
@@ -81,7 +88,7 @@ def _learned(fleet: Fleet, rules: Rules) -> list[str]:
 
 
 def _seasons(periods: tuple[float, ...], rules: Rules) -> str:
-    used = sorted(period for period in periods if period)
+    used = sorted(period for period in set(periods) if period)
     names = [durations.describe(period) if rules.dated else f"{period:,.5g} rows" for period in used]
     return f"Season{'s' * (len(names) > 1)}: {' and '.join(names) or 'none'}"
 

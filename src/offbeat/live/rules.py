@@ -95,7 +95,8 @@ class Rules:
         options, settings = self.options, np.zeros(1, SETTINGS)
         settings["dated"], settings["numbered"] = self.dated, self.clock.kind == "number"
         settings["fills_absent"] = options.absent == "zero"
-        settings["finds_periods"] = options.period is None
+        settings["finds_periods"] = settings["uses_calendar"] = options.period is None
+        settings["chooses"] = True
         settings["holds"] = options.on_change == "hold"
         settings["rises"], settings["falls"] = options.direction != "down", options.direction != "up"
         settings["min_change"], settings["min_share"] = options.min_absolute, options.min_share

@@ -7,21 +7,19 @@ import polars as pl
 
 from offbeat import progress
 from offbeat.arrays import Flags, Floats, Ints
+from offbeat.detector.loop import run
 from offbeat.events import Event, points_table
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
-from offbeat.live.kernels.judging import MODEL, judge
-from offbeat.live.kernels.tracking import EVENT
 from offbeat.live.notes import set_aside
 from offbeat.live.rules import Rules
 from offbeat.live.wording import as_events, in_order
 from offbeat.preprocess.clock import admit
-from offbeat.records import LATE, ROW, VERDICT, Records
+from offbeat.preprocess.counter import as_rates
+from offbeat.records import LATE, MISSING, NORMAL, ROW, VERDICT, Records
 from offbeat.series import Readings
 
-BLOCK_ROWS = 16_384  # few enough to stay in the cache between the two kernels
-_REPORTS_PER_ROW = 6  # a row can close a gap, a main event and a side event, and leave one of each open
-_BLANK = np.zeros(1, MODEL)
+BLOCK_ROWS = 8_192  # few enough to stay in the cache between the two kernels
 
 
 class Update:
@@ -34,9 +32,13 @@ class Update:
         self._strays: list[int] = []
         self._zeros, count = 0, len(readings.codes)
         self._given = np.array(readings.values)  # the caller may reuse its own array before it asks for the points
-        self.clock, self.slots = rules.clock, fleet.enrol(readings.names, readings.layout.values)
+        self.clock, self.slots = (
+            rules.clock,
+            fleet.enrol(readings.names, readings.layout.values, joint=rules.options.joint),
+        )
         self.ticks, self.status = np.empty(count, np.int64), np.empty(count, np.int8)
-        self.values = self._given if delegates is None and self._given.ndim == 1 else np.empty(count)
+        self._is_plain = delegates is None and self._given.ndim == 1
+        self.values = self._given if self._is_plain else np.empty(count)
         self.verdicts = {field: np.empty(count) for field in VERDICT}
         self.thresholds: Floats = np.empty(0)
         """For each of the readings' series."""
@@ -46,12 +48,13 @@ class Update:
         """Judge the readings, and then ask of every series whether it has gone silent by `now`."""
         fleet, count, sharing = self._fleet, len(self.ticks), self._sharing()
         earlier_rows = fleet.parts["clocks"]["rows"][self.slots] if self.clock.kind == "rows" else None
-        for first in range(0, count, BLOCK_ROWS):
-            block = slice(first, first + BLOCK_ROWS)
+        size = BLOCK_ROWS // max(len(fleet.channels), 1) + 1
+        for first in range(0, count, size):
+            block = slice(first, first + size)
             rows = self._rows(block, earlier_rows)
             self._pass(rows, self._given[block], sharing if isinstance(sharing, int) else sharing[block])
             self._keep(block, rows)
-            if count > BLOCK_ROWS:
+            if count > size:
                 progress.report("rows", first + len(rows), count)
         if now is not None and fleet.names:
             self._probe(now)
@@ -87,7 +90,7 @@ class Update:
         rows = np.zeros(len(codes), ROW)
         rows["series"] = self.slots[codes]
         rows["tick"] = ticks if earlier_rows is None else ticks + earlier_rows[codes]
-        if self._delegates:  # the clock only needs to know which rows have a value
+        if not self._is_plain:  # the clock only needs to know which rows have a value
             values = np.where(np.isnan(values).reshape(len(rows), -1).all(axis=1), np.nan, 0.0)
         rows["value"] = values
         return rows
@@ -96,7 +99,7 @@ class Update:
         self.ticks[block], self.status[block] = rows["tick"], rows["status"]
         for field, column in self.verdicts.items():
             column[block] = rows[field]
-        if self._delegates:  # a judged row has the value of the channel that departs most
+        if not self._is_plain:  # a judged row has the value of the channel that departs most
             first_channel = self._given[block].reshape(len(rows), -1)[:, 0]
             self.values[block] = np.where(np.isnan(rows["expected"]), first_channel, rows["value"])
 
@@ -110,7 +113,7 @@ class Update:
         """Take rows through the clock and then the method."""
         parts, rules = self._fleet.parts, self._rules
         rules.mark(rows)
-        if admit(parts["clocks"], parts["counters"], rules.settings, rows):
+        if admit(parts["clocks"], rules.settings, rows):
             self._strays += rows["tick"][rows["stray"]].tolist()
         rows["threshold"] = rules.thresholds(rows["step"], sharing)
         if rules.options.absent == "zero" and rows["absent"].any():
@@ -127,13 +130,23 @@ class Update:
         if self._delegates:
             self._note(self._delegates.judge(rows, values, self._judge_by_default))
         else:
-            self._judge_by_default(rows)
+            self._judge_by_default(rows, values)
 
-    def _judge_by_default(self, rows: Records) -> None:
-        parts, settings = self._fleet.parts, self._rules.settings
-        reports = np.empty(_REPORTS_PER_ROW * len(rows), EVENT)
-        if count := judge(parts["models"], parts["trackers"], parts["latest"], _BLANK, settings, rows, reports):
-            self._note(as_events(reports[:count], self._fleet.names_at(reports["series"][:count]), self.clock))
+    def _judge_by_default(self, rows: Records, values: Floats | None = None) -> None:
+        """`values` has a column for each channel of a system."""
+        fleet, settings, width = self._fleet, self._rules.settings, max(len(self._fleet.channels), 1)
+        channels = rows.reshape(-1, 1)
+        if fleet.channels and values is not None:
+            channels = np.repeat(channels, width, axis=1)
+            channels["value"], settings["dilution"] = values, np.log(width)
+            channels["status"][np.isnan(values) & (channels["status"] == NORMAL)] = MISSING
+        if self._rules.options.absent != "zero":
+            as_rates(fleet.parts["counters"], settings, channels)
+        leads, reports = run(fleet.parts, settings, channels)
+        if fleet.channels:
+            rows[:] = channels[np.arange(len(rows)), leads]
+        if len(reports):
+            self._note(as_events(reports, fleet, self.clock))
 
     def _note(self, events: list[Event]) -> None:
         self._events.update((event.id, event) for event in events)

@@ -4,7 +4,6 @@ import math
 
 from offbeat.compiled import helper, kernel
 from offbeat.durations import DAY, MONTH
-from offbeat.preprocess.counter import value_to_judge
 from offbeat.preprocess.gaps import shortest_gap
 from offbeat.preprocess.steps import ROUND_DURATIONS
 from offbeat.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
@@ -47,8 +46,8 @@ CLOCK = record(
 
 
 @kernel(_nrt=False)
-def admit(clocks: Records, counters: Records, options: Records, rows: Records) -> int:
-    """Give each row its step and a first status, mark the gaps, and turn a counter into its rate. Count the strays."""
+def admit(clocks: Records, options: Records, rows: Records) -> int:
+    """Give each row its step and a first status, and mark the gaps. Count the strays."""
     settings, strays = options[0], 0
     for index in range(len(rows)):
         row = rows[index]
@@ -67,21 +66,8 @@ def admit(clocks: Records, counters: Records, options: Records, rows: Records) -
             _advance(clock, settings, row, row.tick, row.excused, row.status != MISSING)
         row.step, row.unpaced = max(clock.step, 1), clock.step == 0
         row.spacing = 1.0 + clock.sparseness
-        if row.status == NORMAL and not row.probe and not settings.fills_absent:
-            _as_rate(counters[row.series], settings, row)
         strays += row.stray
     return strays
-
-
-@helper(counted=False)
-def _as_rate(counter: Record, settings: Record, row: Record) -> None:
-    """Replace the row's value by its rise per step, if the series is a counter and the row has one."""
-    judged = value_to_judge(counter, settings, row, row.value)
-    row.restart = counter.switched
-    if math.isnan(judged):
-        row.status = IGNORED
-    if counter.active:
-        row.total, row.before, row.elapsed, row.value = row.value, counter.before, counter.elapsed, judged
 
 
 @helper(counted=False)

@@ -11,7 +11,7 @@ from offbeat.arrays import Floats, Ints
 from offbeat.compiled import helper, kernel
 from offbeat.durations import DAY
 from offbeat.preprocess.climb import CLIMB, add_rate, is_total, recent_rate
-from offbeat.records import Record, Records, record
+from offbeat.records import IGNORED, NORMAL, Record, Records, record
 
 LARGEST = sys.float_info.max
 _EPSILON = sys.float_info.epsilon
@@ -57,6 +57,23 @@ COUNTER = record(
 def is_coarse(step: float, dated: bool, numbered: bool) -> bool:
     """Whether rows may be days or years apart. Such totals, like a population, rise for reasons of their own."""
     return step >= DAY if dated else numbered
+
+
+@kernel(_nrt=False)
+def as_rates(counters: Records, options: Records, rows: Records) -> None:
+    """Replace the values of counters by their rises per step. `counters` and `rows` have a column for each channel."""
+    for index in range(len(rows)):
+        for channel in range(rows.shape[1]):
+            row = rows[index, channel]
+            if row.status != NORMAL or row.probe:
+                continue
+            counter = counters[row.series, channel]
+            judged = value_to_judge(counter, options[0], row, row.value)
+            row.restart = counter.switched
+            if math.isnan(judged):
+                row.status = IGNORED
+            if counter.active:
+                row.total, row.before, row.elapsed, row.value = row.value, counter.before, counter.elapsed, judged
 
 
 @helper(counted=False)

@@ -81,7 +81,7 @@ class Tracker:
         if alarms >= self._lasting:
             kind, reason = "change", reasons.change("level", usual, mean)
         elif alarms > BRIEF and abs(mean - usual) > abs(value - expected) / 3:
-            kind, reason = "collective", reasons.sustained(mean, usual, rows)
+            kind, reason = "collective", reasons.sustained(mean, usual, reasons.length(rows))
         elif alarms > BRIEF:
             seen, normal = reasons.figures(value, expected)
             kind, reason = "collective", f"swung for {rows:,} rows, as far as {seen} where {normal} was expected"

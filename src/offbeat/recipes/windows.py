@@ -55,7 +55,7 @@ def _judge(task: Task, rank: Callable[[Floats, int], Floats]) -> Verdict:
             alarm[first:stop] = False
             continue
         strength, way = float(np.nanmax(score[first:stop])), direction_of(values[peak], expected[peak])
-        reason = reasons.odd_shape(math.sqrt(np.nanmean(errors * errors)), usual, stop - first)
+        reason = reasons.odd_shape(math.sqrt(np.nanmean(errors * errors)), usual, reasons.length(stop - first))
         seen, normal, ongoing = float(values[peak]), float(expected[peak]), stop == values.size
         findings.append(Finding("collective", first, stop - 1, peak, strength, way, seen, normal, reason, ongoing))
     no_band = np.full(values.size, np.nan)

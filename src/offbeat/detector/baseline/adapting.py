@@ -1,0 +1,50 @@
+"""What a lasting change does to the baseline, once it is taken for the new normal."""
+
+import math
+
+from offbeat.compiled import helper
+from offbeat.detector.baseline.model import slope_of
+from offbeat.detector.baseline.periods import SEASONS
+from offbeat.records import Record
+
+YOUNG_ROWS = 24
+
+
+@helper(counted=False)
+def shift_by(baseline: Record, shift: float) -> None:
+    """Take a new level for normal. What may be a weekend must reach the history as it is, so there the forecasts move."""
+    if not (baseline.is_young and abs(shift) < 1e4 * baseline.sigma):
+        baseline.shift += shift
+        return
+    baseline.line.y += shift
+    for index in range(2):
+        offsets = baseline.seasons[index].offsets
+        for voter in range(len(offsets)):
+            offsets[voter] += shift
+
+
+@helper(counted=False)
+def rescale_noise(baseline: Record, ratio: float) -> None:
+    baseline.noise.sigma *= ratio
+    baseline.noise.roughness *= ratio
+    baseline.slow_square *= ratio * ratio
+    baseline.fast_square *= ratio * ratio
+    baseline.loudness += math.log(ratio)
+
+
+@helper(counted=False)
+def rejuvenate(baseline: Record) -> None:
+    """After a change, learn as quickly as at the start."""
+    line = baseline.line
+    line.y, line.x = line.y + slope_of(line) * (baseline.time - line.x), baseline.time
+    line.xy, line.yy, line.xx = (
+        line.xy * YOUNG_ROWS**2 / 12 / max(line.xx, 1.0),
+        baseline.slow_square,
+        YOUNG_ROWS**2 / 12,
+    )
+    line.yy += line.xy * line.xy / line.xx
+    baseline.rows, baseline.noise.rows = min(baseline.rows, YOUNG_ROWS), min(baseline.noise.rows, YOUNG_ROWS)
+    baseline.bank.rows = min(baseline.bank.rows, 4 * YOUNG_ROWS)
+    for index in range(SEASONS):
+        season = baseline.seasons[index]
+        season.slots = min(season.slots, int(2 * season.period))

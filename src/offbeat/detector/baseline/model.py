@@ -1,0 +1,254 @@
+"""The baseline as a whole: `expect` a row, and then `learn` it.
+
+A value passes through three scales: the user's; units, in which nothing overflows; and the even scale, which is the
+transform less all accepted changes. So the model never has to unlearn: a change only moves the way in.
+"""
+
+import math
+
+from offbeat.compiled import helper
+from offbeat.detector.baseline.correlogram import CORRELOGRAM
+from offbeat.detector.baseline.history import RING, gather, move, slot_at
+from offbeat.detector.baseline.holidays import HOLIDAYS
+from offbeat.detector.baseline.noise import NOISE, PHASES, WORST, learn_noise, notice, sigma_now
+from offbeat.detector.baseline.periods import CYCLES, OTHERS, RINGS, SEASONS, search
+from offbeat.detector.baseline.retransform import retransform
+from offbeat.detector.baseline.seasons import SEASON, appraise, blend, turn, vote
+from offbeat.detector.baseline.smoothers import BANK, reposition, smooth
+from offbeat.detector.baseline.transform import TRANSFORM, backward, forward, in_units, likeliest, steepness
+from offbeat.durations import DAY, HOUR, MINUTE
+from offbeat.records import Record, Records, record
+from offbeat.running import AGEING, LINE, MEAN_DEVIATION, add_point, clip, memory, straightness
+
+SLOW_ROWS = 3_000.0  # the memory of the slow line
+SLOPE_SAMPLES = 12.0  # a slope is shrunk as if the line rested on this many independent rows
+LONGEST_SKIP = 1_000.0  # steps over which the trend and the doubt are carried on without a row
+JITTER = 15 * MINUTE  # by which a job may be early or late
+REACH_SIGMAS = 1.5  # the sigmas that the reach of a season's votes is worth
+ECHO = 0.9  # the share of it that is left after a row
+RAW_ROWS = 8_000.0  # the memory of the error in units
+CLOCK_TRIAL = 3 * DAY
+CLOCK_LEAD = 6.0  # sigmas by which the other clock must have fitted better
+
+BASELINE = record(
+    rows=int,
+    step=int,
+    tick=int,
+    time=float,  # in steps
+    is_signed=bool,
+    is_young=bool,  # it has not seen a week twice, so a change may be a weekend
+    is_frozen=bool,  # by an event
+    record=float,  # the highest value in no event, in units
+    lowest=float,  # the recent range of those values
+    highest=float,
+    raw_error=float,  # their mean error
+    transform=TRANSFORM,
+    shift=float,  # of all the accepted changes together, and the logarithm of what they did to the noise
+    loudness=float,
+    line=LINE,
+    bank=BANK,
+    noise=NOISE,
+    slow_square=float,  # the mean squared error of the slow forecast, and of the fast one
+    fast_square=float,
+    unseen=float,  # the steps since the smoothers last learned, and the variance that those have added
+    doubt=float,
+    echo=float,  # what the fast forecast owes to surprises, each of which may have been a spike or a step
+    # After a clock change, the seasons may follow the wall clock or not.
+    offset=int,
+    clock=int,  # from the ticks to the seasons' own clock
+    other_clock=int,  # from there to the one on trial, or 0
+    trial_end=int,
+    lead=float,
+    other_forecast=float,
+    # The current row, on the even scale.
+    even=float,
+    seasonal=float,
+    slow=float,
+    fast=float,
+    low=float,  # the range that is as good as expected
+    high=float,
+    sigma=float,
+    above=float,  # how much further the seasons have seen usual values reach
+    below=float,
+    quantum=float,
+    value=float,  # in units, as the next
+    expected=float,
+    bases=(float, RINGS),  # what the rings before each have explained
+    holidays=HOLIDAYS,
+    rings=(RING, RINGS),
+    seasons=(SEASON, SEASONS),
+    correlograms=(CORRELOGRAM, 2),
+)
+
+
+@helper(counted=False)
+def to_even(baseline: Record, value: float) -> float:
+    return float(forward(baseline.transform, value) - baseline.shift)
+
+
+@helper(counted=False)
+def from_even(baseline: Record, even: float) -> float:
+    return backward(baseline.transform, baseline.shift + even)
+
+
+@helper(counted=False)
+def slope_of(line: Record) -> float:
+    explained = straightness(line)
+    return float(max(1 - (1 - explained) / (explained * SLOPE_SAMPLES), 0) * line.xy / line.xx) if explained else 0.0
+
+
+@helper(counted=False)
+def take(baseline: Record, value: float) -> None:
+    """Make one of the user's values the current one."""
+    baseline.value = in_units(baseline.transform, value)
+    baseline.even = to_even(baseline, baseline.value)
+    notice(baseline.noise, baseline.value)
+
+
+@helper(counted=False)
+def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset: int, wall: int) -> None:
+    """Move on to a row's time, and set the slow and the fast forecast and the noise about them."""
+    _advance(baseline, tick, offset)
+    line = baseline.line
+    forecast = line.y + slope_of(line) * (baseline.time - line.x)
+    drift = above = below = other = 0.0
+    is_first, baseline.noise.phase = True, 0
+    for index in range(RINGS):
+        ring = baseline.rings[index]
+        if ring.cells == 0:
+            continue
+        slot = slot_at(ring, tick + baseline.clock, wall)
+        moves = slot != ring.slot or ring.newest < slot
+        if moves:
+            move(ring, cells, slot)
+        base = baseline.bases[index] = 0.0 if is_first else forecast
+        own_drift, jitters = 0.0, not ring.by_date and (ring.pooled > 1 or (settings.dated and ring.width <= JITTER))
+        for place in range(2 * index, 2 * index + 2):
+            season = baseline.seasons[place]
+            if season.period == 0:
+                continue
+            if moves:
+                turn(season, ring, cells, settings.foresees)
+            moved = base + blend(season, ring, forecast - base, jitters) - forecast
+            forecast += moved
+            above, below = above - moved * (above > 0), below + moved * (below > 0)
+            own_drift += season.weight * (season.ballots[1].drift - own_drift)
+            above, below = max(above, season.above), max(below, season.below)
+            if is_first and place % 2 == 0:
+                baseline.noise.phase = int(slot / season.period % 1.0 * min(season.period, PHASES) + 1e-6) % PHASES
+            if index == CYCLES and baseline.other_clock != 0 and season.ballots[1].votes > 0:
+                there = slot + round(baseline.other_clock / ring.width)
+                vote(season, ring, cells, there, settings.foresees, season.other_clock)
+                if season.other_clock.votes > 0:
+                    other += max(season.weight, 0.5) * (season.other_clock.centre - season.ballots[1].centre - other)
+        drift, is_first = drift + own_drift, False
+    baseline.seasonal, baseline.slow, baseline.other_forecast = forecast, forecast - drift, other
+    baseline.above = max(above, other)
+    baseline.below = max(below, -other)
+    baseline.fast = baseline.seasonal + baseline.bank.forecast
+    baseline.expected = from_even(baseline, baseline.fast)
+    per_unit = steepness(baseline.transform, baseline.expected)
+    baseline.quantum = baseline.noise.quantum * per_unit
+    baseline.sigma = sigma_now(baseline.noise, baseline.quantum, baseline.fast)
+
+
+@helper(counted=False)
+def _advance(baseline: Record, tick: int, offset: int) -> None:
+    steps = clip((tick - baseline.tick) / baseline.step, LONGEST_SKIP)
+    baseline.tick, baseline.time = tick, baseline.time + steps
+    for _ in range(int(abs(steps) - 0.5)):
+        coast(baseline)
+    if offset != baseline.offset and baseline.step <= HOUR:
+        baseline.other_clock, baseline.trial_end, baseline.lead = offset - baseline.offset, tick + CLOCK_TRIAL, 0.0
+    elif tick > baseline.trial_end:
+        baseline.other_clock = 0
+    elif baseline.lead > CLOCK_LEAD:
+        baseline.clock, baseline.other_clock = baseline.clock + baseline.other_clock, -baseline.other_clock
+        baseline.lead = -baseline.lead
+    baseline.offset = offset
+
+
+@helper(counted=False)
+def coast(baseline: Record) -> None:
+    """Pass a step without learning. The fast forecast grows doubtful, but never more so than the slow one."""
+    bank, sigma = baseline.bank, baseline.sigma
+    smooth(bank, 0.0, 1.0, False)
+    baseline.unseen += 1
+    response = (bank.persistence + bank.bending * baseline.unseen) * sigma
+    most = max(baseline.slow_square - baseline.fast_square, baseline.doubt)
+    baseline.doubt = min(baseline.doubt + response * response * max(baseline.noise.square, 1.0), most)
+
+
+@helper(counted=False)
+def spread(baseline: Record, error: float) -> float:
+    """The sigma on this error's side of the forecast."""
+    reach = (baseline.above if error > 0 else baseline.below) / REACH_SIGMAS
+    return math.sqrt(baseline.sigma * baseline.sigma + reach * reach)
+
+
+@helper(counted=False)
+def remember(baseline: Record, even: float, flagged: bool) -> None:
+    """Give the seasons a row. Even one in an event says what they are worth, or a weekend could never be learned."""
+    for index in range(RINGS):
+        ring = baseline.rings[index]
+        if ring.cells > 0:
+            value = clip(even - baseline.bases[index], 1e30)
+            gather(ring, value, flagged)
+            for place in range(2 * index, 2 * index + 2):
+                season = baseline.seasons[place]
+                if season.period > 0 and not math.isnan(season.addition):
+                    appraise(season, value, baseline.sigma, season.period * ring.pooled)
+    if baseline.other_clock != 0:
+        error = even - baseline.fast
+        baseline.lead += (abs(error) - abs(error - baseline.other_forecast)) / baseline.sigma
+
+
+@helper(counted=False)
+def follow(baseline: Record, even: float) -> None:
+    """Teach the smoothers a row. After steps unseen it counts for more, as in a Kalman filter."""
+    error, sigma = even - baseline.fast, baseline.sigma
+    error *= (sigma / spread(baseline, error)) ** 2
+    echo = baseline.echo
+    if baseline.doubt > 0:
+        share = baseline.doubt / (baseline.doubt + sigma * sigma)
+        reposition(baseline.bank, 1.0, share * error)
+        baseline.echo += share * (error - clip(error, WORST * sigma))
+        error *= 1 - share
+    if echo * error < 0 and abs(error) > WORST * sigma:
+        undone = clip(error, abs(baseline.echo))
+        reposition(baseline.bank, 1.0, undone)
+        baseline.echo, error = baseline.echo + undone, error - undone
+    baseline.echo = ECHO * baseline.echo + baseline.bank.persistence * (error - clip(error, WORST * sigma))
+    baseline.unseen = baseline.doubt = 0.0
+    smooth(baseline.bank, error, sigma, True)
+
+
+@helper(counted=False)
+def learn(baseline: Record, cells: Records, settings: Record, even: float) -> None:
+    """Learn a normal row."""
+    error = even - baseline.fast
+    sigma = math.sqrt(spread(baseline, error) ** 2 + baseline.doubt)
+    baseline.rows += 1
+    remember(baseline, even, False)
+    follow(baseline, even)
+    value = baseline.value
+    baseline.is_signed |= value < 0
+    baseline.record = max(baseline.record, value)
+    value = value if abs(error) < WORST * sigma else from_even(baseline, even)
+    fading = (baseline.highest - baseline.lowest) / SLOW_ROWS / 8
+    baseline.lowest, baseline.highest = min(baseline.lowest + fading, value), max(baseline.highest - fading, value)
+    weight = WORST * sigma / max(abs(error), WORST * sigma)
+    raw = abs(value - from_even(baseline, baseline.slow)) / MEAN_DEVIATION
+    raw = min(raw, 10 * baseline.raw_error) if baseline.rows > 12 and baseline.raw_error > 0 else raw
+    baseline.raw_error += (raw - baseline.raw_error) / memory(baseline.rows, RAW_ROWS)
+    add_point(baseline.line, baseline.time, even, 1 / memory(baseline.rows, SLOW_ROWS))
+    most, gain = 25 * max(baseline.slow_square, sigma * sigma), 1 / memory(1 + baseline.rows / AGEING, SLOW_ROWS)
+    baseline.slow_square += gain * (min((even - baseline.slow) ** 2, most) - baseline.slow_square)
+    baseline.fast_square += gain * (min(error * error, most) - baseline.fast_square)
+    learn_noise(baseline.noise, error * baseline.sigma / sigma, even - baseline.seasonal, baseline.sigma)
+    if settings.finds_periods:
+        search(baseline, even - baseline.bases[OTHERS])
+    if settings.chooses and (baseline.rows < SLOW_ROWS / 8 or baseline.rows % 7 == 0):
+        candidate = likeliest(baseline.transform, value, baseline.expected, weight, baseline.is_signed)
+        if candidate != baseline.transform.chosen:
+            retransform(baseline, cells, candidate)

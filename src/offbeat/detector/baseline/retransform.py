@@ -1,0 +1,67 @@
+"""Carrying what has been learned over to another transform, when that has proved likelier."""
+
+import math
+
+from offbeat.compiled import helper
+from offbeat.detector.baseline.periods import RINGS
+from offbeat.detector.baseline.seasons import MOST_VOTES
+from offbeat.detector.baseline.smoothers import reposition
+from offbeat.detector.baseline.transform import backward, choose, forward, steepness
+from offbeat.records import Record, Records
+from offbeat.running import clip
+
+
+@helper(counted=False)
+def retransform(baseline: Record, cells: Records, candidate: int) -> None:
+    """The first ring is converted exactly, and the rest by the slope at the level."""
+    transform, line, former = baseline.transform, baseline.line, baseline.transform.chosen
+    level, is_first = backward(transform, baseline.shift + line.y), True
+    factor = 1 / steepness(transform, level)
+    choose(transform, candidate)
+    factor *= steepness(transform, level)
+    for index in range(RINGS):
+        ring = baseline.rings[index]
+        for slot in range(ring.oldest, ring.newest + 1 if ring.cells > 0 else ring.oldest):
+            cell = cells[ring.first_cell + slot % ring.cells]
+            cell.value = _carried(baseline, cell.value, former, candidate) if is_first else factor * cell.value
+        if ring.rows > 0:
+            mean = ring.total / ring.rows
+            ring.total = ring.rows * (_carried(baseline, mean, former, candidate) if is_first else factor * mean)
+        for place in range(2 * index, 2 * index + 2):
+            _rescale(baseline.seasons[place], factor)
+            for neighbour in range(3):
+                ballot = baseline.seasons[place].ballots[neighbour]
+                centre = _carried(baseline, ballot.centre, former, candidate) if is_first else factor * ballot.centre
+                ballot.low = ballot.high = ballot.least = ballot.most = ballot.centre = centre
+        is_first &= ring.cells == 0
+    line.y, line.xy, line.yy = forward(transform, level), factor * line.xy, factor * factor * line.yy
+    baseline.shift = 0.0
+    reposition(baseline.bank, factor, 0.0)
+    baseline.noise.sigma *= factor
+    baseline.noise.roughness *= factor
+    baseline.slow_square *= factor * factor
+    baseline.fast_square *= factor * factor
+
+
+@helper(counted=False)
+def _carried(baseline: Record, even: float, former: int, candidate: int) -> float:
+    choose(baseline.transform, former)
+    value = backward(baseline.transform, baseline.shift + even)
+    choose(baseline.transform, candidate)
+    return clip(forward(baseline.transform, value), 1e30) if not math.isnan(even) else math.nan
+
+
+@helper(counted=False)
+def _rescale(season: Record, factor: float) -> None:
+    for voter in range(2 * MOST_VOTES):
+        season.offsets[voter] *= factor
+    season.growth *= factor
+    season.trend *= factor
+    season.wobble *= factor
+    season.error *= factor
+    season.reach *= factor
+    season.mean_miss *= factor
+    season.mean_addition *= factor
+    season.usual_detail *= factor
+    season.covariance *= factor * factor
+    season.variance *= factor * factor

@@ -1,0 +1,100 @@
+"""The second half of a row's way: it is scored, the events follow it, and only then is it learned."""
+
+import math
+
+from offbeat.compiled import helper
+from offbeat.detector.baseline.holidays import learn_holiday
+from offbeat.detector.baseline.model import coast, follow, learn, remember
+from offbeat.detector.calibration.routine import FEWEST
+from offbeat.detector.events.extent import RECENT_ROWS, is_displaced
+from offbeat.detector.events.tracking import LN10, SHORT_ROWS, conclude, goes_on, track
+from offbeat.detector.scores.learning import teach, unsettle
+from offbeat.detector.scores.signals import FAST, NOVELTY, SLOW, STILL, STRAIN
+from offbeat.detector.scores.states import pass_through
+from offbeat.detector.scores.views import weigh
+from offbeat.records import Record, Records
+
+SEASON_ROWS = 48  # of its second cycle, by when the shortest season has shrunk the errors
+SEASON_AGE = 24
+FEWEST_LOOKING_BACK = 15  # incidents that make a routine, where none of them has been told yet
+FEWEST_BLIPS = 3  # and where they are all that a series of zeros ever does
+
+
+@helper(counted=False)
+def decide(model: Record, cells: Records, tracker: Record, settings: Record, row: Record, views: int) -> None:
+    """Judge a measured row by the first `views`."""
+    evidence, event = model.evidence, tracker.main
+    evidence.row += 1
+    _note(model, tracker, row)
+    inside = event.active and goes_on(model, tracker)
+    weigh(evidence, model.signals, views, settings.rises, settings.falls, event.active and not inside)
+    matters = abs(row.value - row.expected) >= max(settings.min_change, settings.min_share * abs(row.expected))
+    row.score = max(evidence.wanted, 0.0) / LN10 if matters else 0.0
+    row.is_routine = evidence.routine_row == evidence.row
+    model.excused += evidence.excused >= LN10 * row.threshold > evidence.highest
+    in_event = track(model, tracker, settings, row, inside, matters)
+    # A change cannot outlast a good part of the history, or a young model that is wrong would stay so.
+    ripe_rows = min(settings.ripe_rows or model.horizons.ripe, max(evidence.rows // 4, SHORT_ROWS + 2))
+    _learn(model, cells, tracker, settings, row, views, in_event, ripe_rows)
+    if event.open:
+        model.baseline.is_young = evidence.row < model.horizons.youth
+        past_reference = evidence.row >= settings.reference_rows or row.tick > settings.reference_tick
+        conclude(model, tracker, row, ripe_rows, settings.holds or past_reference)
+
+
+@helper(counted=False)
+def _note(model: Record, tracker: Record, row: Record) -> None:
+    """Keep what an event needs to know of the row, should it turn out to lie in one."""
+    baseline, values = model.baseline, model.signals.values
+    tracker.moments, tracker.free = tracker.moments + 1, tracker.free + 1
+    moment = tracker.recent[tracker.moments % RECENT_ROWS]
+    moment.tick, moment.value, moment.is_repeat = row.tick, baseline.value, baseline.noise.run > 0
+    moment.fast = baseline.even - model.signals.error if row.holiday else baseline.fast
+    moment.slow, moment.z = baseline.slow, values[FAST]
+    moment.slow_z = row.departure = values[FAST if row.holiday else SLOW]
+    for source in range(NOVELTY, STRAIN + 1):
+        moment.others[source - NOVELTY] = 0.0 if math.isnan(values[source]) else values[source]
+
+
+@helper(counted=False)
+def _learn(
+    model: Record, cells: Records, tracker: Record, settings: Record, row: Record, views: int, in_event: bool, ripe: int
+) -> None:
+    """Learn as much of the row as its verdict allows."""
+    baseline, evidence, event, origin = model.baseline, model.evidence, tracker.main, model.baseline.transform.origin
+    is_calm = not in_event and not (event.active and event.rows > SHORT_ROWS)
+    baseline.is_frozen = not is_calm and is_displaced(event)
+    if row.holiday:
+        if not in_event:
+            learn_holiday(baseline.holidays, baseline.value, baseline.expected, row.step)
+        coast(baseline)
+        return
+    _set_habit(model)
+    teach(evidence, model.signals, views, not is_calm, settings.foresees)
+    if is_calm:
+        pass_through(model.states, baseline.value - origin, evidence.row, evidence.row)
+        learn(baseline, cells, settings, baseline.even)
+        if baseline.seasons[0].rows == SEASON_ROWS and evidence.fitted_until == 0:
+            unsettle(evidence, SEASON_AGE)
+            baseline.rows = min(baseline.rows, 4 * SEASON_AGE)
+    elif baseline.is_frozen or tracker.side.open:
+        # An event that is held for longer than a change takes must not crowd the normal cycles out.
+        is_held = in_event and event.rows > 2 * ripe
+        remember(baseline, baseline.seasonal if is_held else baseline.even, in_event and not is_held)
+        pass_through(model.states, baseline.expected - origin, evidence.row, 0)
+        coast(baseline)
+    else:
+        # An unfamiliar state becomes familiar as an incident becomes routine: after two weeks, or sooner while young.
+        wait = 0 if event.lasting else int(min(model.horizons.routine, evidence.row / 2))
+        pass_through(model.states, baseline.value - origin, evidence.row, evidence.row + wait)
+        remember(baseline, baseline.even, in_event and not event.lasting)
+        follow(baseline, baseline.even)
+
+
+@helper(counted=False)
+def _set_habit(model: Record) -> None:
+    habit, horizons, noise = model.evidence.habit, model.horizons, model.baseline.noise
+    habit.fewest = FEWEST_LOOKING_BACK if model.evidence.fitted_until > 0 else FEWEST
+    habit.day, habit.spacing, habit.lasting = horizons.day, horizons.routine_spacing, horizons.routine
+    if noise.moves < STILL and noise.previous == 0:
+        habit.fewest, habit.spacing, habit.lasting = FEWEST_BLIPS, math.inf, math.inf

@@ -1,0 +1,95 @@
+"""A lasting event becomes the new normal, and a return to the former normal is no news."""
+
+import math
+
+from offbeat.compiled import helper
+from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, shift_by
+from offbeat.detector.baseline.model import from_even, slope_of
+from offbeat.detector.events.extent import is_displaced, is_stuck
+from offbeat.records import Record, record
+from offbeat.running import MEAN_DEVIATION, straightness
+
+SURE, PLAUSIBLE = 6.0, 2.5  # standard errors of a slope
+FEWEST_FITTED = 24  # rows
+NOISE_RATIO = 1.4  # a smaller change of the noise is left to be learned
+ALMOST_NOTHING = 0.1  # of the expected value
+
+FORMER = record(number=int, shift=float, noise=float, level=float)
+"""The last change: its number, what it added to the level and did to the noise, and the slow level after it."""
+
+
+@helper(counted=False)
+def significance(line: Record, course: Record, rows: int) -> float:
+    """Of a line through the event's errors, in standard errors. Errors that move together count as fewer."""
+    explained = min(straightness(line), 1 - 1e-9)
+    if explained == 0:
+        return 0.0
+    whiteness = min((course.roughness / MEAN_DEVIATION) ** 2 / (2 * line.yy * (1 - explained)), 1.0)
+    return math.sqrt(max(rows - 2, 0) * whiteness / (2 - whiteness) * explained / (1 - explained))
+
+
+@helper(counted=False)
+def may_be_ramp(event: Record, course: Record) -> bool:
+    """Whether it is worth waiting for its slope."""
+    is_onward = course.in_time.xy * course.in_time.y > 0
+    return bool(is_onward and PLAUSIBLE < significance(course.in_time, course, event.rows) < SURE)
+
+
+@helper(counted=False)
+def has_collapsed(event: Record, baseline: Record) -> bool:
+    """Whether the series has all but stopped, or stands still where it used to move."""
+    usual = min(event.mean_expected, 3 * from_even(baseline, baseline.line.y))
+    is_nothing = not baseline.is_signed and event.mean_value < ALMOST_NOTHING * usual
+    is_nothing &= event.mean_value <= baseline.lowest or baseline.rows > 200
+    return bool((is_nothing and (event.moves or baseline.lowest > 0)) or (event.moves and is_stuck(event)))
+
+
+@helper(counted=False)
+def adopt(baseline: Record, former: Record, event: Record, course: Record) -> None:
+    """Move the baseline to the event's level and noise. Whatever else has changed, it learns as it did when young."""
+    noise, in_time, shift, slope = baseline.noise, course.in_time, 0.0, slope_of(baseline.line)
+    if is_displaced(event):
+        shift = in_time.y + baseline.bank.persistence * (course.level - in_time.y)
+        line = course.in_season if straightness(course.in_season) > straightness(in_time) else in_time
+        if event.rows >= FEWEST_FITTED and significance(line, course, event.rows) >= SURE:
+            if straightness(line) > straightness(in_time):
+                event.swing = 2 * (from_even(baseline, line.x + math.sqrt(line.xx)) - from_even(baseline, line.x))
+                event.new_swing = max(1 + line.xy / line.xx, 0.0) * event.swing
+            else:
+                shift = line.y + line.xy / line.xx * (baseline.time - line.x)
+                _describe_ramp(baseline, event, slope, line.xy / line.xx, shift)
+    ratio = course.roughness / max(noise.roughness, 1e-9) if event.rows > 6 else 1.0
+    if noise.sigma < 1e-6 * course.roughness:
+        noise.sigma, noise.roughness, ratio = course.roughness, course.roughness, 1.0
+    ratio = 1.0 if 1 / NOISE_RATIO < ratio < NOISE_RATIO else min(max(ratio, 1e-3), 1e6)
+    if is_stuck(event):
+        noise.moves = noise.unsticks = 0.0
+    shift_by(baseline, shift)
+    rescale_noise(baseline, ratio)
+    rejuvenate(baseline)
+    former.number, former.shift, former.noise, former.level = event.number, shift, ratio, baseline.line.y
+
+
+@helper(counted=False)
+def _describe_ramp(baseline: Record, event: Record, slope: float, bend: float, shift: float) -> None:
+    per_even = from_even(baseline, baseline.fast + shift + 0.5) - from_even(baseline, baseline.fast + shift - 0.5)
+    event.slope, event.new_slope = slope * per_even, (slope + bend) * per_even
+    # A ramp is noticed late. It began where its line leaves the forecast.
+    lead = min(shift / bend - (event.end - event.start) / event.step, event.rows / 2)
+    event.start -= int(max(lead, 0.0)) * event.step
+
+
+@helper(counted=False)
+def is_return(baseline: Record, former: Record, event: Record, course: Record) -> bool:
+    """Whether the event takes the last change back, and nothing else has since."""
+    size = abs(former.shift)
+    leeway = min(size / 4 + 2 * math.sqrt(baseline.slow_square / event.rows), 0.8 * size)
+    return bool(abs(course.in_time.y + former.shift) < leeway and abs(baseline.line.y - former.level) < size / 3)
+
+
+@helper(counted=False)
+def restore(baseline: Record, former: Record) -> None:
+    shift_by(baseline, -former.shift)
+    rescale_noise(baseline, 1 / former.noise)
+    rejuvenate(baseline)
+    former.shift = 0.0

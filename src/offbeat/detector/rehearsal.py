@@ -1,0 +1,160 @@
+"""Looking back, the loop goes over a series three times, so that its first row is judged by all that is known.
+
+The first time is a Monitor's: it chooses the transform and finds the incidents. The second hears later cycles as well,
+and gathers the peaks of the errors that then remain. The third judges. Before each of those, the first rows are run
+backwards, which brings the level and the noise to where the series starts.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from offbeat.arrays import Flags, Floats, Ints
+from offbeat.compiled import kernel
+from offbeat.detector.baseline.adapting import rescale_noise
+from offbeat.detector.baseline.history import move
+from offbeat.detector.baseline.periods import RINGS, SEASONS
+from offbeat.detector.baseline.seasons import MOST_VOTES
+from offbeat.detector.baseline.smoothers import reposition
+from offbeat.detector.baseline.transform import forward, in_units
+from offbeat.detector.events.wording import reports
+from offbeat.detector.loop import run
+from offbeat.detector.scores.learning import refit_view
+from offbeat.detector.scores.states import disown
+from offbeat.detector.scores.views import VIEWS
+from offbeat.detector.state import part_types
+from offbeat.records import ANOMALOUS, MISSING, ROW, VERDICT, Record, Records
+from offbeat.verdict import Task
+
+REHEARSED_ROWS = 20_000  # by then a Monitor knows all that it will
+SPARE = 6.0  # the first view has up to so many more shares of the budget in a short series, and half in one of
+SHORT_ROWS = 1_000
+RUN_IN_ROWS = 1_000
+CELLS_AT_ONCE = 8_192  # few enough to stay in the cache
+
+
+@dataclass(frozen=True)
+class Performance:
+    """The verdict on each row's leading channel, and every channel's errors in sigmas."""
+
+    verdicts: dict[str, Floats]
+    leads: Ints
+    departures: np.ndarray
+    flagged: Flags
+    excused: Flags
+    events: list[Record]
+    models: Records
+
+
+def perform(task: Task, values: Floats, settings: Records) -> Performance:
+    """`values` and `settings` have a column for each channel."""
+    count, channels = values.shape
+    cells = RINGS * (count + min(count, REHEARSED_ROWS) + 800)
+    parts = {name: np.zeros(1, dtype) for name, dtype in part_types(channels, cells).items()}
+    rehearsed = min(count, REHEARSED_ROWS + int(np.argmax(~np.isnan(values).all(axis=1))))
+    first = _go_over(task, values, rehearsed, parts, settings)
+    settings["chooses"] = False
+    _run_in(task, values, first, parts, settings, collects=True)
+    second = _go_over(task, values, rehearsed, parts, settings)
+    _run_in(task, values, second, parts, settings, collects=False)
+    return _go_over(task, values, count, parts, settings)
+
+
+def _rows(task: Task, values: Floats, numbers: Ints) -> Records:
+    rows, step = np.zeros((len(numbers), values.shape[1]), ROW), tick_step(task)
+    rows["value"] = own = values[numbers]
+    rows["tick"], rows["step"], rows["threshold"] = numbers[:, None] * step, step, task.threshold
+    rows["status"] = np.isnan(own) * MISSING
+    rows["expected"] = rows["lower"] = rows["upper"] = rows["score"] = rows["departure"] = np.nan
+    offset = 0 if task.local_rows is None else (task.local_rows[numbers] - numbers) * step
+    if task.wall_times is not None:
+        rows["offset"] = np.reshape(offset, (-1, 1))
+        rows["skew"] = (task.wall_times[numbers] - numbers * step - offset)[:, None]
+    if task.holidays is not None:
+        rows["holiday"] = task.holidays[numbers, None]
+    return rows
+
+
+def tick_step(task: Task) -> int:
+    """The loop is given even times: a row's number times this."""
+    return 1 if task.step is None else max(round(task.step), 1)
+
+
+def _go_over(task: Task, values: Floats, count: int, parts: dict[str, Records], settings: Records) -> Performance:
+    channels = values.shape[1]
+    verdicts, events = {name: np.empty(count) for name in VERDICT}, {}
+    leads, flagged = np.empty(count, np.int64), np.empty((count, channels), np.bool_)
+    excused = np.empty(count, np.bool_)
+    departures, size = np.empty((count, channels), np.float32), max(CELLS_AT_ONCE // channels, 16)
+    for first in range(0, count, size):
+        block = slice(first, min(first + size, count))
+        rows = _rows(task, values, np.arange(block.start, block.stop))
+        leads[block], touched = run(parts, settings, rows)
+        for name, column in verdicts.items():
+            column[block] = rows[name][:, 0] if channels == 1 else rows[name][np.arange(len(rows)), leads[block]]
+        departures[block], flagged[block] = rows["departure"].clip(-1e12, 1e12), rows["status"] == ANOMALOUS
+        excused[block] = rows["is_routine"].any(axis=1)
+        events |= {(event.number, event.channel, event.raised): event for event in reports(touched)}
+    return Performance(verdicts, leads, departures, flagged, excused, list(events.values()), parts["models"][0])
+
+
+def _run_in(
+    task: Task, values: Floats, last: Performance, parts: dict[str, Records], settings: Records, *, collects: bool
+) -> None:
+    present = ~np.isnan(values[: len(last.leads)])
+    start = int(np.argmax(present.any(axis=1)))
+    numbers = np.arange(start + min((len(present) - start) // 3, RUN_IN_ROWS), start, -1)
+    rows = _rows(task, values, numbers)
+    is_unfit = last.flagged[numbers] | rows["holiday"]
+    for event in last.events:
+        if event.lasting:
+            is_unfit[numbers * tick_step(task) >= max(event.start, (start + 4) * event.step), event.channel] = True
+    rows["status"][is_unfit], rows["rehearsal"] = MISSING, True
+    openings = rows["value"][(rows["status"] == MISSING).argmin(axis=0), np.arange(values.shape[1])]
+    parts["trackers"].view(np.uint8)[:] = 0
+    _rewind(parts["models"][0], parts["histories"][0], openings, int(rows["tick"][0, 0]), collects)
+    run(parts, settings, rows)
+    parts["models"]["baseline"]["bank"]["slopes"] *= -1
+    parts["models"]["evidence"]["views"]["mean"] = parts["models"]["evidence"]["views"]["peak"] = 0.0
+
+
+@kernel(_nrt=False)
+def _rewind(models: Records, histories: Records, openings: Floats, tick: int, collects: bool) -> None:
+    """Keep what holds for the whole series, and forget where it ended."""
+    for channel in range(len(models)):
+        baseline, evidence = models[channel].baseline, models[channel].evidence
+        if baseline.step == 0:
+            models[channel].seed.rows = 0
+            continue
+        rescale_noise(baseline, math.exp(-baseline.loudness))
+        baseline.shift = baseline.doubt = baseline.time = 0.0
+        baseline.offset = baseline.clock = baseline.other_clock = baseline.rows = models[channel].excused = 0
+        models[channel].returns = 0
+        baseline.tick, baseline.line.xy, baseline.noise.rows = tick, 0.0, min(baseline.noise.rows, evidence.rows)
+        evidence.age, evidence.recent_age, models[channel].states.bar = evidence.rows, 0, 0.0
+        disown(models[channel].states, -(2**31), evidence.row)
+        if not math.isnan(openings[channel]):
+            baseline.line.y = forward(baseline.transform, in_units(baseline.transform, openings[channel]))
+        reposition(baseline.bank, 0.0, 0.0)
+        for index in range(RINGS):
+            ring = baseline.rings[index]
+            if ring.cells > 0:
+                move(ring, histories[channel], ring.slot)
+                ring.oldest = max(ring.born, ring.newest + 1 - ring.cells)
+        for index in range(SEASONS):
+            for voter in range(2 * MOST_VOTES):
+                baseline.seasons[index].looks[voter] = 0
+            baseline.seasons[index].slots = 0
+        for index in range(VIEWS):
+            refit_view(evidence, index, not collects)
+            view = evidence.views[index]
+            view.mean = view.peak = 0.0
+            for side in range(2 * collects):
+                tail = view.tails[side]
+                tail.excursions, tail.kept, view.routines[side].count, view.routines[side].since = 0, 0, 0, 0
+        if collects:
+            evidence.tally.rows = evidence.tally.counts[0] = evidence.tally.counts[1] = 0.0
+        evidence.bonus = math.log1p(SPARE * SHORT_ROWS / (evidence.rows + SHORT_ROWS))
+        evidence.habit.until = evidence.routine_row = 0
+        evidence.fitted_until, evidence.taught_until, evidence.row = evidence.row, evidence.row * (not collects), 0

@@ -1,0 +1,34 @@
+"""Looking back over a system: how far all its channels together lie from normal, which none need show alone."""
+
+import numpy as np
+
+from offbeat.arrays import Floats
+from offbeat.smoothing import quantiles, sampled
+
+LENGTHS = (1, 3, 9, 27, 81)
+TRIM = 10.0  # sigmas
+RIDGE = 0.1
+
+
+def consensus(z: Floats, reference: int) -> Floats:
+    """From the channels' slow residuals: the Mahalanobis distance of their means and their roughness, at any length."""
+    from scipy.ndimage import uniform_filter1d
+
+    z = np.nan_to_num(z).clip(-TRIM, TRIM).astype(np.float32)
+    normal = slice(reference if reference >= 64 else None)
+    calm = z[normal].clip(-4, 4).astype(np.float64)
+    variances, axes = np.linalg.eigh(calm.T @ calm / len(calm))
+    whitened = z @ ((axes / np.sqrt(variances.clip(0) + RIDGE)) @ axes.T).astype(np.float32)
+    roughness = np.abs(np.diff(z, axis=0, prepend=z[:1]))
+    total = np.ones(len(z))
+    for signal in (whitened, roughness):
+        signal -= signal[normal].mean(axis=0)
+        clearest = np.zeros(len(z))
+        for length in LENGTHS:
+            means = uniform_filter1d(signal, length, axis=0)
+            means /= np.maximum(means[normal].std(axis=0), 0.1 / length**0.5)
+            curve = np.sqrt(np.einsum("ij,ij->i", means, means, dtype=np.float64))
+            middle, high = quantiles(sampled(curve[normal]), (0.5, 0.9))
+            np.maximum(clearest, (curve - middle) / max(high - middle, 0.02), out=clearest)
+        total *= 1 + clearest
+    return np.sqrt(total)

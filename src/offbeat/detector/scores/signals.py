@@ -1,0 +1,103 @@
+"""What is measured on each row. Every signal is about as large as a standard Gaussian while all is well."""
+
+import math
+
+from offbeat.compiled import helper
+from offbeat.detector.baseline.model import from_even, spread
+from offbeat.detector.baseline.noise import stickiness
+from offbeat.detector.baseline.transform import steepness
+from offbeat.detector.scores.states import distance
+from offbeat.records import Record, record
+from offbeat.running import AGEING, MEAN_DEVIATION, clip, memory
+
+FAST = 0  # the error of the fast forecast, in sigmas
+SLOW = 1  # that of the slow forecast
+RAW = 2  # the same in the series' own unit, whatever the phase and the transform
+NOISE = 3  # the size of the fast error, less its usual size
+REPEATS = 4  # how unlikely the present run of equal values is
+NOVELTY = 5  # the distance from every state seen before, less the usual distance
+RELATION = 6  # in a system, the departure from what the other channels imply
+STRAIN = 7  # the size of that, less its usual size
+SOURCES = 8
+
+TRIM = 3.5  # usual sizes: no row counts for more in a mean, or towards a size
+MEMORY = 4_000.0  # rows, of the usual sizes
+RAW_LEEWAY = 1.5  # a raw error counts up to this times the square of its slow sigmas, so a noisy phase has none
+RAW_ROWS = 40  # until the raw error and the states are known well enough
+STATE_ROWS = 200
+STILL = 0.02  # a series that moves on fewer of its rows has no states to tell apart
+MODESTY = 2.5  # the most rarity that a departure loses for being smaller than recent ones
+MODEST_SPAN = 3.0  # the logarithm of the factor at which it does
+LARGEST_ROWS = 8_000.0  # the memory of those
+
+SIGNALS = record(
+    values=(float, SOURCES),  # NaN where there is none
+    sizes=(float, SOURCES),  # before they were standardised, or NaN; and the means of those
+    usual=(float, SOURCES),
+    error=float,  # of the fast forecast, on the even scale, and its sigma
+    sigma=float,
+    grain=float,  # a quantum of the value, in sigmas
+    is_returning=bool,  # the value is nearer to the slow forecast than the fast forecast is
+    leeway=float,  # how uncertain the value has lately been, in units
+    largest=(float, 2),  # the largest recent fall and rise, in units
+    modesty=float,
+)
+
+
+@helper(counted=False)
+def measure_signals(signals: Record, baseline: Record, states: Record, row: int, age: int, is_holiday: bool) -> None:
+    """Of the baseline's current value. `age` counts the rows learned since the last change."""
+    values, sizes, even = signals.values, signals.sizes, baseline.even
+    signals.error = error = even - min(max(even, baseline.low), baseline.high)
+    signals.sigma = math.sqrt(spread(baseline, error) ** 2 + baseline.doubt)
+    for source in range(SOURCES):
+        values[source] = sizes[source] = math.nan
+    values[FAST], signals.grain = error / signals.sigma, baseline.quantum / signals.sigma
+    if is_holiday:
+        return
+    signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
+    set_error(signals, SLOW, (even - baseline.slow) / spread(baseline, even - baseline.slow))
+    raw = baseline.value - from_even(baseline, baseline.slow)
+    if age >= RAW_ROWS:
+        unit = max(baseline.raw_error, max(baseline.noise.quantum / 3, 1e-9))
+        values[RAW] = clip(raw / unit, RAW_LEEWAY * values[SLOW] ** 2)
+    _compare(signals, raw, max(abs(raw), abs(baseline.value - baseline.expected)), baseline.raw_error)
+    set_size(signals, NOISE, min(abs(values[FAST]), TRIM), 0.0)
+    values[REPEATS] = stickiness(baseline.noise)
+    doubt = (baseline.sigma / 2 + baseline.above + baseline.below) / steepness(baseline.transform, baseline.expected)
+    signals.leeway = max(0.9 * signals.leeway, doubt)
+    novelty = distance(states, baseline.value - baseline.transform.origin, row)
+    if novelty >= 0:
+        set_size(signals, NOVELTY, novelty, baseline.noise.quantum + signals.leeway)
+    if min(age, row) < STATE_ROWS or baseline.noise.moves < STILL:
+        values[NOVELTY] = math.nan
+
+
+@helper(counted=False)
+def set_error(signals: Record, source: int, error: float) -> None:
+    signals.values[source] = error / max(signals.usual[source], 0.5)
+    signals.sizes[source] = abs(error) / MEAN_DEVIATION
+
+
+@helper(counted=False)
+def set_size(signals: Record, source: int, size: float, leeway: float) -> None:
+    usual, signals.sizes[source] = signals.usual[source], size
+    signals.values[source] = (size - usual) / (usual + leeway) if usual > 0 else 0.0
+
+
+@helper(counted=False)
+def _compare(signals: Record, error: float, size: float, usual: float) -> None:
+    """Incidents teach no tail, but they do show what the series is capable of. Smaller departures are less telling."""
+    side = int(error > 0)
+    largest = signals.largest[side]
+    signals.modesty = MODESTY * min(math.log(largest / size) / MODEST_SPAN, 1.0) if size < largest else 0.0
+    signals.largest[side] = max(largest * (1 - 2 / LARGEST_ROWS), min(size, 100 * (largest + usual)))
+
+
+@helper(counted=False)
+def learn_usual(signals: Record, age: int) -> None:
+    gain = 1 / memory(1 + age / AGEING, MEMORY)
+    for source in range(SOURCES):
+        usual, size = signals.usual[source], signals.sizes[source]
+        if not math.isnan(size):
+            signals.usual[source] += gain * ((min(size, 2 * TRIM * usual) if usual > 0 else size) - usual)
