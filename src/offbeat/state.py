@@ -16,6 +16,7 @@ from offbeat.errors import OffbeatError
 from offbeat.files import PathLike, atomic
 
 FORMAT = 2
+"""Every earlier format is read too. Only a monitor's records have changed, and `live.migration` converts those."""
 _FACTS = "facts"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError, OSError, TokenError)
 
@@ -66,14 +67,15 @@ class State(NamedTuple):
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 facts = json.loads(archive[_FACTS].tobytes())
-                version = facts["format"]
-                names = archive.files if version == FORMAT else []
+                version = facts.pop("format")
+                is_known = version in range(1, FORMAT + 1)
+                names = archive.files if is_known else []
                 arrays = {key: archive[key] for key in names if key != _FACTS}
         except _DAMAGE:
             raise OffbeatError(f"{name} is damaged, or was not saved by offbeat.") from None
-        if facts.pop("format") != FORMAT:
+        if not is_known:
             raise OffbeatError(
-                f"{name} is in format {version}, but this version of offbeat reads format {FORMAT}: "
+                f"{name} is in format {version}, but this version of offbeat reads formats up to {FORMAT}: "
                 "use the newer version that saved it."
             )
         return cls(facts, arrays)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from joint_systems import system, table
+from kept_states import FIXTURES, learned_rows
 
 import offbeat
 from offbeat import learned, progress
@@ -118,3 +119,8 @@ def test_bad_settings_and_short_series_are_refused():
         learned.Gan(window=1)
     with pytest.raises(offbeat.OffbeatError, match="at least 256 rows"):
         learned.Gan().fit(np.arange(100))
+
+
+def test_the_model_that_release_0_1_0_saved_gives_the_same_errors():
+    errors = learned.load(FIXTURES / "model-1.npz").errors(learned_rows()[:40])
+    np.testing.assert_allclose(errors, np.load(FIXTURES / "model-1-errors.npy"), atol=1e-4)

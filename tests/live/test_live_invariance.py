@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from live_series import WEEK, daily, noise, only_event, replay, stamped
 
 from offbeat import Monitor, OffbeatError
+from offbeat.preprocess.clock import CLOCK
+from offbeat.records import as_bytes, copy_fields, described, record
 from offbeat.state import State
 
 ROWS = 1500
@@ -147,10 +149,20 @@ def test_a_newer_format_and_a_missing_file_get_one_sentence(tmp_path):
         Monitor.load(tmp_path / "nothing")
 
 
-def test_records_of_another_layout_are_refused():
+def test_records_of_another_layout_are_read_by_field_name():
+    """As saved by a version with the clock's fields in another order, one fewer and one more."""
     facts, arrays = State.from_bytes(saved(), "")
-    with pytest.raises(OffbeatError, match="does not fit this version"):
-        Monitor.from_bytes(State(facts | {"records": facts["records"] + 1}, arrays).to_bytes())
+    other = record(gone=float, **{name: CLOCK[name] for name in reversed(CLOCK.names) if name != "silent"})
+    copy_fields(arrays["clocks"].reshape(-1).view(CLOCK), clocks := np.ones(1, other))
+    facts["records"]["clocks"] = described(other)
+    monitor = Monitor.from_bytes(State(facts, {**arrays, "clocks": as_bytes(clocks)}).to_bytes())
+    assert monitor.update(noise(50, 1)).points.equals(Monitor.from_bytes(saved()).update(noise(50, 1)).points)
+
+
+def test_records_that_do_not_match_their_description_are_refused():
+    facts, arrays = State.from_bytes(saved(), "")
+    with pytest.raises(OffbeatError, match="is damaged"):
+        Monitor.from_bytes(State(facts, {**arrays, "clocks": arrays["clocks"][:, :-8]}).to_bytes())
 
 
 def test_changing_an_empty_events_table_changes_no_other():

@@ -129,7 +129,7 @@ class Core:
             if facts["layout"] is not None:
                 core.layout = Layout.from_json(facts["layout"])
                 core.rules = Rules(core.options, core.layout.clock, facts["now"])
-            for state in states:
+            for state in map(_current, states):
                 core.fleet.restore(state)
                 if core._delegates:
                     core._delegates.restore(state)
@@ -168,3 +168,12 @@ class Core:
     def _settings(self) -> Record:
         assert self.rules is not None
         return self.rules.settings[0]
+
+
+def _current(state: State) -> State:
+    """Format 1 has a fingerprint where later ones describe their records."""
+    if not isinstance(state.facts["records"], int):
+        return state
+    from offbeat.live.migration import migrated
+
+    return migrated(state)

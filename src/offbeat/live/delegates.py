@@ -3,7 +3,7 @@
 The Monitor still keeps the clock, raises the gaps and numbers the events.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any, Protocol
@@ -14,7 +14,19 @@ from numpy.typing import NDArray
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.events import Event, event_id
 from offbeat.live.fleet import Fleet
-from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, WARMING_UP, Record, Records
+from offbeat.records import (
+    ANOMALOUS,
+    LATE,
+    MISSING,
+    NORMAL,
+    ROW,
+    VERDICT,
+    WARMING_UP,
+    Record,
+    Records,
+    described,
+    from_bytes,
+)
 from offbeat.state import State
 from offbeat.verdict import Finding, Verdict
 
@@ -45,6 +57,17 @@ class _Series:
     """Those of the recent rows."""
     open: dict[int, Event] = field(default_factory=dict)
     """By first row."""
+
+
+def saved_series(state: State) -> Iterator[tuple[str, int, dict[int, Event], dict[str, NDArray[Any]]]]:
+    """What `Delegates.state` holds of each series: its name, its rows, its open events by first row, and its arrays."""
+    arrays: dict[str, dict[str, NDArray[Any]]] = {}
+    for path, array in state.arrays.items():
+        index, _, key = path.partition(":")
+        arrays.setdefault(index, {})[key] = array
+    for place, (name, rows, events) in enumerate(state.facts["delegates"]):
+        going = {row: Event(**event | {"channels": tuple(event["channels"])}) for row, event in events}
+        yield name, rows, going, arrays[str(place)]
 
 
 class Delegates:
@@ -93,18 +116,12 @@ class Delegates:
             facts.append([name, series.rows, [[first, asdict(event)] for first, event in series.open.items()]])
             own = {"/first": series.first.view(np.uint8), "/ticks": series.ticks, **series.engine.state()}
             arrays |= {f"{index}:{key}": np.array(array) for key, array in own.items()}
-        return State({"delegates": facts}, arrays)
+        return State({"delegates": facts, "first_row": described(ROW)}, arrays)
 
     def restore(self, state: State) -> None:
-        arrays: dict[str, dict[str, NDArray[Any]]] = {}
-        for path, array in state.arrays.items():
-            index, _, key = path.partition(":")
-            arrays.setdefault(index, {})[key] = array
-        for place, (name, rows, events) in enumerate(state.facts["delegates"]):
-            own = arrays[str(place)]
-            first = own.pop("/first").view(ROW)
-            series = self._series[name] = _Series(self._start(first[0]), first, rows, own.pop("/ticks"))
-            series.open = {row: Event(**event | {"channels": tuple(event["channels"])}) for row, event in events}
+        for name, rows, events, own in saved_series(state):
+            first = from_bytes(own.pop("/first").reshape(1, -1), state.facts["first_row"], ROW)
+            series = self._series[name] = _Series(self._start(first[0]), first, rows, own.pop("/ticks"), events)
             series.engine.restore(own)
 
     def _judge(self, rows: Records, values: Floats) -> list[Event]:

@@ -141,8 +141,8 @@ class Fleet:
         self.retired |= facts["retired"]
         self.members |= {name: {} for name in names if channels}
         for name, fields in facts["members"]:
-            part = _BLANK_REPORT._replace(**{key: fields[key] for key in Report._fields if key in fields})
-            self.members[name].setdefault(part.number, {})[part.channel, part.raised] = part
+            member: Record = _BLANK_REPORT._replace(**{key: fields[key] for key in fields if key in Report._fields})
+            self.members[name].setdefault(member.number, {})[member.channel, member.raised] = member
 
     def _renumber(self, slots: Ints | int) -> None:
         """An open event knows its series by its row."""
