@@ -50,8 +50,8 @@ def test_a_second_writer_is_refused(state, capsys):
 
 
 def test_a_newer_format_is_refused(state, capsys):
-    execute(state, "PRAGMA user_version = 2")
-    assert "is in format 2" in refusal(state, capsys)
+    execute(state, f"PRAGMA user_version = {database.FORMAT + 1}")
+    assert f"is in format {database.FORMAT + 1}" in refusal(state, capsys)
     assert command("events", "--state", state) == 2
 
 

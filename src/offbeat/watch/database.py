@@ -10,7 +10,8 @@ from pathlib import Path
 from offbeat.errors import OffbeatError
 from offbeat.files import atomic
 
-FORMAT = 1
+FORMAT = 2
+"""A journal replays exactly only on the detector that wrote it. The tables are those of format 1."""
 FILE_NAME = "state.sqlite"
 LOCK_NAME = "lock"
 APPLICATION_ID = int.from_bytes(b"ofbt")
@@ -65,7 +66,7 @@ def create(path: Path) -> None:
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    """Open a database of this format, having written nothing."""
+    """Open a database of this format or an earlier one, having written nothing."""
     # A reader makes a file beside the database, which it cannot in a read-only copy.
     is_frozen = not os.access(path.parent, os.W_OK) and not path.with_name(f"{path.name}-wal").exists()
     with explained(path):
@@ -77,9 +78,9 @@ def connect(path: Path) -> sqlite3.Connection:
             )
             if owner != APPLICATION_ID:
                 raise damaged(path)
-            if version != FORMAT:
+            if not 1 <= version <= FORMAT:
                 raise OffbeatError(
-                    f"{path} is in format {version}, but this version of offbeat reads format {FORMAT}: "
+                    f"{path} is in format {version}, but this version of offbeat reads formats up to {FORMAT}: "
                     "use the newer version that wrote it."
                 )
         except BaseException:

@@ -46,6 +46,11 @@ class Engine:
         saved = {name: Source.from_settings(name, record["settings"]) for name, record in records.items()}
         sources = list(saved.values()) if sources is None else sources
         check_fit(store, list(saved.values()), sources, apply_changes=apply_changes)
+        if store.is_outdated:
+            from offbeat.watch.upgrading import upgrade
+
+            health.log(f"Upgrading the state in {store.folder}, which an earlier release wrote.")
+            upgrade(store)
         self.log = Log(store)
         self.groups = {source.name: Group(source) for source in sources}
         for name, old in saved.items():

@@ -1,7 +1,8 @@
 """From the saved state back to groups of monitors, if the settings still fit it."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from offbeat import durations
@@ -16,15 +17,26 @@ from offbeat.watch.store import Store
 
 
 def restore(store: Store, source: Source, record: dict[str, Any]) -> Group:
-    try:
+    with readable(store):
         shards = [
-            Shard.restored(*store.shard(source.name, number), f"A checkpoint in {store.path}")
+            Shard.restored(*store.shard(source.name, number), checkpoint_name(store))
             for number in range(record["shards"])
         ]
-    except (zlib.error, KeyError):
-        raise database.damaged(store.path) from None
     layout = Layout.from_json(record["layout"])
     return Group(source, layout, shards, record["ignored"], record["excused"], record["position"])
+
+
+def checkpoint_name(store: Store) -> str:
+    return f"A checkpoint in {store.path}"
+
+
+@contextmanager
+def readable(store: Store) -> Iterator[None]:
+    """Report a snapshot or a journal that cannot be read as damage."""
+    try:
+        yield
+    except (zlib.error, KeyError):
+        raise database.damaged(store.path) from None
 
 
 def changed_keys(saved: Source, wanted: Source) -> list[str]:

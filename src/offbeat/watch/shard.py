@@ -47,7 +47,7 @@ class Shard:
         state = State.from_bytes(snapshot, name)
         shard = cls(Core.restored([state]), Recent(state.facts["recent"], state.arrays["recent"]), Journal(entries))
         for entry in entries:
-            shard._apply(Operation.from_entry(entry, name))
+            shard.apply(Operation.from_entry(entry, name))
         return shard
 
     @property
@@ -55,7 +55,7 @@ class Shard:
         return self.journal.backlog(len(self.recent.slots))
 
     def do(self, operation: Operation) -> Outcome:
-        outcome = self._apply(operation)
+        outcome = self.apply(operation)
         self.journal.add(operation, len(self.recent.slots))
         return outcome
 
@@ -63,7 +63,8 @@ class Shard:
         recent = State({"recent": self.recent.names}, {"recent": self.recent.table})
         return self.monitor.state().joined(recent).to_bytes()
 
-    def _apply(self, operation: Operation) -> Outcome:
+    def apply(self, operation: Operation) -> Outcome:
+        """As `do`, for an operation that is in the journal already."""
         action, argument, readings = operation
         if readings is not None:
             return self._update(readings, now=argument)

@@ -46,6 +46,14 @@ class Store:
     def has_unsaved(self) -> bool:
         return bool(self._events or self._records)
 
+    @property
+    def is_outdated(self) -> bool:
+        return bool(self._select("PRAGMA user_version")[0][0] < database.FORMAT)
+
+    def renew_format(self) -> None:
+        """Within a transaction: mark the state as being in today's format."""
+        self._database.execute(f"PRAGMA user_version = {database.FORMAT}")
+
     def records(self, kind: str) -> dict[str, Any]:
         """The saved records of a kind, by key."""
         rows = self._select("SELECT key, value, checksum FROM records WHERE kind = ? ORDER BY key", kind)

@@ -1,0 +1,85 @@
+"""From a state folder of format 1 to one of today, in one commit.
+
+Its journals were judged by another detector, so replaying them raises other events than those in the log. The log is
+right: it is what the user was told.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from offbeat.errors import OffbeatError
+from offbeat.events import Event
+from offbeat.live.core import Core
+from offbeat.live.migration.identity import impose
+from offbeat.watch.journal import Operation
+from offbeat.watch.log import Entry, Log
+from offbeat.watch.restoring import checkpoint_name, readable
+from offbeat.watch.shard import Outcome, Shard
+from offbeat.watch.store import Store
+
+
+def upgrade(store: Store) -> None:
+    """Replace each snapshot and its journal with a snapshot of today. A crash leaves the folder as it was."""
+    log = Log(store)
+    shards: dict[tuple[str, int], Shard] = {}
+    for source, record in store.records("source").items():
+        own = [_replayed(store, source, number) for number in range(record["shards"])]
+        shards |= {(source, number): shard for number, shard in enumerate(own)}
+        _reconcile(store, log, source, record, [shard.monitor for shard in own])
+    with store.transaction():
+        for (source, number), shard in shards.items():
+            store.replace(source, number, shard.snapshot())
+        store.renew_format()
+    store.tidy(shrink=True)
+
+
+def _replayed(store: Store, source: str, number: int) -> Shard:
+    name = checkpoint_name(store)
+    with readable(store):
+        snapshot, entries = store.shard(source, number)
+        shard = Shard.restored(snapshot, [], name)
+        for entry in entries:
+            operation = Operation.from_entry(entry, name)
+            try:
+                shard.apply(operation)
+            except OffbeatError:
+                # The change that the user accepted may be none to today's detector.
+                if operation.action != "accept":
+                    raise
+    return shard
+
+
+def _reconcile(store: Store, log: Log, source: str, record: dict[str, Any], monitors: list[Core]) -> None:
+    """Give the monitors the log's open events, and close in the log those that no monitor can go on with."""
+    told: dict[str, list[Event]] = {}
+    for entry in log.open.values():
+        if entry.source == source:
+            told.setdefault(entry.event.series, []).append(replace(entry.event, id=entry.monitor_id))
+    left = []
+    for monitor in monitors:
+        if monitor.rules is None:
+            continue
+        _accept_closed(store, monitor, told)
+        for name, slot in monitor.fleet.slots.items():
+            left += impose(monitor.fleet, monitor.rules, slot, told.pop(name, []))
+    closed = [replace(event, open=False) for events in (left, *told.values()) for event in events]
+    log.postpone(log.record(source, Outcome(closed), record["position"].get("live_from")))
+
+
+def _accept_closed(store: Store, monitor: Core, told: dict[str, list[Event]]) -> None:
+    """A change that the log has closed as the new normal must not be raised a second time."""
+    fleet = monitor.fleet
+    mains = fleet.parts["trackers"]["main"][: len(fleet.names)]
+    starts = np.where(mains["open"] & (mains["number"] > 0), mains["start"], np.iinfo(np.int64).max).min(axis=1)
+    going = {
+        fleet.names[slot]: int(starts[slot])
+        for slot in np.flatnonzero((mains["open"] & (mains["number"] > 0)).any(axis=1))
+        if all(event.kind == "gap" for event in told.get(fleet.names[slot], ()))
+    }
+    for entry in map(Entry.from_json, store.events(since=min(going.values())) if going else ()):
+        event = entry.event
+        if event.kind == "change" and event.series in going and event.end >= going[event.series]:
+            monitor.accept(event.series)
+            del going[event.series]
