@@ -5,7 +5,7 @@ import math
 from offbeat.compiled import helper
 from offbeat.detector.baseline.holidays import learn_holiday
 from offbeat.detector.baseline.model import coast, follow, learn, remember
-from offbeat.detector.calibration.routine import FEWEST
+from offbeat.detector.calibration.routine import FEWEST, FEWEST_LOOKING_BACK
 from offbeat.detector.events.extent import RECENT_ROWS, is_displaced
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS, conclude, goes_on, track
 from offbeat.detector.scores.learning import teach, unsettle
@@ -15,9 +15,9 @@ from offbeat.detector.scores.views import weigh
 from offbeat.records import Record, Records
 
 SEASON_ROWS = 48  # of its second cycle, by when the shortest season has shrunk the errors
+EARLY_CYCLES = 5
 SEASON_AGE = 24
-FEWEST_LOOKING_BACK = 15  # incidents that make a routine, where none of them has been told yet
-FEWEST_BLIPS = 3  # and where they are all that a series of zeros ever does
+FEWEST_BLIPS = 3  # incidents that make a routine, where they are all that a series of zeros ever does
 
 
 @helper(counted=False)
@@ -80,7 +80,9 @@ def _learn(
     elif baseline.is_frozen or tracker.side.open:
         # An event that is held for longer than a change takes must not crowd the normal cycles out.
         is_held = in_event and event.rows > 2 * ripe
-        remember(baseline, baseline.seasonal if is_held else baseline.even, in_event and not is_held)
+        # And what is brief in the first cycles may well be a job that comes in every one.
+        is_early = evidence.row < EARLY_CYCLES * model.horizons.day and event.rows <= 2 * SHORT_ROWS
+        remember(baseline, baseline.seasonal if is_held else baseline.even, in_event and not (is_held or is_early))
         pass_through(model.states, baseline.expected - origin, evidence.row, 0)
         coast(baseline)
     else:

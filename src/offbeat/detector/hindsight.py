@@ -19,7 +19,7 @@ from offbeat.durations import DAY
 from offbeat.reasons import counted, listed
 from offbeat.records import FOREVER, MAX_PERIODS, SETTINGS, Record, Records
 from offbeat.seasons import find_periods
-from offbeat.smoothing import whiteness
+from offbeat.smoothing import moving_mean, whiteness
 from offbeat.verdict import Finding, Task, Verdict
 
 FEWEST_ROWS = 8
@@ -45,7 +45,7 @@ def judge(task: Task) -> Verdict:
     if values.shape[1] == 1:
         white = whiteness(z[:, 0])
         curve = unusualness(np.where(np.isnan(z), np.nan, values)[:, 0], z[:, 0], white, task.reference, task.threads)
-        plainness = white**4
+        plainness = max(white, whiteness(z[:, 0] - moving_mean(z[:, 0], 32))) ** 4
     else:
         curve, plainness = consensus(z, task.reference), 1.0
     score, events = with_stretches(task, values, performance, events, curve, plainness)

@@ -48,7 +48,7 @@ def measure(model: Record, cells: Records, settings: Record, row: Record) -> boo
             model.evidence.row += is_seed
             _learn_unjudged(model, cells, settings)
     if is_seed and count > 0:
-        refit_view(model.evidence, 0, True)
+        refit_view(model.evidence, 0, settings.foresees)
         row.expected = row.lower = row.upper = math.nan
     return is_usable and not (is_seed or row.rehearsal)
 

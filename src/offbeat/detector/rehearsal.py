@@ -18,6 +18,7 @@ from offbeat.detector.baseline.periods import RINGS, SEASONS
 from offbeat.detector.baseline.seasons import MOST_VOTES
 from offbeat.detector.baseline.smoothers import reposition
 from offbeat.detector.baseline.transform import forward, in_units
+from offbeat.detector.calibration.routine import is_established
 from offbeat.detector.events.wording import reports
 from offbeat.detector.loop import run
 from offbeat.detector.scores.learning import refit_view
@@ -28,8 +29,7 @@ from offbeat.records import ANOMALOUS, MISSING, ROW, VERDICT, Record, Records
 from offbeat.verdict import Task
 
 REHEARSED_ROWS = 20_000  # by then a Monitor knows all that it will
-SPARE = 6.0  # the first view has up to so many more shares of the budget in a short series, and half in one of
-SHORT_ROWS = 1_000
+TRUSTED_ROWS = 4_200
 RUN_IN_ROWS = 1_000
 CELLS_AT_ONCE = 8_192  # few enough to stay in the cache
 
@@ -53,7 +53,7 @@ def perform(task: Task, values: Floats, settings: Records) -> Performance:
     cells = RINGS * (count + min(count, REHEARSED_ROWS) + 800)
     parts = {name: np.zeros(1, dtype) for name, dtype in part_types(channels, cells).items()}
     rehearsed = min(count, REHEARSED_ROWS + int(np.argmax(~np.isnan(values).all(axis=1))))
-    first = _go_over(task, values, rehearsed, parts, settings)
+    first = _go_over(task, values, rehearsed, parts, settings, trusted=min(count // 3, TRUSTED_ROWS))
     settings["chooses"] = False
     _run_in(task, values, first, parts, settings, collects=True)
     second = _go_over(task, values, rehearsed, parts, settings)
@@ -81,7 +81,10 @@ def tick_step(task: Task) -> int:
     return 1 if task.step is None else max(round(task.step), 1)
 
 
-def _go_over(task: Task, values: Floats, count: int, parts: dict[str, Records], settings: Records) -> Performance:
+def _go_over(
+    task: Task, values: Floats, count: int, parts: dict[str, Records], settings: Records, trusted: int = 0
+) -> Performance:
+    """The `trusted` first rows raise nothing."""
     channels = values.shape[1]
     verdicts, events = {name: np.empty(count) for name in VERDICT}, {}
     leads, flagged = np.empty(count, np.int64), np.empty((count, channels), np.bool_)
@@ -90,6 +93,7 @@ def _go_over(task: Task, values: Floats, count: int, parts: dict[str, Records], 
     for first in range(0, count, size):
         block = slice(first, min(first + size, count))
         rows = _rows(task, values, np.arange(block.start, block.stop))
+        rows["threshold"][: max(trusted - first, 0)] = np.inf
         leads[block], touched = run(parts, settings, rows)
         for name, column in verdicts.items():
             column[block] = rows[name][:, 0] if channels == 1 else rows[name][np.arange(len(rows)), leads[block]]
@@ -109,7 +113,9 @@ def _run_in(
     is_unfit = last.flagged[numbers] | rows["holiday"]
     for event in last.events:
         if event.lasting:
-            is_unfit[numbers * tick_step(task) >= max(event.start, (start + 4) * event.step), event.channel] = True
+            is_unfit[
+                numbers * tick_step(task) >= max(event.start, (start + len(numbers) // 4) * event.step), event.channel
+            ] = True
     rows["status"][is_unfit], rows["rehearsal"] = MISSING, True
     openings = rows["value"][(rows["status"] == MISSING).argmin(axis=0), np.arange(values.shape[1])]
     parts["trackers"].view(np.uint8)[:] = 0
@@ -147,14 +153,15 @@ def _rewind(models: Records, histories: Records, openings: Floats, tick: int, co
                 baseline.seasons[index].looks[voter] = 0
             baseline.seasons[index].slots = 0
         for index in range(VIEWS):
-            refit_view(evidence, index, not collects)
+            refit_view(evidence, index, True)
             view = evidence.views[index]
             view.mean = view.peak = 0.0
             for side in range(2 * collects):
-                tail = view.tails[side]
-                tail.excursions, tail.kept, view.routines[side].count, view.routines[side].since = 0, 0, 0, 0
+                tail, routine = view.tails[side], view.routines[side]
+                tail.excursions = tail.kept = 0
+                if not is_established(routine, evidence.habit):
+                    routine.count = routine.since = 0
         if collects:
             evidence.tally.rows = evidence.tally.counts[0] = evidence.tally.counts[1] = 0.0
-        evidence.bonus = math.log1p(SPARE * SHORT_ROWS / (evidence.rows + SHORT_ROWS))
         evidence.habit.until = evidence.routine_row = 0
         evidence.fitted_until, evidence.taught_until, evidence.row = evidence.row, evidence.row * (not collects), 0

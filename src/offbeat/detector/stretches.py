@@ -10,7 +10,6 @@ import numpy as np
 
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.compiled import kernel
-from offbeat.detector.baseline.seasons import IN_USE
 from offbeat.detector.calibration.tail import TAIL, offer, rarity, refit
 from offbeat.detector.events.extent import EVENT, TRIM
 from offbeat.detector.events.tracking import LN10
@@ -45,14 +44,13 @@ def with_stretches(
     peaks, edges = _hills(heights)
     _calibrate(np.zeros(1, TAIL), heights, peaks[~_covered(spans, edges)], rows, score)
     say, tallest, usual = (1 - plainness) * rows / (rows + KNOWING_ROWS), heights.max(), math.log10(5 * rows)
-    on_calendar = task.step is not None and performance.models["baseline"]["seasons"]["trust"][:, :2].max() > IN_USE
     kept, inside = [], []
     ranking = score.copy()
     for event, span in zip(events, spans, strict=True):
         near = slice(max(span.start - 2, 0), span.stop + 2)
         shown = max(heights[near].max() / (PROMINENT * tallest + 1e-9), 10 ** (min(score[near].max() - usual, 0) / 2))
         excess = event.score - task.threshold
-        excess -= 0 if event.lasting and on_calendar else say * ORDINARY * max(1 - shown, 0)
+        excess -= 0 if event.lasting and task.step is not None else say * ORDINARY * max(1 - shown, 0)
         if excess >= 0:
             event = event._replace(score=max(task.threshold + _tempered(excess, say), score[span].max()))
             kept, inside = [*kept, event], [*inside, span]
@@ -184,7 +182,7 @@ def _calibrate(tails: Records, heights: Floats, peaks: Ints, rows: int, score: F
         tail.kept, tail.excursions = 0, 0.0
         for peak in peaks:
             offer(tail, heights[peak], 1, math.inf if round == 0 else rows, rows / 4)
-        refit(tail, rows, rows, 1.0, 2.5)
+        refit(tail, rows, rows, 1.0, 2.5, True)
     for row, height in enumerate(heights):
         found = rarity(tail, height, rows / 4) + math.log(SHARE)
         score[row] = (max(found, 0.0) + math.log1p(math.exp(-abs(found)))) / LN10  # above zero, and in order

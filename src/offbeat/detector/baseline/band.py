@@ -8,7 +8,7 @@ from offbeat.detector.baseline.holidays import holiday_range
 from offbeat.detector.baseline.model import from_even, to_even
 from offbeat.records import Record
 
-STRAYED = 3.0  # slow sigmas: a fast forecast further from the slow one may have been led astray
+STRAYED = 2.0  # slow sigmas: a fast forecast further from the slow one may have been led astray
 LARGEST = sys.float_info.max
 
 

@@ -7,7 +7,7 @@ from offbeat.records import Record, record
 from offbeat.running import AGEING, MEAN_DEVIATION, memory
 
 MEMORY = 500.0  # rows
-WORST = 3.0  # sigmas: no error counts for more
+WORST = 4.5  # sigmas: no error counts for more
 PHASES = 24
 PHASE_PRIOR, PHASE_MEMORY = 10.0, 150.0  # rows of each phase
 QUIETEST_PHASE = 0.2

@@ -19,7 +19,7 @@ NEARLY_ALL = 0.8
 LEAST_MEMORY = 8.0  # slots, of how far the series runs above a cycle
 GROWTH_CYCLES = 30.0
 FAR = 3.5  # mean deviations
-USUAL_REACH = 2.0  # times the mean reach of the votes, which the noise accounts for
+USUAL_REACH = 1.7  # times the mean reach of the votes, which the noise accounts for
 TRUST_CYCLES, TRUST_ROWS = 3.0, 300.0  # together, the memory of a season's worth
 DETAIL = 4.0  # a season's worth is judged on what lasts less than this part of its cycle
 TRUST_GAIN = 1.25  # pushes a regression weight away from a half, so that a season is mostly in or out
@@ -30,7 +30,17 @@ IN_USE = 0.4
 
 # The trimmed mean of the votes on a slot; the second lowest and highest; and the range in which most of them lie.
 BALLOT = record(
-    centre=float, low=float, high=float, least=float, most=float, votes=int, flagged=int, drift=float, is_doubtful=bool
+    centre=float,
+    low=float,
+    high=float,
+    top=float,
+    is_edge=bool,
+    least=float,
+    most=float,
+    votes=int,
+    flagged=int,
+    drift=float,
+    is_doubtful=bool,
 )
 SEASON = record(
     period=float,  # in slots of its ring; 0 for an unused season
@@ -160,7 +170,7 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
                 break
         if flagged <= NEARLY_ALL * (count + flagged):
             break
-    ballot.flagged = flagged
+    ballot.flagged, ballot.is_edge = flagged, False
     ballot.is_doubtful = admits_events and count <= 2
     ballot.votes, ballot.drift = count, drift / max(earlier, 1)
     if count >= 7:
@@ -169,7 +179,7 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
         ballot.centre = min(max((total - lowest - highest) / (count - 2), low), high)
     else:
         ballot.centre, low, high = total / max(count, 1), lowest, highest
-    ballot.low, ballot.high = low, high
+    ballot.low, ballot.high, ballot.top = low, high, highest
     ballot.least, ballot.most = (low, high) if count >= 5 else (lowest, highest)
 
 
@@ -186,6 +196,11 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
         # The gentler of the two slopes follows a smooth curve within the slot, and leaves a step sharp.
         slope = 0.0 if rise * next_rise <= 0 else rise if abs(rise) < abs(next_rise) else next_rise
         high = max(high, max(before.high + slope, after.high - slope))
+        if before.is_edge:  # of a job, which may have reached that far only once
+            high = max(high, max(before.top, after.top))
+        ballot.is_edge = (
+            high - centre > 2 * USUAL_REACH * season.reach > 0 and before.high - centre > (high - centre) / 2
+        )
         for neighbour in (before, after):
             if ballot.flagged > 0 and 2 * neighbour.high > centre + neighbour.low:
                 low = min(low, neighbour.low)
@@ -208,10 +223,9 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
         # What several cycles agree on is believed, however little the season is worth at other times.
         is_agreed = abs(striking) > (ballot.centre - ballot.least if striking > 0 else ballot.most - ballot.centre)
         expected += (1 - season.trust) * striking * min(3 * season.trust, 1.0) * is_agreed
-        usual, share = USUAL_REACH * season.reach, 1.0 if ballot.votes >= 7 else min(3 * season.trust, 1.0)
-        season.above, season.below = share * max(high - centre - usual, 0.0), share * max(centre - low - usual, 0.0)
-        season.above += max(centre - expected, 0.0) * share * (season.above > usual)
-        season.below += max(expected - centre, 0.0) * share * (season.below > usual)
+        share = 1.0 if ballot.votes >= 7 else min(3 * season.trust, 1.0)
+        share *= min(max((high - low) / (USUAL_REACH * season.reach + 1e-300) - 1, 0.0), 1.0)
+        season.above, season.below = share * max(high - expected, 0.0), share * max(expected - low, 0.0)
     else:
         # One or two cannot tell an anomaly from a habit, so this one may go either way.
         season.above = max((1 - season.trust) * striking, -season.trust * striking)

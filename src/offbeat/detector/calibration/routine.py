@@ -11,14 +11,14 @@ from offbeat.records import Record, record
 from offbeat.running import clip, memory
 
 NOTABLE = 5.0  # sigmas, from which a peak is an incident
-FEWEST = 6
+FEWEST, FEWEST_LOOKING_BACK = 6, 15
 BURST_ROWS = 16  # incidents closer together count once
 SPARSEST = 400.0  # rows between incidents, unless they keep to a time of day
 LAPSE = 12.0  # usual spacings without an incident, after which they are forgotten
 EARLY = 3.5  # usual spacings from the start
 LEAST_SPREAD = 0.08  # of their sizes, in logarithms
 WIDEST_SPREAD = 0.25
-UNLIKE = 1.2
+UNLIKE = 1.2  # the logarithm of the factor by which an incident is of another kind than the rest
 MEMORY = 64.0  # incidents
 USUAL_RARITY = 3.0  # that of an incident of the usual size
 PUNCTUAL = 0.95  # the mean cosine about their mean time of day, from which they keep to it
@@ -47,6 +47,13 @@ def _is_punctual(routine: Record, habit: Record) -> bool:
 
 
 @helper(counted=False)
+def is_established(routine: Record, habit: Record) -> bool:
+    """Whether it is routine looking back, where that hides even its first incidents and so takes more of them."""
+    is_plain = routine.count >= FEWEST_LOOKING_BACK or _is_punctual(routine, habit) or habit.spacing == math.inf
+    return bool(routine.since > 0 and is_plain)
+
+
+@helper(counted=False)
 def routine_rarity(routine: Record, habit: Record, size: float, row: int) -> float:
     """The rarity of a peak among the routine incidents, or infinity if none is due on this row."""
     usual = _spacing(routine) if routine.count >= FEWEST else SPARSEST
@@ -55,7 +62,7 @@ def routine_rarity(routine: Record, habit: Record, size: float, row: int) -> flo
     angle = 2 * math.pi * habit.time
     if _is_punctual(routine, habit) and routine.cosine * math.cos(angle) + routine.sine * math.sin(angle) < PUNCTUAL**2:
         return math.inf
-    spread = min(max(routine.spread, LEAST_SPREAD), WIDEST_SPREAD)
+    spread = min(max(routine.spread, LEAST_SPREAD), WIDEST_SPREAD if habit.spacing < math.inf else 1.0)
     return USUAL_RARITY + max(math.log(size) - routine.level, 0.0) / spread
 
 
@@ -63,10 +70,13 @@ def routine_rarity(routine: Record, habit: Record, size: float, row: int) -> flo
 def note_incident(routine: Record, habit: Record, size: float, row: int, inherits: bool) -> None:
     """One that `inherits` follows on another view's routine, and is routine at once."""
     height, usual = math.log(size), max(_spacing(routine), habit.day, min(habit.spacing, SPARSEST))
+    unlike = UNLIKE if habit.spacing < math.inf else math.inf
+    if row < routine.last and routine.count > 0:  # a rehearsal has counted it
+        return
     has_lapsed = row - routine.last > LAPSE * usual and habit.spacing < math.inf
-    if routine.count == 0 or has_lapsed or (routine.count < 3 and height > routine.level + UNLIKE):
+    if routine.count == 0 or has_lapsed or (routine.count < 3 and height > routine.level + unlike):
         routine.count, routine.first, routine.since, routine.level, routine.spread = 0, row, 0, height, 0.0
-    elif height < routine.level - UNLIKE * (row - routine.last >= BURST_ROWS):
+    elif height < routine.level - (unlike if row - routine.last >= BURST_ROWS else 0.0):
         return
     if routine.count == 0 or row - routine.last >= BURST_ROWS:
         routine.count, routine.last = routine.count + 1, row
@@ -76,7 +86,7 @@ def note_incident(routine: Record, habit: Record, size: float, row: int, inherit
     routine.spread += gain * (abs(error) - routine.spread)
     routine.cosine += gain * (math.cos(2 * math.pi * habit.time) - routine.cosine)
     routine.sine += gain * (math.sin(2 * math.pi * habit.time) - routine.sine)
-    spacing, sparsest = _spacing(routine), max(habit.spacing, 1.5 * habit.day * _is_punctual(routine, habit))
+    spacing, sparsest = _spacing(routine), max(habit.spacing, 2.5 * habit.day * _is_punctual(routine, habit))
     if routine.since > 0:
         routine.since *= spacing <= 3 * sparsest
     elif inherits:

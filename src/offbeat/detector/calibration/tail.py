@@ -18,8 +18,9 @@ LEAST_BASE = 0.35  # as the logarithm of sigmas: lower peaks lie in the bulk, an
 LONGEST_EXCURSION = 8.0  # rows: a longer excursion makes a peak no rarer, or slow views would always be in an event
 MODERATE = 0.08  # how much heavier than Gaussian a tail is taken to be
 MODERATE_PEAKS = 16.0  # and on the authority of how many peaks
-WIDEST_GAP = 1.0  # as a logarithm, times its rank
-APART = 2.5  # the logarithm of the histories that would hold an incident once
+# Each pair is for a Monitor and for looking back, where the incidents are among the peaks and are sooner told apart.
+WIDEST_GAPS = 1.6, 1.0  # as a logarithm, times its rank
+APART = 4.0, 2.5  # the logarithm of the histories that would hold an incident once
 BREAK = 0.4  # the logarithm of the factor by which it also tops every other peak
 LENIENCY = 2.0  # by how much a peak may be rarer than a count of its equals says
 UNFITTED_FREEDOM = 20.0  # the most degrees of freedom, while there is no fit
@@ -79,7 +80,7 @@ def offer(tail: Record, peak: float, row: int, rows: float, freedom: float) -> N
         return
     peaks, height = tail.peaks, math.log(peak)
     is_beyond = peak > tail.base and (tail.kept == 0 or height > peaks[0] + BREAK)
-    if is_beyond and rarity(tail, peak, freedom) > math.log(rows) + APART:
+    if is_beyond and rarity(tail, peak, freedom) > math.log(rows) + APART[tail.own]:
         return
     if tail.kept < KEPT or height > peaks[KEPT - 1]:
         tail.kept += tail.kept < KEPT
@@ -102,7 +103,7 @@ def prune(tail: Record, oldest: int) -> None:
 
 
 @helper(counted=False)
-def refit(tail: Record, rows: float, excursions: float, length: float, bend: float) -> None:
+def refit(tail: Record, rows: float, excursions: float, length: float, bend: float, may_be_heavy: bool) -> None:
     """To the peaks of so many excursions in so many rows, of means over `length` rows.
 
     `bend` is the shape for each unit of heaviness: 2 if the tail goes on as a power law, and less if it must thin out.
@@ -116,10 +117,12 @@ def refit(tail: Record, rows: float, excursions: float, length: float, bend: flo
         return
     gaps = 0.0
     for rank in range(1, fitted + 1):
-        gaps += min(rank * (peaks[rank - 1] - peaks[rank]), WIDEST_GAP)
+        gaps += min(rank * (peaks[rank - 1] - peaks[rank]), WIDEST_GAPS[tail.own])
     tail.base, tail.span = math.exp(peaks[fitted]), math.log(rows)
     tail.rarity = math.log(min(rows, LONGEST_EXCURSION * excursions) / fitted)
     # A Gaussian's base would have this square, and its gaps a mean of one over two more than that.
     square = max(min(tail.base**2, 2 * tail.rarity - 2.5), 1.0)
-    heaviness = max(gaps - fitted / (square + 2) + MODERATE_PEAKS * MODERATE, 0.0) / (fitted + MODERATE_PEAKS)
+    heaviness = max(gaps - fitted / (square + 2) + MODERATE_PEAKS * MODERATE * may_be_heavy, 0.0) / (
+        fitted + MODERATE_PEAKS
+    )
     tail.scale, tail.shape = 2 / square + 2 * heaviness, 0.01 + bend * heaviness

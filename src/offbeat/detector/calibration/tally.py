@@ -12,7 +12,10 @@ from offbeat.records import Record, record
 NEAR, FAR = 5.5, 8.5
 NEAR_PRIOR = 6.0  # the clusters that the claim is worth
 FAR_PRIOR = 3.0
-LEAST_RATIO, MOST_RATIO = 0.7, 5.0
+LEAST_RATIO = 0.4
+MOST_RATIO = 5.0
+FAR_RATIO = 1.3  # that is expected of the far count
+FURTHEST = 2.0  # the far correction goes on growing up to so many times itself
 CLUSTER_ROWS = 12  # rare rows this close together count once
 MEMORY = 16_384.0  # rows
 
@@ -21,7 +24,7 @@ TALLY = record(rows=float, counts=(float, 2), last=(int, 2), corrections=(float,
 
 @helper(counted=False)
 def corrected(tally: Record, rarity: float) -> float:
-    farness = min(max((rarity - NEAR) / (FAR - NEAR), 0.0), 1.0)
+    farness = min(max((rarity - NEAR) / (FAR - NEAR), 0.0), FURTHEST)
     return float(rarity - tally.corrections[0] - farness * tally.corrections[1])
 
 
@@ -38,5 +41,5 @@ def count(tally: Record, rarity: float, row: int) -> None:
         claimed = tally.rows * math.exp(-NEAR)
         near = min(max((tally.counts[0] + NEAR_PRIOR) / (claimed + NEAR_PRIOR), LEAST_RATIO), MOST_RATIO)
         claimed *= near * math.exp(NEAR - FAR)
-        far = min(max((tally.counts[1] + FAR_PRIOR) / (claimed + FAR_PRIOR), 1.0), MOST_RATIO)
+        far = min(max((tally.counts[1] + FAR_RATIO * FAR_PRIOR) / (claimed + FAR_PRIOR), 1.0), MOST_RATIO)
         tally.corrections[0], tally.corrections[1] = math.log(near), math.log(far)

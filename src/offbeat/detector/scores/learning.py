@@ -13,8 +13,12 @@ from offbeat.running import MEAN_DEVIATION, memory
 
 SIZE_ROWS = 4_000.0  # the memory of a view's size
 SIZE_TRIM = 2.5  # sizes: no row counts for more towards it
-CREEP_PACE = 0.3  # and a long view learns so much more slowly from such a row, or creep would hide itself
-ASIDE = 2.5  # a peak this many times its tail's base may belong to a routine
+CREEP_PACE = 0.15  # while a long view is that far out, slow errors teach so much less, or creep would hide itself
+CREEPING = 2.5
+SPARE = 3.0
+SPARE_LOOKING_BACK = 20.0
+SPARE_ROWS = 400.0
+ASIDE = 4.0  # a peak this many times its tail's base may belong to a routine
 MEMORY = 32_768  # rows, of the peaks
 YOUTH = 0.2  # this share of the peaks is dropped as well, since the model was worse then
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, like random numbers that need no state
@@ -33,8 +37,13 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
             view.peak, view.extent = view.height, extent(view, signals, index)
     if in_event:
         return
-    evidence.age, evidence.recent_age = evidence.age + 1, evidence.recent_age + 1
-    learn_usual(signals, evidence.recent_age)
+    evidence.age, evidence.recent_age, evidence.is_coarse = evidence.age + 1, evidence.recent_age + 1, signals.grain > 1
+    # Looking back, the start of the series stays the standard of how far it wanders.
+    pace = CREEP_PACE if evidence.fitted_until > 0 and evidence.recent_age > evidence.rows / 3 else 1.0
+    for index in range(views):
+        if SOURCE_OF[index] == SLOW and abs(evidence.views[index].height) > CREEPING * (1 + 2 / LENGTHS[index]):
+            pace = CREEP_PACE
+    learn_usual(signals, evidence.recent_age, pace)
     gains = 1 / memory(2 + evidence.age / 2, SIZE_ROWS), 1 / memory(2 + evidence.recent_age / 2, SIZE_ROWS)
     for index in range(views):
         view, source = evidence.views[index], SOURCE_OF[index]
@@ -42,14 +51,14 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
         if source != REPEATS and not math.isnan(signals.values[source]):
             size = abs(signals.values[source] if LENGTHS[index] == 1 else view.mean)
             most, gain = SIZE_TRIM * max(view.size, LEAST_SIZES[index]), gains[int(source in (SLOW, RAW, NOVELTY))]
-            gain *= CREEP_PACE if size > most and LENGTHS[index] > 16 else 1.0
+            gain *= pace if source in (SLOW, RAW) else 1.0
             view.size += gain * (min(size, most) / MEAN_DEVIATION - view.size)
     if evidence.row > evidence.fitted_until:
         evidence.rows += 1
         # Each view is refitted in its turn, so that every row costs about the same.
-        pace = 1 if evidence.rows < 1_000 else 8
-        if evidence.rows % pace == 0:
-            refit_view(evidence, evidence.rows // pace % views, keeps_all)
+        turn = 1 if evidence.rows < 1_000 else 8
+        if evidence.rows % turn == 0:
+            refit_view(evidence, evidence.rows // turn % views, keeps_all)
 
 
 @helper(counted=False)
@@ -76,10 +85,14 @@ def refit_view(evidence: Record, index: int, keeps_all: bool) -> None:
     view, share = evidence.views[index], span / max(evidence.row, 1)
     for side in range(2):
         tail = view.tails[side]
-        tail.own = keeps_all and evidence.fitted_until > 0
+        tail.own = keeps_all
         prune(tail, evidence.row - span)
-        refit(tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index])
+        refit(
+            tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index], not evidence.is_coarse
+        )
         if index == 0:
+            spare = SPARE_LOOKING_BACK if keeps_all else SPARE
+            evidence.bonus = math.log1p(spare * SPARE_ROWS / (evidence.rows + SPARE_ROWS))
             evidence.edges[side] = view.size * band_edge(tail, freedom(evidence, 0), evidence.dilution)
 
 

@@ -95,9 +95,12 @@ def _compare(signals: Record, error: float, size: float, usual: float) -> None:
 
 
 @helper(counted=False)
-def learn_usual(signals: Record, age: int) -> None:
-    gain = 1 / memory(1 + age / AGEING, MEMORY)
+def learn_usual(signals: Record, age: int, slow_pace: float) -> None:
+    pace = 1 / memory(1 + age / AGEING, MEMORY)
     for source in range(SOURCES):
+        gain = pace * slow_pace if source == SLOW else pace
         usual, size = signals.usual[source], signals.sizes[source]
         if not math.isnan(size):
-            signals.usual[source] += gain * ((min(size, 2 * TRIM * usual) if usual > 0 else size) - usual)
+            signals.usual[source] += gain * (
+                (min(size, (TRIM if source == SLOW else 2 * TRIM) * usual) if usual > 0 else size) - usual
+            )

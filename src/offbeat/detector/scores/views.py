@@ -15,18 +15,18 @@ from offbeat.running import clip
 # A signal; the rows that it is averaged over; the shares of the budget for its falls and its rises; how its tail bends
 # (see `refit`); and the most degrees of freedom, which is few where the size of the signal is never settled.
 _VIEWS = (
-    (FAST, 1, 0.08, 0.08, 2.5, math.inf),
+    (FAST, 1, 0.04, 0.04, 2.5, math.inf),
     (FAST, 4, 0.02, 0.02, 2.5, math.inf),
     (SLOW, 8, 0.03, 0.03, 2.5, math.inf),
     (SLOW, 32, 0.04, 0.04, 0.75, math.inf),
     (SLOW, 128, 0.05, 0.05, 0.75, math.inf),
-    (RAW, 1, 0.04, 0.04, 1.5, 15),
+    (RAW, 1, 0.04, 0.04, 2.5, 15),
     (RAW, 6, 0.08, 0.08, 1.5, 15),
-    (RAW, 32, 0.06, 0.06, 1.5, 15),
+    (RAW, 32, 0.12, 0.12, 1.5, 15),
     (NOISE, 12, 0, 0.05, 2.5, math.inf),
     (NOISE, 48, 0.02, 0.03, 0.75, math.inf),
     (REPEATS, 1, 0, 0.01, 2.5, math.inf),
-    (NOVELTY, 1, 0, 0.08, 2.5, 8),
+    (NOVELTY, 1, 0, 0.06, 2.5, 12),
     (RELATION, 1, 0.1, 0.1, 2.5, math.inf),
     (RELATION, 16, 0.1, 0.1, 0.75, math.inf),
     (STRAIN, 16, 0, 0.1, 0.75, math.inf),
@@ -65,6 +65,7 @@ EVIDENCE = record(
     bonus=float,  # what the first view gains of the shares of those that a short series cannot feed
     fitted_until=int,  # up to these rows no tail is refitted, and none is taught, since a rehearsal has done so
     taught_until=int,
+    is_coarse=bool,  # the values are counts, or rounded, in steps larger than their noise
     edges=(float, 2),  # of the band, in sigmas
     habit=HABIT,
     routine_row=int,  # the last on which the first view saw a routine incident, and its rarity as such
@@ -135,7 +136,7 @@ def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: boo
 @helper(counted=False)
 def _cost(evidence: Record, signals: Record, index: int, is_up: bool) -> float:
     """What a view's rarity loses because it has only a share of the budget."""
-    is_brief = LENGTHS[index] <= BRIEF and SOURCE_OF[index] not in (REPEATS, RELATION)
+    is_brief = LENGTHS[index] <= BRIEF and SOURCE_OF[index] <= RAW
     cost = COSTS[index, int(is_up)] + evidence.dilution - evidence.bonus * (index == 0)
     return float(cost + signals.modesty * is_brief)
 
