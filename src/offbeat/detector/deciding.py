@@ -37,9 +37,8 @@ def decide(model: Record, cells: Records, tracker: Record, settings: Record, row
     ripe_rows = min(settings.ripe_rows or model.horizons.ripe, max(evidence.rows // 4, SHORT_ROWS + 2))
     _learn(model, cells, tracker, settings, row, views, in_event, ripe_rows)
     if event.open:
-        model.baseline.is_young = evidence.row < model.horizons.youth
         past_reference = evidence.row >= settings.reference_rows or row.tick > settings.reference_tick
-        conclude(model, tracker, row, ripe_rows, settings.holds or past_reference)
+        conclude(model, cells, tracker, row, ripe_rows, settings.holds or past_reference)
 
 
 @helper(counted=False)
@@ -82,7 +81,7 @@ def _learn(
         is_held = in_event and event.rows > 2 * ripe
         # And what is brief in the first cycles may well be a job that comes in every one.
         is_early = evidence.row < EARLY_CYCLES * model.horizons.day and event.rows <= 2 * SHORT_ROWS
-        remember(baseline, baseline.seasonal if is_held else baseline.even, in_event and not (is_held or is_early))
+        remember(baseline, baseline.slow if is_held else baseline.even, in_event and not (is_held or is_early))
         pass_through(model.states, baseline.expected - origin, evidence.row, 0)
         coast(baseline)
     else:

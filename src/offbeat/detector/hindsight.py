@@ -10,8 +10,9 @@ from offbeat.detector.baseline.periods import in_use
 from offbeat.detector.events.systems import explain_system, ranked
 from offbeat.detector.horizons import LEAST_RIPE_ROWS, UNDATED_RIPE_ROWS
 from offbeat.detector.rehearsal import Performance, perform, tick_step
-from offbeat.detector.scores.consensus import consensus
+from offbeat.detector.scores.consensus import against_reference, consensus
 from offbeat.detector.scores.relations import check_channels
+from offbeat.detector.scores.signals import RAW, SLOW, TRIM
 from offbeat.detector.scores.windows.evidence import standardised, unusualness
 from offbeat.detector.state import SEED_ROWS
 from offbeat.detector.stretches import with_stretches
@@ -23,6 +24,9 @@ from offbeat.smoothing import moving_mean, whiteness
 from offbeat.verdict import Finding, Task, Verdict
 
 FEWEST_ROWS = 8
+LONGEST_RAMP = 20_000  # rows
+STEP_ODDS = 0.98  # a step must fit clearly better than a ramp for its own date to stand
+FLICKERING = 0.05  # the share of rows that move, below which a series is a switch
 PASSING = 0.1  # a change that is undone within this share of the rows was one passing event
 
 
@@ -42,12 +46,17 @@ def judge(task: Task) -> Verdict:
     z = performance.departures.astype(np.float64)
     if task.holidays is not None:
         z[task.holidays] = np.nan
+    events = _redated(events, performance.departures, tick_step(task))
     if values.shape[1] == 1:
+        values_seen, z = _blurred(values, z, performance.models[0]["baseline"])
         white = whiteness(z[:, 0])
-        curve = unusualness(np.where(np.isnan(z), np.nan, values)[:, 0], z[:, 0], white, task.reference, task.threads)
+        curve = unusualness(np.where(np.isnan(z), np.nan, values_seen)[:, 0], z[:, 0], white, task.reference, task.threads)
         plainness = max(white, whiteness(z[:, 0] - moving_mean(z[:, 0], 32))) ** 4
     else:
-        curve, plainness = consensus(z, task.reference), 1.0
+        curve = consensus(z, task.reference)
+        if task.reference:  # which the baselines may have drifted from
+            curve = np.sqrt(curve * consensus(against_reference(values, task.reference), task.reference))
+        plainness = float(np.median([whiteness(column) for column in z.T[:: 1 + z.shape[1] // 64]])) ** 4
     score, events = with_stretches(task, values, performance, events, curve, plainness)
     systems: dict[int, list[Record]] = defaultdict(list)
     for event in events:
@@ -61,6 +70,16 @@ def judge(task: Task) -> Verdict:
         _notes(performance, values, names),
         performance.leads if names else None,
     )
+
+
+def _blurred(values: Floats, z: Floats, baseline: Record) -> tuple[Floats, Floats]:
+    """Counts, and values that flicker between two roundings, are blurred: ties would make every window a rarity."""
+    noise = baseline["noise"]
+    if not (FLICKERING < noise["moves"] < 0.9 and noise["quantum"] > noise["sigma"] > 0):
+        return values, z
+    blur = np.random.default_rng(0).normal(0, noise["quantum"] / 3, z.shape)
+    with np.errstate(over="ignore"):
+        return values / 2 + blur / 2 * baseline["transform"]["unit"], z + blur / noise["sigma"]
 
 
 def _settings(task: Task, values: Floats, counts: np.ndarray) -> Records:
@@ -104,6 +123,22 @@ def _with_returns(events: list[Record], span: int) -> list[Record]:
             event = event._replace(end=back.start - event.step, lasting=False, adapted=False)
         kept += [event] * (event.number > 0)
     return kept
+
+
+def _redated(events: list[Record], departures: np.ndarray, step: int) -> list[Record]:
+    """Creep is noticed late. Looking back it starts where the likeliest ramp up to there does."""
+    redated, free = [], np.zeros(departures.shape[1], np.int64)
+    for event in sorted(events, key=lambda event: event.start):
+        first, rows = event.start // step, event.raised // step + 1
+        if event.lasting and event.source in (SLOW, RAW) and first > free[event.channel]:
+            z = np.nan_to_num(departures[rows - 1 :: -1, event.channel][: min(rows - free[event.channel], LONGEST_RAMP)])
+            sums, counts = np.cumsum(np.sign(event.z) * z.clip(-TRIM, TRIM), dtype=np.float64), np.arange(1.0, len(z) + 1)
+            ramps = np.cumsum(sums) / np.sqrt(np.cumsum(counts**2))
+            if ramps.max() > STEP_ODDS * (sums / np.sqrt(counts)).max():
+                event = event._replace(start=min(first, rows - 1 - int(ramps.argmax())) * step)
+        free[event.channel] = max(free[event.channel], event.end // step + 1)
+        redated.append(event)
+    return redated
 
 
 def _finding(members: list[Record], names: tuple[str, ...], task: Task) -> Finding:

@@ -12,7 +12,6 @@ UNDATED_ROUTINE_ROWS = 4_000
 HORIZONS = record(
     ripe=int,  # after which a change is the new normal: a day
     linger=int,  # for which a flapping event waits for its next burst
-    youth=int,  # in which a change may be a weekend
     day=float,  # 0 where rows are too far apart to have a time of day
     routine=float,  # after which incidents are routine: two weeks
     routine_spacing=float,  # if they come this often
@@ -23,7 +22,6 @@ HORIZONS = record(
 def set_horizons(horizons: Record, step: int, dated: bool) -> None:
     horizons.ripe = max(DAY // step, LEAST_RIPE_ROWS) if dated else UNDATED_RIPE_ROWS
     horizons.linger = min(FLAPPING // step, FLAPPING_ROWS) if dated else FLAPPING_ROWS // 2
-    horizons.youth = 2 * WEEK // step if dated and step < DAY else 0
     horizons.day = DAY / step if dated and step <= 2 * HOUR else 0.0
     horizons.routine = 2 * WEEK / step if dated else UNDATED_ROUTINE_ROWS
     horizons.routine_spacing = min(SPARSEST, max(WEEK / step, 16.0)) if dated else SPARSEST

@@ -182,7 +182,7 @@ def _calibrate(tails: Records, heights: Floats, peaks: Ints, rows: int, score: F
         tail.kept, tail.excursions = 0, 0.0
         for peak in peaks:
             offer(tail, heights[peak], 1, math.inf if round == 0 else rows, rows / 4)
-        refit(tail, rows, rows, 1.0, 2.5, True)
+        refit(tail, rows, rows, 1.0, 2.5)
     for row, height in enumerate(heights):
         found = rarity(tail, height, rows / 4) + math.log(SHARE)
         score[row] = (max(found, 0.0) + math.log1p(math.exp(-abs(found)))) / LN10  # above zero, and in order

@@ -3,24 +3,22 @@
 import math
 
 from offbeat.compiled import helper
+from offbeat.detector.baseline.history import cell_at
 from offbeat.detector.baseline.model import slope_of
-from offbeat.detector.baseline.periods import SEASONS
-from offbeat.records import Record
+from offbeat.detector.baseline.periods import CYCLES, SEASONS
+from offbeat.records import Record, Records
 
 YOUNG_ROWS = 24
 
 
 @helper(counted=False)
-def shift_by(baseline: Record, shift: float) -> None:
-    """Take a new level for normal. What may be a weekend must reach the history as it is, so there the forecasts move."""
-    if not (baseline.is_young and abs(shift) < 1e4 * baseline.sigma):
-        baseline.shift += shift
-        return
-    baseline.line.y += shift
-    for index in range(2):
-        offsets = baseline.seasons[index].offsets
-        for voter in range(len(offsets)):
-            offsets[voter] += shift
+def take_back(baseline: Record, cells: Records, shift: float, since: int) -> None:
+    """Undo a change that was accepted at this slot. The history then holds it as the event that it was, or weekend."""
+    baseline.shift -= shift
+    ring = baseline.rings[CYCLES]
+    for slot in range(max(since, ring.oldest), ring.slot if ring.cells > 0 else since):
+        cell = cells[cell_at(ring, slot)]
+        cell.value, cell.flagged = cell.value + shift, True
 
 
 @helper(counted=False)

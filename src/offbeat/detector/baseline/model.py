@@ -36,7 +36,6 @@ BASELINE = record(
     tick=int,
     time=float,  # in steps
     is_signed=bool,
-    is_young=bool,  # it has not seen a week twice, so a change may be a weekend
     is_frozen=bool,  # by an event
     record=float,  # the highest value in no event, in units
     lowest=float,  # the recent range of those values
@@ -62,7 +61,6 @@ BASELINE = record(
     other_forecast=float,
     # The current row, on the even scale.
     even=float,
-    seasonal=float,
     slow=float,
     fast=float,
     low=float,  # the range that is as good as expected
@@ -111,7 +109,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
     _advance(baseline, tick, offset)
     line = baseline.line
     forecast = line.y + slope_of(line) * (baseline.time - line.x)
-    drift = above = below = other = 0.0
+    above = below = other = 0.0
     is_first, baseline.noise.phase = True, 0
     for index in range(RINGS):
         ring = baseline.rings[index]
@@ -122,7 +120,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
         if moves:
             move(ring, cells, slot)
         base = baseline.bases[index] = 0.0 if is_first else forecast
-        own_drift, jitters = 0.0, not ring.by_date and (ring.pooled > 1 or (settings.dated and ring.width <= JITTER))
+        jitters = not ring.by_date and (ring.pooled > 1 or (settings.dated and ring.width <= JITTER))
         for place in range(2 * index, 2 * index + 2):
             season = baseline.seasons[place]
             if season.period == 0:
@@ -132,7 +130,6 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
             moved = base + blend(season, ring, forecast - base, jitters) - forecast
             forecast += moved
             above, below = above - moved * (above > 0), below + moved * (below > 0)
-            own_drift += season.weight * (season.ballots[1].drift - own_drift)
             above, below = max(above, season.above), max(below, season.below)
             if is_first and place % 2 == 0:
                 baseline.noise.phase = int(slot / season.period % 1.0 * min(season.period, PHASES) + 1e-6) % PHASES
@@ -141,11 +138,11 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
                 vote(season, ring, cells, there, settings.foresees, season.other_clock)
                 if season.other_clock.votes > 0:
                     other += max(season.weight, 0.5) * (season.other_clock.centre - season.ballots[1].centre - other)
-        drift, is_first = drift + own_drift, False
-    baseline.seasonal, baseline.slow, baseline.other_forecast = forecast, forecast - drift, other
+        is_first = False
+    baseline.slow, baseline.other_forecast = forecast, other
     baseline.above = max(above, other)
     baseline.below = max(below, -other)
-    baseline.fast = baseline.seasonal + baseline.bank.forecast
+    baseline.fast = baseline.slow + baseline.bank.forecast
     baseline.expected = from_even(baseline, baseline.fast)
     per_unit = steepness(baseline.transform, baseline.expected)
     baseline.quantum = baseline.noise.quantum * per_unit
@@ -245,7 +242,7 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     most, gain = 25 * max(baseline.slow_square, sigma * sigma), 1 / memory(1 + baseline.rows / AGEING, SLOW_ROWS)
     baseline.slow_square += gain * (min((even - baseline.slow) ** 2, most) - baseline.slow_square)
     baseline.fast_square += gain * (min(error * error, most) - baseline.fast_square)
-    learn_noise(baseline.noise, error * baseline.sigma / sigma, even - baseline.seasonal, baseline.sigma)
+    learn_noise(baseline.noise, error * baseline.sigma / sigma, even - baseline.slow, baseline.sigma)
     if settings.finds_periods:
         search(baseline, even - baseline.bases[OTHERS])
     if settings.chooses and (baseline.rows < SLOW_ROWS / 8 or baseline.rows % 7 == 0):

@@ -33,13 +33,13 @@ BALLOT = record(
     centre=float,
     low=float,
     high=float,
-    top=float,
+    bottom=float, top=float,
     is_edge=bool,
     least=float,
     most=float,
     votes=int,
     flagged=int,
-    drift=float,
+
     is_doubtful=bool,
 )
 SEASON = record(
@@ -143,10 +143,11 @@ def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None
 @helper(counted=False)
 def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool, ballot: Record) -> None:
     """A trimmed mean of the nearest cycles, its reach to either side, and how far the level has drifted from them."""
+    settled = max(season.period, LEAST_MEMORY) / 4
     for admits_events in (False, True):
         lowest = low = math.inf
         highest = high = -math.inf
-        total, count, flagged, drift, earlier = 0.0, 0, 0, 0.0, 0
+        total, count, flagged, drift, earlier = 0.0, 0, 0, 0.0, 0.0
         for cycles in range(1, season.voters + 1):
             lag, is_within = int(cycles * season.period + 0.5), False
             for side in range(1 + foresees):
@@ -154,10 +155,11 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
                 if index < 0:
                     continue
                 steady = (1 - 2 * side) * cycles * season.trend
-                offset = season.offsets[voter] if season.looks[voter] > 0 else steady + drift / max(earlier, 1)
+                offset = season.offsets[voter] if season.looks[voter] > 0 else steady + drift / max(earlier, 1e-9)
                 value, is_within = cells[index].value + offset, True
                 if side == 0:
-                    drift, earlier = drift + offset - steady, earlier + 1
+                    weight = min(season.looks[voter] + 1e-3, settled)  # so that a new cycle comes in gradually
+                    drift, earlier = drift + weight * (offset - steady), earlier + weight
                 if math.isnan(value):
                     continue
                 if cells[index].flagged and not admits_events:
@@ -172,14 +174,15 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
             break
     ballot.flagged, ballot.is_edge = flagged, False
     ballot.is_doubtful = admits_events and count <= 2
-    ballot.votes, ballot.drift = count, drift / max(earlier, 1)
+    ballot.votes, drift = count, drift / max(earlier, 1e-9)
+    total, lowest, low, high, highest = total - count * drift, lowest - drift, low - drift, high - drift, highest - drift
     if count >= 7:
         ballot.centre = min(max((total - lowest - highest - low - high) / (count - 4), low), high)
     elif count >= 3:
         ballot.centre = min(max((total - lowest - highest) / (count - 2), low), high)
     else:
         ballot.centre, low, high = total / max(count, 1), lowest, highest
-    ballot.low, ballot.high, ballot.top = low, high, highest
+    ballot.bottom, ballot.low, ballot.high, ballot.top = lowest, low, high, highest
     ballot.least, ballot.most = (low, high) if count >= 5 else (lowest, highest)
 
 
@@ -201,16 +204,20 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
         ballot.is_edge = (
             high - centre > 2 * USUAL_REACH * season.reach > 0 and before.high - centre > (high - centre) / 2
         )
-        for neighbour in (before, after):
-            if ballot.flagged > 0 and 2 * neighbour.high > centre + neighbour.low:
-                low = min(low, neighbour.low)
+        # A job may end as early as the next slot has seen it do, and start late if it ever has. So one that never
+        # comes is still missed on the first slot in which it has always run.
+        far = centre - 2 * USUAL_REACH * season.reach
+        if after.low < far and 2 * after.top > centre + after.low and (ballot.flagged > 0 or 2 * before.low > centre + after.low):
+            low = min(low, after.low)
+        if before.low < far and 2 * before.top > centre + before.low:
+            low = min(low, before.low if ballot.flagged > 0 else ballot.bottom)
         if ring.pooled > 1:
             # A row may hold all that its slot's mean shows.
             high += (ring.pooled - 1) * max(ballot.high - max(before.high, after.high) - season.reach, 0.0)
             low = min(low, min(before.low + slope, after.low - slope))
             centre, high, low = centre + slope * ring.phase, high + slope * ring.phase, low + slope * ring.phase
     season.addition = centre - rival
-    detail = season.addition - ballot.drift - season.mean_addition
+    detail = season.addition - season.mean_addition
     striking = detail - clip(detail, FAR * season.usual_detail) if season.rows > 2 else 0.0
     season.weight = season.trust
     expected = rival + season.trust * season.addition
@@ -236,8 +243,7 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
 @helper(counted=False)
 def appraise(season: Record, value: float, sigma: float, rows_per_cycle: float) -> None:
     """Learn what the season is worth, from a row that it has voted on."""
-    # Following the level is the smoothers' job, and earns a season nothing.
-    miss, addition = value - season.rival, season.addition - season.ballots[1].drift
+    miss, addition = value - season.rival, season.addition
     season.is_borne_out = abs(miss - season.addition) < abs(miss) / 2 and season.ballots[1].is_doubtful
     if season.ballots[1].is_doubtful and not season.is_borne_out:
         return

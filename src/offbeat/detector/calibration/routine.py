@@ -17,7 +17,7 @@ SPARSEST = 400.0  # rows between incidents, unless they keep to a time of day
 LAPSE = 12.0  # usual spacings without an incident, after which they are forgotten
 EARLY = 3.5  # usual spacings from the start
 LEAST_SPREAD = 0.08  # of their sizes, in logarithms
-WIDEST_SPREAD = 0.25
+WIDEST_SPREAD = 0.2
 UNLIKE = 1.2  # the logarithm of the factor by which an incident is of another kind than the rest
 MEMORY = 64.0  # incidents
 USUAL_RARITY = 3.0  # that of an incident of the usual size
@@ -43,7 +43,7 @@ def _spacing(routine: Record) -> float:
 
 @helper(counted=False)
 def _is_punctual(routine: Record, habit: Record) -> bool:
-    return bool(habit.day > 0 and routine.count > 2 and math.hypot(routine.cosine, routine.sine) > PUNCTUAL)
+    return bool(habit.day > 0 and habit.spacing < math.inf and routine.count > 2 and math.hypot(routine.cosine, routine.sine) > PUNCTUAL)
 
 
 @helper(counted=False)

@@ -21,8 +21,9 @@ MODERATE_PEAKS = 16.0  # and on the authority of how many peaks
 # Each pair is for a Monitor and for looking back, where the incidents are among the peaks and are sooner told apart.
 WIDEST_GAPS = 1.6, 1.0  # as a logarithm, times its rank
 APART = 4.0, 2.5  # the logarithm of the histories that would hold an incident once
-BREAK = 0.4  # the logarithm of the factor by which it also tops every other peak
-LENIENCY = 2.0  # by how much a peak may be rarer than a count of its equals says
+LENIENCY = 2.0, 4.0  # by how much a peak may be rarer than a count of its equals says
+QUIET_ROWS = 3_000  # after so long a history, a Monitor too knows an incident sooner
+BREAK = 0.4  # the logarithm of the factor by which an incident also tops every other peak
 UNFITTED_FREEDOM = 20.0  # the most degrees of freedom, while there is no fit
 BAND_RARITY = math.log(700.0)  # on each side: three Gaussian sigmas
 NARROWEST_BAND = 2.6  # sigmas
@@ -54,7 +55,7 @@ def rarity(tail: Record, value: float, freedom: float) -> float:
         while equals < tail.kept and tail.peaks[equals] >= height:
             equals += 1
         if equals > tail.own:
-            found = min(found, max(tail.span - math.log(equals - tail.own) + LENIENCY, tail.rarity))
+            found = min(found, max(tail.span - math.log(equals - tail.own) + LENIENCY[tail.own], tail.rarity))
     else:
         found, freedom = math.inf, min(freedom, UNFITTED_FREEDOM)
     return float(min(found, 0.5 * freedom * math.log1p(value * value / freedom) + min(value, 1.5)))
@@ -80,7 +81,7 @@ def offer(tail: Record, peak: float, row: int, rows: float, freedom: float) -> N
         return
     peaks, height = tail.peaks, math.log(peak)
     is_beyond = peak > tail.base and (tail.kept == 0 or height > peaks[0] + BREAK)
-    if is_beyond and rarity(tail, peak, freedom) > math.log(rows) + APART[tail.own]:
+    if is_beyond and rarity(tail, peak, freedom) > math.log(rows) + APART[int(tail.own or rows > QUIET_ROWS)]:
         return
     if tail.kept < KEPT or height > peaks[KEPT - 1]:
         tail.kept += tail.kept < KEPT
@@ -103,7 +104,7 @@ def prune(tail: Record, oldest: int) -> None:
 
 
 @helper(counted=False)
-def refit(tail: Record, rows: float, excursions: float, length: float, bend: float, may_be_heavy: bool) -> None:
+def refit(tail: Record, rows: float, excursions: float, length: float, bend: float) -> None:
     """To the peaks of so many excursions in so many rows, of means over `length` rows.
 
     `bend` is the shape for each unit of heaviness: 2 if the tail goes on as a power law, and less if it must thin out.
@@ -122,7 +123,7 @@ def refit(tail: Record, rows: float, excursions: float, length: float, bend: flo
     tail.rarity = math.log(min(rows, LONGEST_EXCURSION * excursions) / fitted)
     # A Gaussian's base would have this square, and its gaps a mean of one over two more than that.
     square = max(min(tail.base**2, 2 * tail.rarity - 2.5), 1.0)
-    heaviness = max(gaps - fitted / (square + 2) + MODERATE_PEAKS * MODERATE * may_be_heavy, 0.0) / (
+    heaviness = max(gaps - fitted / (square + 2) + MODERATE_PEAKS * MODERATE, 0.0) / (
         fitted + MODERATE_PEAKS
     )
     tail.scale, tail.shape = 2 / square + 2 * heaviness, 0.01 + bend * heaviness

@@ -16,16 +16,20 @@ LEAST_RATIO = 0.4
 MOST_RATIO = 5.0
 FAR_RATIO = 1.3  # that is expected of the far count
 FURTHEST = 2.0  # the far correction goes on growing up to so many times itself
+CAUTION = 1.5  # the rarity that a heavy tail loses, from `CAUTIOUS` on
+CAUTIOUS = 8.5
 CLUSTER_ROWS = 12  # rare rows this close together count once
 MEMORY = 16_384.0  # rows
 
-TALLY = record(rows=float, counts=(float, 2), last=(int, 2), corrections=(float, 2))
+TALLY = record(rows=float, heaviness=float, counts=(float, 2), last=(int, 2), corrections=(float, 2))
 
 
 @helper(counted=False)
 def corrected(tally: Record, rarity: float) -> float:
     farness = min(max((rarity - NEAR) / (FAR - NEAR), 0.0), FURTHEST)
-    return float(rarity - tally.corrections[0] - farness * tally.corrections[1])
+    # The heavier a tail, the less sure is its fit, and the error on the heavy side is the costlier.
+    caution = CAUTION * tally.heaviness * min(max((rarity - CAUTIOUS) / 3, 0.0), 1.0)
+    return float(rarity - tally.corrections[0] - farness * tally.corrections[1] - caution)
 
 
 @helper(counted=False)

@@ -3,10 +3,11 @@
 import math
 
 from offbeat.compiled import helper
-from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, shift_by
+from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, take_back
 from offbeat.detector.baseline.model import from_even, slope_of
+from offbeat.detector.baseline.periods import CYCLES
 from offbeat.detector.events.extent import is_displaced, is_stuck
-from offbeat.records import Record, record
+from offbeat.records import Record, Records, record
 from offbeat.running import MEAN_DEVIATION, straightness
 
 SURE, PLAUSIBLE = 6.0, 2.5  # standard errors of a slope
@@ -14,8 +15,8 @@ FEWEST_FITTED = 24  # rows
 NOISE_RATIO = 1.4  # a smaller change of the noise is left to be learned
 ALMOST_NOTHING = 0.1  # of the expected value
 
-FORMER = record(number=int, shift=float, noise=float, level=float)
-"""The last change: its number, what it added to the level and did to the noise, and the slow level after it."""
+FORMER = record(number=int, slot=int, shift=float, noise=float, level=float)
+"""The last change: its number and slot, what it added to the level and did to the noise, and the slow level after it."""
 
 
 @helper(counted=False)
@@ -64,7 +65,7 @@ def adopt(baseline: Record, former: Record, event: Record, course: Record) -> No
     ratio = 1.0 if 1 / NOISE_RATIO < ratio < NOISE_RATIO else min(max(ratio, 1e-3), 1e6)
     if is_stuck(event):
         noise.moves = noise.unsticks = 0.0
-    shift_by(baseline, shift)
+    baseline.shift, former.slot = baseline.shift + shift, baseline.rings[CYCLES].slot + 1
     rescale_noise(baseline, ratio)
     rejuvenate(baseline)
     former.number, former.shift, former.noise, former.level = event.number, shift, ratio, baseline.line.y
@@ -88,8 +89,8 @@ def is_return(baseline: Record, former: Record, event: Record, course: Record) -
 
 
 @helper(counted=False)
-def restore(baseline: Record, former: Record) -> None:
-    shift_by(baseline, -former.shift)
+def restore(baseline: Record, cells: Records, former: Record) -> None:
+    take_back(baseline, cells, former.shift, former.slot)
     rescale_noise(baseline, 1 / former.noise)
     rejuvenate(baseline)
     former.shift = 0.0

@@ -9,7 +9,7 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.detector.baseline.model import from_even, to_even
-from offbeat.detector.scores.signals import NOISE, NOVELTY, RAW, REPEATS, SLOW, SOURCES
+from offbeat.detector.scores.signals import FAST, NOISE, NOVELTY, RAW, REPEATS, SLOW, SOURCES
 from offbeat.records import Record, record
 from offbeat.running import LINE, MEAN_DEVIATION, add_point, clip, memory
 
@@ -191,14 +191,16 @@ def _chart(course: Record, baseline: Record, moment: Record, forecast: float, ro
 
 
 @helper(counted=False)
-def support(event: Record, course: Record, moment: Record) -> float:
-    """The log-likelihood ratio of a row's being part of the event, against its being normal."""
+def support(event: Record, course: Record, moment: Record, sigma: float) -> float:
+    """The log-likelihood ratio of a row's being part of the event, against its being normal noise of this `sigma`."""
     if event.source == REPEATS or (moment.is_repeat and is_stuck(event)):
         return math.inf if moment.is_repeat else -math.inf
     signal, mean = clip(signal_of(moment, event.source) if event.source >= NOVELTY else moment.z, TRIM), course.mean
     variance = max(
         course.square - mean * mean, LEAST_VARIANCE if is_quiet(event) else 1.0 + UNKNOWN * mean * mean / event.rows
     )
+    if event.source == FAST and abs(mean) > 2:  # the forecast grows doubtful as it stands still, and the event may fade
+        mean = clip(mean, max(abs(course.level) / sigma, 2.0))
     return float(0.5 * (signal * signal - (signal - mean) ** 2 / variance - math.log(variance)) - DRIFT)
 
 

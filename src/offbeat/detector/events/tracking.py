@@ -19,10 +19,10 @@ from offbeat.detector.events.extent import (
     support,
 )
 from offbeat.detector.scores.learning import unsettle
-from offbeat.detector.scores.signals import FAST, NOVELTY, RAW, RELATION, SLOW
+from offbeat.detector.scores.signals import FAST, NOVELTY, RAW, RELATION, REPEATS, SLOW
 from offbeat.detector.scores.states import disown
 from offbeat.detector.scores.views import LENGTHS, SOURCE_OF, clear, rarity_alone
-from offbeat.records import ANOMALOUS, Record, record
+from offbeat.records import ANOMALOUS, Record, Records, record
 from offbeat.running import MEAN_DEVIATION
 
 LN10 = math.log(10.0)
@@ -31,6 +31,7 @@ FAINT_LENGTH, FAINT_PATIENCE = 32, 3.0  # an event raised by a view so long need
 RETURN_ROWS = 2.5  # no row says more for a return than this part of what is needed
 SHORT_ROWS = 5  # an event no longer than this is a point
 LASTING_ROWS = 24  # from which an event that goes on is called a change
+ONSET_ROWS = 36  # the memory of a state, by which an unfamiliar one may be noticed late
 RAMP_PATIENCE = 5  # what may be a ramp stays open up to this many times as long as other changes
 ESCALATION = 3.0  # a departure this many times an open event's largest is an event of its own
 CHANGED_AGE = 60  # rows: after a change, the views know their sizes no better than at this age
@@ -78,7 +79,7 @@ def _needed(tracker: Record) -> float:
 def goes_on(model: Record, tracker: Record) -> bool:
     """Weigh the newest row for the end of the open event, and say whether it still lies within."""
     event, course, needed = tracker.main, tracker.course, _needed(tracker)
-    found = support(event, course, tracker.recent[tracker.moments % RECENT_ROWS])
+    found = support(event, course, tracker.recent[tracker.moments % RECENT_ROWS], model.signals.sigma)
     # The fast forecast may itself have been astray when it was frozen.
     if event.source == FAST and 3 * abs(model.baseline.even - model.baseline.slow) < abs(model.signals.error):
         found = -math.inf
@@ -148,7 +149,8 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
         begin(event, row, source, model.baseline.transform.unit)
     event.moves = model.baseline.noise.moves > 0.5
     tracker.is_faint = source != FAST and LENGTHS[evidence.strongest] >= FAINT_LENGTH
-    rows = onset(tracker.recent, tracker.moments, tracker.free, source, math.copysign(1.0, side))
+    reach = tracker.free if source == REPEATS else int(3 * LENGTHS[evidence.strongest]) + (ONSET_ROWS if source >= NOVELTY else SHORT_ROWS)
+    rows = onset(tracker.recent, tracker.moments, min(tracker.free, reach), source, math.copysign(1.0, side))
     disown(model.states, evidence.row - rows, evidence.row)
     _take_up(model, tracker, source, rows)
 
@@ -161,7 +163,7 @@ def _take_up(model: Record, tracker: Record, source: int, rows: int) -> None:
     commit(event, course, baseline, tracker.recent, tracker.moments, True)
     if source in (SLOW, RAW):
         # The smoothers have followed the departure so far. From here on it is measured from the slow forecast.
-        reposition(baseline.bank, 0.0, baseline.slow - baseline.seasonal)
+        reposition(baseline.bank, 0.0, 0.0)
         baseline.doubt, baseline.echo = max(baseline.slow_square - baseline.fast_square, 0.0), 0.0
 
 
@@ -197,7 +199,7 @@ def _stands_out(model: Record, tracker: Record, settings: Record, row: Record, m
 
 
 @helper(counted=False)
-def conclude(model: Record, tracker: Record, row: Record, ripe_rows: int, holds: bool) -> None:
+def conclude(model: Record, cells: Records, tracker: Record, row: Record, ripe_rows: int, holds: bool) -> None:
     """Close the open event if the series has returned, or adopt it if it has lasted and is not held."""
     baseline, event, course, side = model.baseline, tracker.main, tracker.course, tracker.side
     lasting_rows = max(min(LASTING_ROWS, ripe_rows // 2), SHORT_ROWS + 1)
@@ -214,7 +216,7 @@ def conclude(model: Record, tracker: Record, row: Record, ripe_rows: int, holds:
     elif side.open and side.rows >= lasting_rows:  # a second change on top of the first takes its place
         close(model, tracker)
     elif event.undoes and event.rows > SHORT_ROWS and course.doubt == 0:
-        restore(baseline, tracker.former)
+        restore(baseline, cells, tracker.former)
         unsettle(model.evidence, CHANGED_AGE)
         model.returns += 1
         close(model, tracker)

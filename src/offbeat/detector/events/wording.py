@@ -75,7 +75,7 @@ def _told(event: Record, dated: bool) -> tuple[Kind, Direction, str]:
         if event.usual_value:
             return "contextual", direction, reasons.contextual(value, expected)
         return "point", direction, reasons.point(value, expected)
-    if event.source == NOVELTY:
+    if event.source >= NOVELTY:
         return kind, direction, reasons.unfamiliar(mean, length)
     if event.slope != event.new_slope:
         per = durations.DAY / event.step if dated and event.step < durations.DAY else 1.0

@@ -3,7 +3,8 @@
 import numpy as np
 
 from offbeat.arrays import Floats
-from offbeat.smoothing import quantiles, sampled
+from offbeat.detector.scores.windows.evidence import standardised
+from offbeat.smoothing import median, quantiles, sampled
 
 LENGTHS = (1, 3, 9, 27, 81)
 TRIM = 10.0  # sigmas
@@ -32,3 +33,14 @@ def consensus(z: Floats, reference: int) -> Floats:
             np.maximum(clearest, (curve - middle) / max(high - middle, 0.02), out=clearest)
         total *= 1 + clearest
     return np.sqrt(total)
+
+
+def against_reference(values: Floats, reference: int) -> Floats:
+    """Each channel in the sigmas of its reference. One that stood still there is measured by its usual step."""
+    columns = np.empty(values.shape)
+    for channel, column in enumerate(map(standardised, values.T)):
+        normal = np.nan_to_num(column[:reference] - median(column[:reference]))
+        steps = np.abs(np.diff(normal))
+        sigma = normal.std() + 0.3 * (median(steps[steps > 0]) or 1e-3)
+        columns[:, channel] = (column - median(column[:reference])) / sigma
+    return columns

@@ -6,7 +6,7 @@ from offbeat.compiled import helper
 from offbeat.detector.calibration.routine import NOTABLE, accept_routine, note_incident
 from offbeat.detector.calibration.tail import band_edge, offer, prune, refit
 from offbeat.detector.calibration.tally import count
-from offbeat.detector.scores.signals import NOVELTY, RAW, REPEATS, SLOW, learn_usual
+from offbeat.detector.scores.signals import NOVELTY, RAW, REPEATS, SLOW, UNSEEN, learn_usual
 from offbeat.detector.scores.views import BENDS, LEAST_SIZES, LENGTHS, SOURCE_OF, VIEWS, WHITE, extent, freedom
 from offbeat.records import Record
 from offbeat.running import MEAN_DEVIATION, memory
@@ -16,7 +16,7 @@ SIZE_TRIM = 2.5  # sizes: no row counts for more towards it
 CREEP_PACE = 0.15  # while a long view is that far out, slow errors teach so much less, or creep would hide itself
 CREEPING = 2.5
 SPARE = 3.0
-SPARE_LOOKING_BACK = 20.0
+SPARE_LOOKING_BACK = 30.0
 SPARE_ROWS = 400.0
 ASIDE = 4.0  # a peak this many times its tail's base may belong to a routine
 MEMORY = 32_768  # rows, of the peaks
@@ -37,7 +37,7 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
             view.peak, view.extent = view.height, extent(view, signals, index)
     if in_event:
         return
-    evidence.age, evidence.recent_age, evidence.is_coarse = evidence.age + 1, evidence.recent_age + 1, signals.grain > 1
+    evidence.age, evidence.recent_age = evidence.age + 1, evidence.recent_age + 1
     # Looking back, the start of the series stays the standard of how far it wanders.
     pace = CREEP_PACE if evidence.fitted_until > 0 and evidence.recent_age > evidence.rows / 3 else 1.0
     for index in range(views):
@@ -50,7 +50,7 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
         view.size = view.size if view.size > 0 else WHITE[index]
         if source != REPEATS and not math.isnan(signals.values[source]):
             size = abs(signals.values[source] if LENGTHS[index] == 1 else view.mean)
-            most, gain = SIZE_TRIM * max(view.size, LEAST_SIZES[index]), gains[int(source in (SLOW, RAW, NOVELTY))]
+            most, gain = SIZE_TRIM * max(view.size, LEAST_SIZES[index]), gains[int(source in (SLOW, RAW, NOVELTY, UNSEEN))]
             gain *= pace if source in (SLOW, RAW) else 1.0
             view.size += gain * (min(size, most) / MEAN_DEVIATION - view.size)
     if evidence.row > evidence.fitted_until:
@@ -88,9 +88,10 @@ def refit_view(evidence: Record, index: int, keeps_all: bool) -> None:
         tail.own = keeps_all
         prune(tail, evidence.row - span)
         refit(
-            tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index], not evidence.is_coarse
-        )
+            tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index])
         if index == 0:
+            heaviest = max(view.tails[0].shape, view.tails[1].shape)
+            evidence.tally.heaviness = min(max(heaviest - 0.2, 0.0) / 0.3, 1.0) * min(evidence.rows / SIZE_ROWS, 1.0)
             spare = SPARE_LOOKING_BACK if keeps_all else SPARE
             evidence.bonus = math.log1p(spare * SPARE_ROWS / (evidence.rows + SPARE_ROWS))
             evidence.edges[side] = view.size * band_edge(tail, freedom(evidence, 0), evidence.dilution)

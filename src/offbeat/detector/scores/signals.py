@@ -16,15 +16,17 @@ RAW = 2  # the same in the series' own unit, whatever the phase and the transfor
 NOISE = 3  # the size of the fast error, less its usual size
 REPEATS = 4  # how unlikely the present run of equal values is
 NOVELTY = 5  # the distance from every state seen before, less the usual distance
-RELATION = 6  # in a system, the departure from what the other channels imply
-STRAIN = 7  # the size of that, less its usual size
-SOURCES = 8
+UNSEEN = 6  # the same of the value alone
+RELATION = 7  # in a system, the departure from what the other channels imply
+STRAIN = 8  # the size of that, less its usual size
+SOURCES = 9
 
 TRIM = 3.5  # usual sizes: no row counts for more in a mean, or towards a size
 MEMORY = 4_000.0  # rows, of the usual sizes
 RAW_LEEWAY = 1.5  # a raw error counts up to this times the square of its slow sigmas, so a noisy phase has none
 RAW_ROWS = 40  # until the raw error and the states are known well enough
 STATE_ROWS = 200
+SWING_LEEWAY = 0.1  # of a season's swing, by which its peaks differ without being new states
 STILL = 0.02  # a series that moves on fewer of its rows has no states to tell apart
 MODESTY = 2.5  # the most rarity that a departure loses for being smaller than recent ones
 MODEST_SPAN = 3.0  # the logarithm of the factor at which it does
@@ -34,6 +36,7 @@ SIGNALS = record(
     values=(float, SOURCES),  # NaN where there is none
     sizes=(float, SOURCES),  # before they were standardised, or NaN; and the means of those
     usual=(float, SOURCES),
+    trimmed=float,  # what trimming takes from the slow signal on average, where the noise is skewed
     error=float,  # of the fast forecast, on the even scale, and its sigma
     sigma=float,
     grain=float,  # a quantum of the value, in sigmas
@@ -45,7 +48,7 @@ SIGNALS = record(
 
 
 @helper(counted=False)
-def measure_signals(signals: Record, baseline: Record, states: Record, row: int, age: int, is_holiday: bool) -> None:
+def measure_signals(signals: Record, baseline: Record, states: Record, row: int, age: int, day: float, is_holiday: bool) -> None:
     """Of the baseline's current value. `age` counts the rows learned since the last change."""
     values, sizes, even = signals.values, signals.sizes, baseline.even
     signals.error = error = even - min(max(even, baseline.low), baseline.high)
@@ -64,13 +67,15 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
     _compare(signals, raw, max(abs(raw), abs(baseline.value - baseline.expected)), baseline.raw_error)
     set_size(signals, NOISE, min(abs(values[FAST]), TRIM), 0.0)
     values[REPEATS] = stickiness(baseline.noise)
-    doubt = (baseline.sigma / 2 + baseline.above + baseline.below) / steepness(baseline.transform, baseline.expected)
+    seasonal = baseline.above + baseline.below + SWING_LEEWAY * abs(baseline.slow - baseline.line.y)
+    doubt = (baseline.sigma / 2 + seasonal * baseline.seasons[0].trust ** 2) / steepness(baseline.transform, baseline.value)
     signals.leeway = max(0.9 * signals.leeway, doubt)
     novelty = distance(states, baseline.value - baseline.transform.origin, row)
     if novelty >= 0:
         set_size(signals, NOVELTY, novelty, baseline.noise.quantum + signals.leeway)
-    if min(age, row) < STATE_ROWS or baseline.noise.moves < STILL:
-        values[NOVELTY] = math.nan
+        set_size(signals, UNSEEN, states.unseen, baseline.noise.quantum + signals.leeway)
+    if min(age, row) < max(STATE_ROWS, 1.5 * day) or baseline.noise.moves < STILL:
+        values[NOVELTY] = values[UNSEEN] = math.nan
 
 
 @helper(counted=False)
@@ -97,6 +102,8 @@ def _compare(signals: Record, error: float, size: float, usual: float) -> None:
 @helper(counted=False)
 def learn_usual(signals: Record, age: int, slow_pace: float) -> None:
     pace = 1 / memory(1 + age / AGEING, MEMORY)
+    slow = signals.values[SLOW]
+    signals.trimmed += pace * (clip(slow - clip(slow, TRIM), TRIM) - signals.trimmed)
     for source in range(SOURCES):
         gain = pace * slow_pace if source == SLOW else pace
         usual, size = signals.usual[source], signals.sizes[source]

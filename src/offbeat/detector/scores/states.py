@@ -22,7 +22,8 @@ STATES = record(
     means=(float, len(GAINS)),
     weakest=int,  # the exemplar that a state would replace, if further than `bar` from them all
     bar=float,
-    nearest=float,
+    nearest=float,  # the last state's distance from all of them, and its value's from those of other episodes
+    unseen=float,
     exemplars=("f4", (len(GAINS), EXEMPLARS)),
     rows=("i4", EXEMPLARS),  # on which each came; or minus the row from which it vouches; 0 for none
     claims=("f4", EXEMPLARS),  # the logarithm of its distance when it came, plus that row in memories
@@ -39,15 +40,17 @@ def distance(states: Record, value: float, row: int) -> float:
     two = np.float32(means[1] + GAINS[1] * (value - means[1]))
     three = np.float32(means[2] + GAINS[2] * (value - means[2]))
     # The bits of positive floats are in the same order as the floats, and a minimum of integers vectorises.
-    nearest = older = np.int32(2**31 - 1)
+    nearest = older = alone = none = np.int32(2**31 - 1)
     for each in range(EXEMPLARS):
         square = (exemplars[0, each] - one) ** 2 + (exemplars[1, each] - two) ** 2 + (exemplars[2, each] - three) ** 2
-        bits = np.float32(square).view(np.int32) if born[each] != 0 else np.int32(2**31 - 1)
+        bits = np.float32(square).view(np.int32) if born[each] != 0 else none
         nearest = min(nearest, bits)
         apart = abs(np.int32(now - born[each])) if born[each] > 0 else np.int32(now + born[each])
-        older = min(older, bits if apart > fresh else np.int32(2**31 - 1))
-    states.nearest = math.sqrt(np.int32(nearest).view(np.float32)) if nearest < 2**31 - 1 else 1.0
-    return math.sqrt(np.int32(older).view(np.float32)) if older < 2**31 - 1 else -1.0
+        own = np.float32((exemplars[0, each] - one) ** 2).view(np.int32) if born[each] != 0 else none
+        older, alone = min(older, bits if apart > fresh else none), min(alone, own if apart > fresh else none)
+    states.unseen = math.sqrt(np.int32(alone).view(np.float32)) if alone < none else 0.0
+    states.nearest = math.sqrt(np.int32(nearest).view(np.float32)) if nearest < none else 1.0
+    return math.sqrt(np.int32(older).view(np.float32)) if older < none else -1.0
 
 
 @helper(counted=False)

@@ -8,7 +8,7 @@ from offbeat.compiled import helper
 from offbeat.detector.calibration.routine import HABIT, NOTABLE, ROUTINE, routine_rarity
 from offbeat.detector.calibration.tail import TAIL, rarity
 from offbeat.detector.calibration.tally import TALLY, corrected
-from offbeat.detector.scores.signals import FAST, NOISE, NOVELTY, RAW, RELATION, REPEATS, SLOW, STRAIN, TRIM
+from offbeat.detector.scores.signals import FAST, NOISE, NOVELTY, RAW, RELATION, REPEATS, SLOW, STRAIN, TRIM, UNSEEN
 from offbeat.records import Record, record
 from offbeat.running import clip
 
@@ -26,7 +26,8 @@ _VIEWS = (
     (NOISE, 12, 0, 0.05, 2.5, math.inf),
     (NOISE, 48, 0.02, 0.03, 0.75, math.inf),
     (REPEATS, 1, 0, 0.01, 2.5, math.inf),
-    (NOVELTY, 1, 0, 0.06, 2.5, 12),
+    (NOVELTY, 1, 0, 0.06, 1.2, 12),
+    (UNSEEN, 1, 0, 0.04, 2.0, 12),
     (RELATION, 1, 0.1, 0.1, 2.5, math.inf),
     (RELATION, 16, 0.1, 0.1, 0.75, math.inf),
     (STRAIN, 16, 0, 0.1, 0.75, math.inf),
@@ -65,7 +66,6 @@ EVIDENCE = record(
     bonus=float,  # what the first view gains of the shares of those that a short series cannot feed
     fitted_until=int,  # up to these rows no tail is refitted, and none is taught, since a rehearsal has done so
     taught_until=int,
-    is_coarse=bool,  # the values are counts, or rounded, in steps larger than their noise
     edges=(float, 2),  # of the band, in sigmas
     habit=HABIT,
     routine_row=int,  # the last on which the first view saw a routine incident, and its rarity as such
@@ -104,7 +104,8 @@ def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: boo
             view.height = 0.0
             continue
         if LENGTHS[index] > 1:
-            view.mean += GAINS[index] * ((signal if source == RAW else clip(signal, TRIM)) - view.mean)
+            trimmed = signal if source == RAW else clip(signal, TRIM) + signals.trimmed * (source == SLOW)
+            view.mean += GAINS[index] * (trimmed - view.mean)
         else:
             # Rounded values tie, so they are scored at the harmless end of their quantum.
             view.mean = signal - clip(signal, signals.grain / 2 * (source <= RAW))
@@ -126,7 +127,7 @@ def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: boo
         if rises and falls:
             wanted = highest
         elif source not in (NOISE, REPEATS, STRAIN):
-            is_rise = signals.values[SLOW] > 0 if source == NOVELTY else is_up
+            is_rise = signals.values[SLOW] > 0 if source in (NOVELTY, UNSEEN) else is_up
             wanted = max(wanted, found + math.log(2.0)) if is_rise == rises else wanted
     tally, evidence.claimed, evidence.excused = evidence.tally, highest, excused
     evidence.highest, evidence.wanted = corrected(tally, highest), corrected(tally, wanted)
@@ -161,7 +162,7 @@ def _routine(evidence: Record, signals: Record, index: int) -> float:
         view.inherits |= found < math.inf
     if index == 0 and found < math.inf:
         evidence.routine_row, evidence.routine = row, found
-    return float(evidence.routine if since == 0 and found == math.inf else found)
+    return float(min(found, evidence.routine) if since == 0 and math.inf in (found, habit.spacing) else found)
 
 
 @helper(counted=False)
