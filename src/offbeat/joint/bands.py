@@ -32,8 +32,6 @@ class Scene:
     values: Floats
     own: Band
     implied: Band | None = None
-    correlation: Floats | None = None
-    """The usual correlations of the departures from `own`."""
 
     def sizes(self) -> Floats:
         """How far each value lies outside both bands together, since a fault puts its partners outside one."""

@@ -1,4 +1,4 @@
-"""From a score and what was expected of each channel to a verdict. Every joint and learned method ends here."""
+"""From a score and what was expected of each channel to a verdict. Every textbook and learned method ends here."""
 
 from functools import cache
 from statistics import NormalDist
@@ -38,8 +38,8 @@ def channel_names(task: Task) -> tuple[str, ...]:
     return task.channels or (tuple(map(str, range(task.values.shape[1]))) if task.values.ndim > 1 else ("value",))
 
 
-def verdict(task: Task, score: Floats, witness: Witness, follows_after: Floats | None = None) -> Verdict:
-    """Find the events, and the band of each row. The method adapts to a channel's event of `follows_after` rows."""
+def verdict(task: Task, score: Floats, witness: Witness) -> Verdict:
+    """Find the events, and the band of each row."""
     values = task.values.reshape(len(score), -1)
     score = np.where(blank_rows(values), np.nan, score)
     names, is_joint = channel_names(task), task.values.ndim > 1
@@ -57,8 +57,7 @@ def verdict(task: Task, score: Floats, witness: Witness, follows_after: Floats |
             continue
         rows = cause.stop - cause.first
         ongoing = end - cause.stop <= min(LINGER_ROWS, rows // 4)
-        followed = follows_after is not None and bool(rows >= follows_after[culprits[0]])
-        lasting = followed or (ongoing and rows >= LASTING_ROWS)
+        lasting = ongoing and rows >= LASTING_ROWS
         story = tell(scene, culprits, names, usual(culprits[0]), lasting)
         named = tuple(names[culprit] for culprit in culprits) if is_joint else ()
         place = cause.first, cause.stop - 1, cause.first + story.peak

@@ -27,7 +27,7 @@ class Tail(NamedTuple):
     scale: float
 
     @classmethod
-    def fit(cls, evidence: Floats, widest: float = WIDEST_SPACING) -> Self:
+    def fit(cls, evidence: Floats) -> Self:
         """An exponential tail over the tops of clusters (Davison and Smith, 1990), so that it counts events."""
         high = np.flatnonzero(evidence >= np.quantile(evidence, BASE_QUANTILE))
         tops = np.maximum.reduceat(evidence[high], np.flatnonzero(np.diff(high, prepend=-np.inf) > LINGER_ROWS))
@@ -39,7 +39,7 @@ class Tail(NamedTuple):
         count = min(max(int(TAIL_SHARE * len(tops)), FEWEST_PEAKS), MOST_PEAKS, len(tops) - 1)
         # Weighted by rank, the gaps between exponential values are themselves exponential (Rényi, 1953).
         spacings = -np.diff(tops[: count + 1]) * np.arange(1, count + 1)
-        scale = np.minimum(spacings, widest * max(np.median(spacings), LEAST_SCALE)).mean()
+        scale = np.minimum(spacings, WIDEST_SPACING * max(np.median(spacings), LEAST_SCALE)).mean()
         caution = 1 + 2 / count  # A scale from few peaks is often too small, and that error is the costlier.
         return cls(float(tops[count]), math.log10(len(evidence) / count), max(float(scale) * caution, LEAST_SCALE))
 

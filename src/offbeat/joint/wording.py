@@ -17,7 +17,6 @@ ONE_SIDED = 0.6
 """A stretch whose mean departure is this share of its root mean square has moved, rather than grown noisy."""
 CLEARLY_RELATIVE = 1.5
 """A channel is described by its relations only if it lies this many times further outside their band than its own."""
-CHANGED_CORRELATION = 0.5
 
 
 class Story(NamedTuple):
@@ -37,13 +36,8 @@ class Story(NamedTuple):
         )
 
 
-def tell(
-    scene: Scene, culprits: list[int], names: tuple[str, ...], usual: tuple[float, float], lasting: bool, rows: int = 0
-) -> Story:
-    """Describe the scene, given the range of the first culprit's usual values and whether the event is a change.
-
-    `rows` is the event's length, if the scene holds only its end.
-    """
+def tell(scene: Scene, culprits: list[int], names: tuple[str, ...], usual: tuple[float, float], lasting: bool) -> Story:
+    """Describe the scene, given the range of the first culprit's usual values and whether the event is a change."""
     first = culprits[0]
     present = ~np.isnan(scene.values[:, first])
     band, z = scene.own, scene.own.sigmas(scene.values)[present, first]
@@ -52,7 +46,7 @@ def tell(
         if _size(z) < min(PLAIN_SIGMAS, _size(implied) / CLEARLY_RELATIVE):
             band, z = scene.implied, implied
     values, expected, spread = (part[present, first] for part in (scene.values, *band))
-    peak, rows = int(np.argmax(np.abs(z))), rows or len(scene.values)
+    peak, rows = int(np.argmax(np.abs(z))), len(scene.values)
     value, foreseen = float(values[peak]), float(expected[peak])
     kind: Kind = "change" if lasting else "collective"
     direction, level = direction_of(value, foreseen), median(values)
@@ -74,38 +68,11 @@ def tell(
         what += ", given the other channels" if band is scene.implied else ""
     else:
         strayed = float(_size(z) * median(spread))
-        what = _broken_relation(scene, culprits, names, rows) or reasons.odd_shape(
-            strayed, median(spread), reasons.length(rows)
-        )
-    reason = f"{names[first]} {what}{company([names[channel] for channel in culprits[1:]], what)}"
+        what = reasons.odd_shape(strayed, median(spread), reasons.length(rows))
+    others = [names[channel] for channel in culprits[1:]]
+    reason = f"{names[first]} {what}" + (f"; {reasons.listed(others)} also departed" if others else "")
     return Story(kind, int(np.flatnonzero(present)[peak]), direction, value, foreseen, reason)
 
 
 def _size(z: Floats) -> float:
     return float(np.sqrt(np.square(z).mean()))
-
-
-def _broken_relation(scene: Scene, culprits: list[int], names: tuple[str, ...], rows: int) -> str | None:
-    """Words for the first culprit's correlation that changed most, if it changed clearly and its spread did not."""
-    z = scene.own.sigmas(scene.values)
-    z -= z.mean(axis=0)
-    first, sizes = culprits[0], np.linalg.norm(z, axis=0)
-    if scene.correlation is None or len(z) < STUCK_ROWS or not 0 < _size(z[:, first]) < PLAIN_SIGMAS:
-        return None
-    diagonal = np.sqrt(np.diag(scene.correlation))
-    usual = scene.correlation[first] / diagonal / diagonal[first]
-    seen = z[:, first] @ z / np.where(sizes > 0, sizes * sizes[first], np.inf)
-    broken = np.abs(seen - usual) * (np.abs(usual) > CHANGED_CORRELATION) * (sizes > 0)
-    partner = next((other for other in culprits if broken[other] > CHANGED_CORRELATION), int(np.argmax(broken)))
-    if broken[partner] <= CHANGED_CORRELATION:
-        return None
-    return (
-        f"broke from {names[partner]} for {rows:,} rows, "
-        f"with a correlation of {seen[partner]:.2f} where {usual[partner]:.2f} is usual"
-    )
-
-
-def company(others: list[str], said: str) -> str:
-    """The other culprits, without one that has been named already."""
-    others = [name for name in others if not said.startswith(f"broke from {name} for ")]
-    return f"; {reasons.listed(others)} also departed" if others else ""
