@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from offbeat.hindsight import judge
+from offbeat.detector.hindsight import judge
 from offbeat.verdict import Task
 
 DAY, WEEK = 288, 2016

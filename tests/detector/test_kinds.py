@@ -185,7 +185,9 @@ def test_noiseless_series_raise_nothing(values):
 
 def test_the_nile():
     result = detect({"year": range(1871, 1971), "flow": NILE})
-    assert result.events.select("kind", "start", "reason").rows() == [("change", 1899, "level fell from 1,098 to 850")]
+    assert result.events.select("kind", "start", "reason").rows() == [
+        ("change", 1899, "level fell from 1,098 to 850; taken as the new normal")
+    ]
     later = result.points.filter(result.points["time"] >= 1905)
     assert later["time"][later["score"].arg_max()] == 1913
 
