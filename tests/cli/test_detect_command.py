@@ -53,7 +53,7 @@ def test_no_events_is_a_sentence_no_json_lines_or_a_csv_header(run):
 
 @pytest.mark.parametrize("series", [1, 30])
 def test_rows_that_were_never_scored_do_not_read_as_normal(run, tmp_path, series):
-    pl.DataFrame({"time": minutes(20)} | {f"m{n}": noise(20, seed=n) for n in range(series)}).write_csv("short.csv")
+    pl.DataFrame({"time": minutes(12)} | {f"m{n}": noise(12, seed=n) for n in range(series)}).write_csv("short.csv")
     printed = run("detect short.csv --online --report out.html")[1]
     for shown in printed, (tmp_path / "out.html").read_text(encoding="utf-8"):
         assert "Not judged" in shown

@@ -5,7 +5,7 @@ from detection_inputs import Plain, noise, said, spans, table, times
 
 from offbeat import Monitor, detect
 from offbeat.preprocess.clock import CLOCK, admit
-from offbeat.preprocess.counter import COUNTER
+from offbeat.preprocess.counter import COUNTER, as_rates
 from offbeat.records import ROW, SETTINGS
 from offbeat.verdict import Verdict
 
@@ -26,7 +26,8 @@ def live_rows(totals):
     """The rows as the live method gets them."""
     rows = np.zeros(len(totals), ROW)
     rows["tick"], rows["value"] = np.arange(len(totals)), totals
-    admit(np.zeros(1, CLOCK), np.zeros(1, COUNTER), np.zeros(1, SETTINGS), rows)
+    admit(np.zeros(1, CLOCK), settings := np.zeros(1, SETTINGS), rows)
+    as_rates(np.zeros((1, 1), COUNTER), settings, rows[:, None])
     return rows
 
 

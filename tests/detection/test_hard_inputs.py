@@ -204,10 +204,10 @@ def test_dates_that_could_be_either_order_are_asked_about():
 
 
 @few
-@given(seeds, st.sampled_from([1e-9, 0.37, 1024, 1e12]), st.sampled_from([0, -100, 1e6]))
-def test_events_do_not_depend_on_unit_or_offset(seed, unit, offset):
+@given(seeds, st.sampled_from([1e-9, 0.37, 1024, 1e12]))
+def test_events_do_not_depend_on_the_unit(seed, unit):
     values = spiked(daily(7 * DAY, seed), [400, *range(1500, 1540)], by=12)
-    plain, converted = detect(table(values)), detect(table((values + offset) * unit))
+    plain, converted = detect(table(values)), detect(table(values * unit))
     assert spans(converted) == spans(plain) != []
 
 

@@ -1,5 +1,6 @@
 """The default joint method, through `detect`."""
 
+import re
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -36,7 +37,7 @@ def test_a_flipped_correlation_is_one_event_of_its_pair(channels, reference):
     assert sorted(event["channels"]) == ["c0", "c1"]
     assert event["kind"] == "collective"
     assert (event["start"], event["end"]) == pytest.approx((4000, 4299), abs=15)
-    assert "with a correlation of -0." in event["reason"]
+    assert re.search("stopped moving with the other channels|which the other channels do not explain", event["reason"])
 
 
 @pytest.mark.parametrize("reference", [None, 3000])
@@ -148,15 +149,16 @@ def test_events_do_not_depend_on_the_unit(unit):
     assert scaled[0]["score"] == pytest.approx(plain[0]["score"], rel=0.01)
 
 
-@pytest.mark.parametrize(("rows", "channels"), [(32, 3), (60, 100), (200, 1)])
+@pytest.mark.parametrize(("rows", "channels"), [(8, 3), (32, 3), (60, 100), (200, 1)])
 def test_short_and_wide_tables_are_scored(rows, channels):
     score = offbeat.detect(table(system("plain", rows, channels)), joint=True).points["score"].to_numpy()
     assert (score >= 0).all()
 
 
-def test_too_few_rows_are_refused_with_the_number_needed():
-    with pytest.raises(offbeat.OffbeatError, match="at least 32 rows"):
-        offbeat.detect(table(system("plain", 17, 3)), joint=True)
+def test_too_few_rows_are_unscored_and_the_number_needed_is_told():
+    result = offbeat.detect(table(system("plain", 7, 3)), joint=True)
+    assert result.points["score"].is_nan().all()
+    assert "at least 8 values" in " ".join(result.notes)
 
 
 @pytest.fixture
@@ -265,9 +267,9 @@ def test_the_rows_after_a_step_rank_high_but_are_normal():
     assert (points["status"][3001:] == "normal").all()
 
 
-def test_a_shift_that_outlasts_the_memory_is_a_change_each_way():
+def test_a_shift_that_is_undone_is_one_event_and_its_return_is_none():
     values = system("plain", 16_000, 3)
     values[3000:4500, 0] += 50 * values[:, 0].std()
-    found = [(event["kind"], event["start"], event["direction"]) for event in events(values)]
-    assert found == [("change", 3000, "up"), ("change", 4500, "down")]
+    found = [(event["kind"], event["start"], event["end"], event["direction"]) for event in events(values)]
+    assert found == [("collective", 3000, 4499, "up")]
     assert [event["start"] for event in events(values, direction="up")] == [3000]

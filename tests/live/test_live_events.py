@@ -7,6 +7,7 @@ from live_series import DAY, WEEK, at, daily, kinds, noise, only_event, replay, 
 from offbeat import Monitor
 
 FIRST = 3 * WEEK + 100
+ADOPTED = "; taken as the new normal"
 
 
 def test_a_spike_is_one_point_event_on_its_own_row():
@@ -109,7 +110,7 @@ def test_a_metric_that_freezes_for_six_hours_is_stuck():
     event = only_event(replay(stamped(values), budget="1/20weeks"))
     assert (event["kind"], event["start"], event["end"]) == ("collective", at(FIRST), at(FIRST + 71))
     assert "stuck" in event["reason"]
-    assert "72 rows" in event["reason"]
+    assert "6 hours" in event["reason"]
 
 
 def test_a_metric_that_drops_to_zero_and_freezes_is_stuck_too():
@@ -162,8 +163,9 @@ def test_a_new_trend_is_one_change_and_is_followed(slope):
     result = replay(stamped(values))
     assert kinds(result) == ["change", "point"]
     reason = result.events["reason"][0]
-    assert reason.startswith("the trend per row")
-    assert float(reason.split()[-1]) == pytest.approx(slope, abs=0.003)
+    assert reason.startswith("the trend per day")
+    assert reason.endswith(ADOPTED)
+    assert float(reason.removesuffix(ADOPTED).split()[-1]) / DAY == pytest.approx(slope, abs=0.003)
     assert abs((result.points["value"] - result.points["expected"])[-WEEK:].mean()) < 0.2
 
 

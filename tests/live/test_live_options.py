@@ -81,7 +81,9 @@ def test_accepting_a_held_change_makes_it_normal():
     frame, monitor = shifted(), Monitor(budget=STRICT, on_change="hold")
     held = monitor.update(frame[: 3 * WEEK]).events
     assert monitor.open_events().equals(held)
-    assert monitor.accept("value").equals(held.with_columns(open=False))
+    assert monitor.accept("value").equals(
+        held.with_columns(open=False, reason=pl.col("reason") + "; taken as the new normal")
+    )
     assert monitor.open_events().is_empty()
     assert kinds(monitor.update(frame[3 * WEEK :])) == []
     with pytest.raises(OffbeatError, match="no open change"):

@@ -1,4 +1,4 @@
-"""An outage that outlasts a day becomes the new normal, and must not cost the monitor its seasons."""
+"""An outage that outlasts a day is one event, and must not cost the monitor its seasons."""
 
 import numpy as np
 import pytest
@@ -27,13 +27,16 @@ def with_outage(outage, rows):
 
 @pytest.mark.parametrize("outage", OUTAGES)
 @pytest.mark.parametrize("rows", [DAY + 100, 7 * DAY])
-def test_an_outage_is_a_fall_and_a_rise_and_leaves_the_band_as_it_was(outage, rows):
+def test_an_outage_is_one_fall_and_leaves_the_band_as_it_was(outage, rows):
     result, undisturbed = replay(stamped(with_outage(outage, rows))), replay(stamped(traffic()))
     events = result.events.filter(result.events["start"] >= at(FIRST))
-    assert events.select("kind", "direction", "start").rows() == [
-        ("change", "down", at(FIRST)),
-        ("change", "up", at(FIRST + rows)),
-    ]
+    assert events.select("direction", "start", "open").rows() == [("down", at(FIRST), False)]
+    event = events.row(0, named=True)
+    if outage == "a tenth":
+        assert event["kind"] == "change"
+        assert event["reason"].endswith("; taken as the new normal")
+    else:
+        assert (event["kind"], event["end"]) == ("collective", at(FIRST + rows - 1))
     after = slice(FIRST + rows + 2 * DAY, None)
     for column in ("expected", "upper"):
         assert result.points[column][after].to_numpy() == pytest.approx(undisturbed.points[column][after], rel=0.12)

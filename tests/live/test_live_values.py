@@ -53,12 +53,18 @@ def test_small_counts_that_come_far_more_often_are_a_change():
     assert (event["kind"], event["direction"]) == ("change", "up")
 
 
-@pytest.mark.parametrize("rows", [0, 1, 5, 17])
+@pytest.mark.parametrize("rows", [0, 1, 5, 12])
 def test_a_few_rows_are_only_warming_up(rows):
     result = Monitor().update(noise(rows))
     assert result.points["status"].to_list() == ["warming_up"] * rows
     assert result.points["score"].is_nan().all()
     assert result.events.columns == Monitor().update(noise(200)).events.columns
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_the_thirteenth_row_is_judged(joint):
+    frame = pl.DataFrame({name: noise(17, seed) for seed, name in enumerate("ab" if joint else "a")})
+    assert Monitor(joint=joint).update(frame).points["status"].to_list() == ["warming_up"] * 12 + ["normal"] * 5
 
 
 def test_missing_values_are_unscored_and_a_long_run_is_one_gap():

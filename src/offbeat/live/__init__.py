@@ -1,7 +1,7 @@
 """Live detection: a verdict uses only the rows up to its own.
 
-    monitor > core > update > kernels/                   the default method, on the arrays of `fleet`
-                            > delegates > joint, recipe  any other, series by series
+    monitor > core > update > offbeat.detector    the default method, on the arrays of `fleet`
+                            > delegates > recipe  any other, series by series
 
 `rules` turns the options into what the kernels read. `wording` and `notes` turn what they find into sentences.
 """

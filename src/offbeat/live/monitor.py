@@ -33,7 +33,7 @@ class Monitor:
     >>> len(monitor.update(noise).events)
     0
     >>> monitor.update([50.3, 80.0]).events.select("kind", "start", "reason").row(0)
-    ('point', 1001, 'spiked to 80 where 49.9 was expected')
+    ('point', 1001, 'spiked to 80 where 49.8 was expected')
     """
 
     def __init__(self, *, method: Method | str | None = None, **options: Any) -> None:
@@ -94,10 +94,7 @@ class Monitor:
         return table.with_columns(threshold=pl.Series(thresholds, dtype=pl.Float64))
 
     def accept(self, series: str) -> pl.DataFrame:
-        """Take the series' open change as its new normal. Returns that event, closed.
-
-        Under `joint` it closes in a later update, once there are enough rows to learn the new normal from.
-        """
+        """Take the series' open change as its new normal. Returns that event, closed."""
         return _table(self._core.accept(series), self.clock)
 
     def ignore(self, first: Any, last: Any) -> None:
