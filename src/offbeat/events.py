@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from offbeat.arrays import Floats, Ints
-from offbeat.verdict import Direction, Kind
+from offbeat.verdict import Direction, Kind, Status
 
 
 class Times(Protocol):
@@ -18,17 +17,6 @@ class Times(Protocol):
 
     def times(self, ticks: Ints, /) -> pl.Series:
         """A column named "time"."""
-
-
-class Status(IntEnum):
-    """A row's status as kernels and arrays hold it. The tables show the name, in lower case."""
-
-    NORMAL = 0
-    ANOMALOUS = 1
-    WARMING_UP = 2
-    MISSING = 3
-    IGNORED = 4
-    LATE = 5
 
 
 _STATUS_NAMES = pl.Series("status", [status.name.lower() for status in Status])

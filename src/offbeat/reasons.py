@@ -126,3 +126,25 @@ def listed(names: list[str]) -> str:
     if len(names) > _NAMED:
         names = [*names[: _NAMED - 1], f"{len(names) - _NAMED + 1:,} more"]
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+
+
+def rate_name(step: float | None) -> str:
+    """`step` is in microseconds, or None without times."""
+    return f"rate per {'row' if step is None else durations.describe(step).removeprefix('1 ')}"
+
+
+def counter_reason(reason: str, step: float | None, rate: float, before: float, total: float) -> str:
+    """Reword a method's `reason`, given the rate at the event's peak and the readings that it lies between.
+
+    >>> counter_reason("spiked to 400 where 100 was expected", 5 * durations.MINUTE, 400, 5000, 5400)
+    'rate per 5 minutes: spiked to 400 where 100 was expected'
+    >>> counter_reason("dropped to -30 where 100 was expected", None, -30, 5000, 4970)
+    'counter fell from 5,000 to 4,970, which is no reset'
+    >>> counter_reason("dropped to -5,000 where 100 was expected", None, -5000, 5000, 5200)
+    'counter fell from 5,000 to 0 and came back, which is no reset'
+    """
+    if not rate < 0:
+        return f"{rate_name(step)}: {reason}"
+    # Live, a false reset shows only on the row that comes back, whose rate is then the whole fall.
+    low, remark = (total, "") if total < before else (before + rate, " and came back")
+    return "counter fell from {} to {}{}, which is no reset".format(*figures(before, low), remark)

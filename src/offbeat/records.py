@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
-from offbeat.events import Status
+from offbeat.verdict import Status
 
 Record = Any
 """One element of a structured array. Kernels read and write its fields as attributes."""

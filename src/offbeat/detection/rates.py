@@ -8,10 +8,9 @@ import numpy as np
 
 from offbeat.arrays import Flags, Floats
 from offbeat.preprocess.counter import COUNTER, LARGEST, is_coarse, whole_rates
-from offbeat.preprocess.counter_words import counter_reason, rate_name
 from offbeat.preprocess.layout import Grid, has_value
 from offbeat.preprocess.notes import Note
-from offbeat.reasons import counted
+from offbeat.reasons import counted, counter_reason, rate_name
 from offbeat.smoothing import median
 from offbeat.verdict import Finding, Verdict
 

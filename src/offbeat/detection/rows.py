@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offbeat.arrays import Flags, Floats, Ints
-from offbeat.events import Status
 from offbeat.preprocess.layout import STRAY, Grid, has_value
-from offbeat.verdict import Verdict
+from offbeat.verdict import Status, Verdict
 
 # NumPy takes several microseconds to convert a member of an enum, which would be felt in a fleet of short series.
 _NORMAL, _ANOMALOUS, _WARMING_UP, _MISSING, _IGNORED = np.array(

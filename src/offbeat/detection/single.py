@@ -12,7 +12,7 @@ from offbeat.detection.rows import Rows
 from offbeat.errors import OffbeatError
 from offbeat.events import Event, event_id
 from offbeat.preprocess import calendar, settings
-from offbeat.preprocess.counter_words import names_counter
+from offbeat.preprocess.counter_names import names_counter
 from offbeat.preprocess.gaps import Gap, find_gaps, overdue_rows
 from offbeat.preprocess.holidays import holiday_flags
 from offbeat.preprocess.layout import Grid, has_value, lay_out

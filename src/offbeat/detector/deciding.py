@@ -47,7 +47,7 @@ def _note(model: Record, tracker: Record, row: Record) -> None:
     baseline, values = model.baseline, model.signals.values
     tracker.moments, tracker.free = tracker.moments + 1, tracker.free + 1
     moment = tracker.recent[tracker.moments % RECENT_ROWS]
-    moment.tick, moment.value, moment.is_repeat = row.tick, baseline.value, baseline.noise.run > 0
+    moment.tick, moment.value, moment.is_repeat = row.tick, row.value, baseline.noise.run > 0
     moment.fast = baseline.even - model.signals.error if row.holiday else baseline.fast
     moment.slow, moment.z = baseline.slow, values[FAST]
     moment.slow_z = row.departure = values[FAST if row.holiday else SLOW]

@@ -15,6 +15,7 @@ from offbeat.detector.scores.relations import check_channels
 from offbeat.detector.scores.signals import RAW, SLOW, TRIM
 from offbeat.detector.scores.windows.evidence import standardised, unusualness
 from offbeat.detector.state import SEED_ROWS
+from offbeat.detector.steps import splitting_step
 from offbeat.detector.stretches import with_stretches
 from offbeat.durations import DAY
 from offbeat.reasons import counted, listed
@@ -48,9 +49,12 @@ def judge(task: Task) -> Verdict:
         z[task.holidays] = np.nan
     events = _redated(events, performance.departures, tick_step(task))
     if values.shape[1] == 1:
+        events += filter(None, [splitting_step(task, values[:, 0], events)])
         values_seen, z = _blurred(values, z, performance.models[0]["baseline"])
         white = whiteness(z[:, 0])
-        curve = unusualness(np.where(np.isnan(z), np.nan, values_seen)[:, 0], z[:, 0], white, task.reference, task.threads)
+        curve = unusualness(
+            np.where(np.isnan(z), np.nan, values_seen)[:, 0], z[:, 0], white, task.reference, task.threads
+        )
         plainness = max(white, whiteness(z[:, 0] - moving_mean(z[:, 0], 32))) ** 4
     else:
         curve = consensus(z, task.reference)
@@ -131,8 +135,13 @@ def _redated(events: list[Record], departures: np.ndarray, step: int) -> list[Re
     for event in sorted(events, key=lambda event: event.start):
         first, rows = event.start // step, event.raised // step + 1
         if event.lasting and event.source in (SLOW, RAW) and first > free[event.channel]:
-            z = np.nan_to_num(departures[rows - 1 :: -1, event.channel][: min(rows - free[event.channel], LONGEST_RAMP)])
-            sums, counts = np.cumsum(np.sign(event.z) * z.clip(-TRIM, TRIM), dtype=np.float64), np.arange(1.0, len(z) + 1)
+            z = np.nan_to_num(
+                departures[rows - 1 :: -1, event.channel][: min(rows - free[event.channel], LONGEST_RAMP)]
+            )
+            sums, counts = (
+                np.cumsum(np.sign(event.z) * z.clip(-TRIM, TRIM), dtype=np.float64),
+                np.arange(1.0, len(z) + 1),
+            )
             ramps = np.cumsum(sums) / np.sqrt(np.cumsum(counts**2))
             if ramps.max() > STEP_ODDS * (sums / np.sqrt(counts)).max():
                 event = event._replace(start=min(first, rows - 1 - int(ramps.argmax())) * step)

@@ -16,6 +16,7 @@ from offbeat.detector.events.tracking import LN10
 from offbeat.detector.events.wording import reports
 from offbeat.detector.rehearsal import Performance, tick_step
 from offbeat.detector.scores.signals import NOISE
+from offbeat.detector.steps import STEP_NUMBER
 from offbeat.records import Record, Records
 from offbeat.smoothing import quantiles, sampled
 from offbeat.verdict import Task
@@ -50,7 +51,11 @@ def with_stretches(
         near = slice(max(span.start - 2, 0), span.stop + 2)
         shown = max(heights[near].max() / (PROMINENT * tallest + 1e-9), 10 ** (min(score[near].max() - usual, 0) / 2))
         excess = event.score - task.threshold
-        excess -= 0 if event.lasting and task.step is not None else say * ORDINARY * max(1 - shown, 0)
+        excess -= (
+            0
+            if event.lasting and (task.step is not None or event.number == STEP_NUMBER)
+            else say * ORDINARY * max(1 - shown, 0)
+        )
         if excess >= 0:
             event = event._replace(score=max(task.threshold + _tempered(excess, say), score[span].max()))
             kept, inside = [*kept, event], [*inside, span]
@@ -130,6 +135,7 @@ def _stretch(task: Task, values: Floats, performance: Performance, rows: slice, 
         "score": score,
         "unit": unit,
         "rows": rows.stop - rows.start,
+        "given": values[numbers[peak], channel],
         "value": seen[peak],
         "expected": expected[peak],
         "usual_value": baseline["lowest"]

@@ -15,7 +15,7 @@ from offbeat.detector.state import part_types
 from offbeat.errors import OffbeatError
 from offbeat.preprocess.clock import CLOCK
 from offbeat.preprocess.counter import COUNTER
-from offbeat.preprocess.counter_words import names_counter
+from offbeat.preprocess.counter_names import names_counter
 from offbeat.records import Record, Records
 from offbeat.state import State
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from offbeat.events import Event, Status
+from offbeat.events import Event
 from offbeat.live.core import Core
 from offbeat.options import Options
 from offbeat.series import Readings
 from offbeat.state import State
+from offbeat.verdict import Status
 from offbeat.watch.journal import Journal, Operation
 from offbeat.watch.recent import KEPT_ROWS, VERDICT, Recent, Rows
 

@@ -36,8 +36,15 @@ def set_band(baseline: Record, row: Record, expected: float, down: float, up: fl
     lower = from_even(baseline, baseline.low - down * sigma - baseline.below - baseline.quantum / 2)
     upper = from_even(baseline, baseline.high + up * sigma + baseline.above + baseline.quantum / 2)
     # A heavy tail of logarithms would otherwise reach far beyond anything that the series has done.
-    span = max(baseline.highest, expected) - min(baseline.lowest, expected) + 3 * baseline.raw_error + baseline.noise.quantum
-    upper = min(upper, max(baseline.highest, expected) + span) if baseline.transform.chosen and not row.holiday else upper
+    span = (
+        max(baseline.highest, expected)
+        - min(baseline.lowest, expected)
+        + 3 * baseline.raw_error
+        + baseline.noise.quantum
+    )
+    upper = (
+        min(upper, max(baseline.highest, expected) + span) if baseline.transform.chosen and not row.holiday else upper
+    )
     floor, ceiling = -LARGEST if baseline.is_signed else 0.0, _ceiling(baseline)
     row.expected = min(max(expected * unit, floor), ceiling)
     row.lower, row.upper = min(max(lower * unit, floor), ceiling), min(max(upper * unit, floor), ceiling)

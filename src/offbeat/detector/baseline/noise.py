@@ -80,5 +80,7 @@ def learn_noise(noise: Record, error: float, residual: float, sigma: float) -> N
         telling = min(1.5 * noise.moves + 0.01, 1.0)  # a row of sparse counts says little
         noise.looks[noise.phase] += noise.looks[noise.phase] < PHASE_MEMORY
         excess = min(size / noise.sigma, PHASES) - 1
-        noise.excesses[noise.phase] += (excess - noise.excesses[noise.phase]) * telling / (noise.looks[noise.phase] + PHASE_PRIOR)
+        noise.excesses[noise.phase] += (
+            (excess - noise.excesses[noise.phase]) * telling / (noise.looks[noise.phase] + PHASE_PRIOR)
+        )
     noise.sigma += gain * (size - noise.sigma)

@@ -32,7 +32,9 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
             for neighbour in range(3):
                 ballot = baseline.seasons[place].ballots[neighbour]
                 centre = _carried(baseline, ballot.centre, former, candidate) if is_first else factor * ballot.centre
-                ballot.bottom = ballot.top = ballot.low = ballot.high = ballot.least = ballot.most = ballot.centre = centre
+                ballot.bottom = ballot.top = ballot.low = ballot.high = ballot.least = ballot.most = ballot.centre = (
+                    centre
+                )
         is_first &= ring.cells == 0
     line.y, line.xy, line.yy = forward(transform, level), factor * line.xy, factor * factor * line.yy
     baseline.shift = 0.0

@@ -33,13 +33,13 @@ BALLOT = record(
     centre=float,
     low=float,
     high=float,
-    bottom=float, top=float,
+    bottom=float,
+    top=float,
     is_edge=bool,
     least=float,
     most=float,
     votes=int,
     flagged=int,
-
     is_doubtful=bool,
 )
 SEASON = record(
@@ -175,7 +175,13 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
     ballot.flagged, ballot.is_edge = flagged, False
     ballot.is_doubtful = admits_events and count <= 2
     ballot.votes, drift = count, drift / max(earlier, 1e-9)
-    total, lowest, low, high, highest = total - count * drift, lowest - drift, low - drift, high - drift, highest - drift
+    total, lowest, low, high, highest = (
+        total - count * drift,
+        lowest - drift,
+        low - drift,
+        high - drift,
+        highest - drift,
+    )
     if count >= 7:
         ballot.centre = min(max((total - lowest - highest - low - high) / (count - 4), low), high)
     elif count >= 3:
@@ -207,7 +213,11 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
         # A job may end as early as the next slot has seen it do, and start late if it ever has. So one that never
         # comes is still missed on the first slot in which it has always run.
         far = centre - 2 * USUAL_REACH * season.reach
-        if after.low < far and 2 * after.top > centre + after.low and (ballot.flagged > 0 or 2 * before.low > centre + after.low):
+        if (
+            after.low < far
+            and 2 * after.top > centre + after.low
+            and (ballot.flagged > 0 or 2 * before.low > centre + after.low)
+        ):
             low = min(low, after.low)
         if before.low < far and 2 * before.top > centre + before.low:
             low = min(low, before.low if ballot.flagged > 0 else ballot.bottom)

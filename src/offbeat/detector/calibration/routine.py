@@ -43,7 +43,12 @@ def _spacing(routine: Record) -> float:
 
 @helper(counted=False)
 def _is_punctual(routine: Record, habit: Record) -> bool:
-    return bool(habit.day > 0 and habit.spacing < math.inf and routine.count > 2 and math.hypot(routine.cosine, routine.sine) > PUNCTUAL)
+    return bool(
+        habit.day > 0
+        and habit.spacing < math.inf
+        and routine.count > 2
+        and math.hypot(routine.cosine, routine.sine) > PUNCTUAL
+    )
 
 
 @helper(counted=False)

@@ -45,7 +45,7 @@ TAIL = record(
 @helper(counted=False)
 def rarity(tail: Record, value: float, freedom: float) -> float:
     """That of a value in sigmas. It never saturates, nor passes what Student's t with this `freedom` allows."""
-    if value <= tail.base:
+    if value < tail.base:
         found = tail.rarity * (value / tail.base) ** 2
         if found < BAND_RARITY / 2:
             return float(found)
@@ -123,7 +123,5 @@ def refit(tail: Record, rows: float, excursions: float, length: float, bend: flo
     tail.rarity = math.log(min(rows, LONGEST_EXCURSION * excursions) / fitted)
     # A Gaussian's base would have this square, and its gaps a mean of one over two more than that.
     square = max(min(tail.base**2, 2 * tail.rarity - 2.5), 1.0)
-    heaviness = max(gaps - fitted / (square + 2) + MODERATE_PEAKS * MODERATE, 0.0) / (
-        fitted + MODERATE_PEAKS
-    )
+    heaviness = max(gaps - fitted / (square + 2) + MODERATE_PEAKS * MODERATE, 0.0) / (fitted + MODERATE_PEAKS)
     tail.scale, tail.shape = 2 / square + 2 * heaviness, 0.01 + bend * heaviness

@@ -9,6 +9,7 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.detector.baseline.model import from_even, to_even
+from offbeat.detector.baseline.transform import in_units
 from offbeat.detector.scores.signals import FAST, NOISE, NOVELTY, RAW, REPEATS, SLOW, SOURCES
 from offbeat.records import Record, record
 from offbeat.running import LINE, MEAN_DEVIATION, add_point, clip, memory
@@ -19,11 +20,13 @@ BODY_ROWS = 48.0  # a row is compared with this much of the event's past
 DRIFT = 0.05  # what each row says for a return anyway, so that an event too faint to follow does end
 LEAST_VARIANCE = 0.1  # of an event of too little noise
 UNKNOWN = 0.4  # of its mean square: the variance that an event of one row may yet show
+GAP_STEPS = 12  # no event is dated back over a longer gap
+EARLIER_ODDS = 4.0  # squared sigmas by which an earlier start must fit better than the row that raised the event
 WANDERING = 8.0  # rows: the memory of an event's own level
 
 MOMENT = record(
     tick=int,
-    value=float,  # in units
+    value=float,  # as it was given
     fast="f4",  # the forecasts, on the even scale
     slow="f4",
     z="f4",  # the signals of their errors
@@ -59,6 +62,7 @@ EVENT = record(
     total=float,
     peak=int,
     height=float,
+    given=float,  # the peak's value in the user's unit, untouched by rounding
     value=float,
     expected=float,
     rows=int,
@@ -115,46 +119,46 @@ def signal_of(moment: Record, source: int) -> float:
 
 
 @helper(counted=False)
-def onset(recent: Record, newest: int, available: int, source: int, side: float) -> int:
+def onset(recent: Record, newest: int, available: int, source: int, side: float, step: int) -> int:
     """How many of the latest rows belong to a departure to this side: the likeliest step, or ramp."""
     best, rows, total, ramp = 0.0, 1, 0.0, 0.0
     for count in range(1, min(available, RECENT_ROWS) + 1):
         moment = recent[(newest + 1 - count) % RECENT_ROWS]
+        if count > 1 and recent[(newest + 2 - count) % RECENT_ROWS].tick - moment.tick > GAP_STEPS * step:
+            break
         if source == REPEATS:
             rows = count
             if not moment.is_repeat:
                 break
             continue
-        total += side * signal_of(moment, source)
+        total += math.copysign(1.0, side) * signal_of(moment, source)
         ramp += total
         fit = max(total, 0.0) ** 2 / count
         if source == SLOW and count > 2 * WANDERING:
             fit = max(fit, 6 * max(ramp, 0.0) ** 2 / (count * (count + 1) * (2 * count + 1)))
         if fit > best:
-            best, rows = fit, count
+            best, rows = fit + (EARLIER_ODDS if count == 1 else 0.0), count
     return rows
 
 
 @helper(counted=False)
 def extend(event: Record, baseline: Record, moment: Record, forecast: float, z: float) -> None:
     """Add a row, which lay `z` sigmas from the `forecast`."""
-    expected = from_even(baseline, forecast)
+    value, expected = in_units(baseline.transform, moment.value), from_even(baseline, forecast)
     event.start = moment.tick if event.rows == 0 and event.number == 0 else event.start
     event.rows += 1
     event.repeats += moment.is_repeat
-    event.end, event.last_value, event.touched, gain = moment.tick, moment.value, True, 1 / event.rows
+    event.end, event.last_value, event.touched, gain = moment.tick, value, True, 1 / event.rows
     usual = from_even(baseline, forecast + MEAN_DEVIATION * baseline.sigma) - expected
-    event.mean_value = (1 - gain) * event.mean_value + gain * moment.value
+    event.mean_value = (1 - gain) * event.mean_value + gain * value
     event.mean_expected = (1 - gain) * event.mean_expected + gain * expected
-    event.mean_error = (1 - gain) * event.mean_error + gain * abs(moment.value - expected)
+    event.mean_error = (1 - gain) * event.mean_error + gain * abs(value - expected)
     event.usual_error = (1 - gain) * event.usual_error + gain * usual
     event.z += gain * (clip(z, TRIM) - event.z)
     event.square += gain * (clip(z, TRIM) ** 2 - event.square)
-    if abs(z) > event.height and (
-        event.bursts == 1 or abs(moment.value - expected) > abs(event.value - event.expected)
-    ):
-        event.peak, event.height, event.value, event.expected = moment.tick, abs(z), moment.value, expected
-        event.usual_value = baseline.lowest <= moment.value <= baseline.highest
+    if abs(z) > event.height and (event.bursts == 1 or abs(value - expected) > abs(event.value - event.expected)):
+        event.peak, event.height, event.value, event.expected = moment.tick, abs(z), value, expected
+        event.given, event.usual_value = moment.value, baseline.lowest <= value <= baseline.highest
 
 
 @helper(counted=False)
@@ -178,7 +182,7 @@ def commit(event: Record, course: Record, baseline: Record, recent: Record, newe
 @helper(counted=False)
 def _chart(course: Record, baseline: Record, moment: Record, forecast: float, rows: int) -> None:
     """Learn where the event lies and how it moves: a row may stand out from it, and it may become the new normal."""
-    error = to_even(baseline, moment.value) - forecast
+    error = to_even(baseline, in_units(baseline.transform, moment.value)) - forecast
     if rows == 1:
         course.level, course.jitter, course.roughness = error, abs(error) / 2, 0.0
     else:

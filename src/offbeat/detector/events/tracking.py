@@ -4,6 +4,7 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.detector.baseline.smoothers import reposition
+from offbeat.detector.calibration.routine import NOTABLE
 from offbeat.detector.events.changes import FORMER, adopt, has_collapsed, is_return, may_be_ramp, restore
 from offbeat.detector.events.extent import (
     COURSE,
@@ -20,7 +21,7 @@ from offbeat.detector.events.extent import (
 )
 from offbeat.detector.scores.learning import unsettle
 from offbeat.detector.scores.signals import FAST, NOVELTY, RAW, RELATION, REPEATS, SLOW
-from offbeat.detector.scores.states import disown
+from offbeat.detector.scores.states import STATE_MEMORY, disown
 from offbeat.detector.scores.views import LENGTHS, SOURCE_OF, clear, rarity_alone
 from offbeat.records import ANOMALOUS, Record, Records, record
 from offbeat.running import MEAN_DEVIATION
@@ -31,7 +32,6 @@ FAINT_LENGTH, FAINT_PATIENCE = 32, 3.0  # an event raised by a view so long need
 RETURN_ROWS = 2.5  # no row says more for a return than this part of what is needed
 SHORT_ROWS = 5  # an event no longer than this is a point
 LASTING_ROWS = 24  # from which an event that goes on is called a change
-ONSET_ROWS = 36  # the memory of a state, by which an unfamiliar one may be noticed late
 RAMP_PATIENCE = 5  # what may be a ramp stays open up to this many times as long as other changes
 ESCALATION = 3.0  # a departure this many times an open event's largest is an event of its own
 CHANGED_AGE = 60  # rows: after a change, the views know their sizes no better than at this age
@@ -140,8 +140,11 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
     source, side = SOURCE_OF[evidence.strongest], evidence.views[evidence.strongest].height
     if source >= NOVELTY and evidence.displaced >= threshold:
         source, side = SLOW, signals.values[SLOW]
-    if source < RELATION and rarity_alone(evidence, signals, signals.values[FAST]) >= threshold:
+    is_sudden = source != REPEATS and abs(evidence.views[0].height) > NOTABLE
+    if source < RELATION and (is_sudden or rarity_alone(evidence, signals, signals.values[FAST]) >= threshold):
         source, side = FAST, signals.values[FAST]
+    if model.signals.values[REPEATS] > NOTABLE:
+        source = REPEATS
     if event.open:
         event.bursts += 1
     else:
@@ -149,8 +152,12 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
         begin(event, row, source, model.baseline.transform.unit)
     event.moves = model.baseline.noise.moves > 0.5
     tracker.is_faint = source != FAST and LENGTHS[evidence.strongest] >= FAINT_LENGTH
-    reach = tracker.free if source == REPEATS else int(3 * LENGTHS[evidence.strongest]) + (ONSET_ROWS if source >= NOVELTY else SHORT_ROWS)
-    rows = onset(tracker.recent, tracker.moments, min(tracker.free, reach), source, math.copysign(1.0, side))
+    reach = (
+        tracker.free
+        if source == REPEATS
+        else int(3 * LENGTHS[evidence.strongest]) + (STATE_MEMORY if source >= NOVELTY else SHORT_ROWS)
+    )
+    rows = onset(tracker.recent, tracker.moments, min(tracker.free, reach), source, side, row.step)
     disown(model.states, evidence.row - rows, evidence.row)
     _take_up(model, tracker, source, rows)
 

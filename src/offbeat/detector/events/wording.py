@@ -8,7 +8,6 @@ from offbeat import durations, reasons
 from offbeat.detector.events.extent import EVENT, is_stuck
 from offbeat.detector.events.tracking import SHORT_ROWS
 from offbeat.detector.scores.signals import NOISE, NOVELTY, RELATION, STRAIN
-from offbeat.preprocess.counter_words import counter_reason
 from offbeat.records import Record, Records
 from offbeat.verdict import Direction, Kind, direction_of
 
@@ -34,9 +33,9 @@ def reports(records: Records) -> list[Record]:
 def explain(event: Record, dated: bool) -> Explanation:
     """Its value and expected value are those at its peak."""
     kind, direction, reason = _told(event, dated)
-    value, expected = _own(event, event.value), _own(event, event.expected)
+    value, expected = event.given, _own(event, event.expected)
     if event.elapsed > 0:
-        reason = counter_reason(reason, event.step if dated else None, value, event.before, event.total)
+        reason = reasons.counter_reason(reason, event.step if dated else None, value, event.before, event.total)
         value, expected = event.total, min(event.before + expected * event.elapsed, LARGEST)
     return Explanation(kind, direction, value, expected, reason + "; taken as the new normal" * event.adapted)
 
@@ -47,10 +46,10 @@ def _own(event: Record, number: float) -> float:
 
 
 def _told(event: Record, dated: bool) -> tuple[Kind, Direction, str]:
-    value, expected, mean, usual, error, usual_error = (
+    value = event.given
+    expected, mean, usual, error, usual_error = (
         _own(event, number)
         for number in (
-            event.value,
             event.expected,
             event.mean_value,
             event.mean_expected,

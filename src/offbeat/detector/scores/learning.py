@@ -15,9 +15,9 @@ SIZE_ROWS = 4_000.0  # the memory of a view's size
 SIZE_TRIM = 2.5  # sizes: no row counts for more towards it
 CREEP_PACE = 0.15  # while a long view is that far out, slow errors teach so much less, or creep would hide itself
 CREEPING = 2.5
-SPARE = 3.0
-SPARE_LOOKING_BACK = 30.0
-SPARE_ROWS = 400.0
+# The first view's share of the budget is larger by up to so many times while the others have too few rows to use theirs.
+SPARE, SPARE_LOOKING_BACK = 3.0, 30.0
+SPARE_ROWS = 400.0  # by when half of that is gone
 ASIDE = 4.0  # a peak this many times its tail's base may belong to a routine
 MEMORY = 32_768  # rows, of the peaks
 YOUTH = 0.2  # this share of the peaks is dropped as well, since the model was worse then
@@ -50,7 +50,10 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
         view.size = view.size if view.size > 0 else WHITE[index]
         if source != REPEATS and not math.isnan(signals.values[source]):
             size = abs(signals.values[source] if LENGTHS[index] == 1 else view.mean)
-            most, gain = SIZE_TRIM * max(view.size, LEAST_SIZES[index]), gains[int(source in (SLOW, RAW, NOVELTY, UNSEEN))]
+            most, gain = (
+                SIZE_TRIM * max(view.size, LEAST_SIZES[index]),
+                gains[int(source in (SLOW, RAW, NOVELTY, UNSEEN))],
+            )
             gain *= pace if source in (SLOW, RAW) else 1.0
             view.size += gain * (min(size, most) / MEAN_DEVIATION - view.size)
     if evidence.row > evidence.fitted_until:
@@ -75,7 +78,7 @@ def _end_excursion(evidence: Record, signals: Record, index: int) -> None:
         if peak < tail.base / 2:
             tail.excursions += 1
         else:
-            offer(tail, peak, evidence.row, evidence.rows + 1.0, freedom(evidence, index))
+            offer(tail, peak, evidence.row, evidence.rows + 1.0, freedom(evidence, index, peak))
     view.peak, view.inherits = 0.0, False
 
 
@@ -87,14 +90,13 @@ def refit_view(evidence: Record, index: int, keeps_all: bool) -> None:
         tail = view.tails[side]
         tail.own = keeps_all
         prune(tail, evidence.row - span)
-        refit(
-            tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index])
+        refit(tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index])
         if index == 0:
             heaviest = max(view.tails[0].shape, view.tails[1].shape)
             evidence.tally.heaviness = min(max(heaviest - 0.2, 0.0) / 0.3, 1.0) * min(evidence.rows / SIZE_ROWS, 1.0)
             spare = SPARE_LOOKING_BACK if keeps_all else SPARE
             evidence.bonus = math.log1p(spare * SPARE_ROWS / (evidence.rows + SPARE_ROWS))
-            evidence.edges[side] = view.size * band_edge(tail, freedom(evidence, 0), evidence.dilution)
+            evidence.edges[side] = view.size * band_edge(tail, freedom(evidence, 0, 0.0), evidence.dilution)
 
 
 @helper(counted=False)

@@ -6,7 +6,7 @@ from offbeat.compiled import helper
 from offbeat.detector.baseline.model import from_even, spread
 from offbeat.detector.baseline.noise import stickiness
 from offbeat.detector.baseline.transform import steepness
-from offbeat.detector.scores.states import distance
+from offbeat.detector.scores.states import STATE_MEMORY, distance
 from offbeat.records import Record, record
 from offbeat.running import AGEING, MEAN_DEVIATION, clip, memory
 
@@ -48,7 +48,9 @@ SIGNALS = record(
 
 
 @helper(counted=False)
-def measure_signals(signals: Record, baseline: Record, states: Record, row: int, age: int, day: float, is_holiday: bool) -> None:
+def measure_signals(
+    signals: Record, baseline: Record, states: Record, row: int, age: int, day: float, is_holiday: bool
+) -> None:
     """Of the baseline's current value. `age` counts the rows learned since the last change."""
     values, sizes, even = signals.values, signals.sizes, baseline.even
     signals.error = error = even - min(max(even, baseline.low), baseline.high)
@@ -68,7 +70,9 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
     set_size(signals, NOISE, min(abs(values[FAST]), TRIM), 0.0)
     values[REPEATS] = stickiness(baseline.noise)
     seasonal = baseline.above + baseline.below + SWING_LEEWAY * abs(baseline.slow - baseline.line.y)
-    doubt = (baseline.sigma / 2 + seasonal * baseline.seasons[0].trust ** 2) / steepness(baseline.transform, baseline.value)
+    doubt = (baseline.sigma / 2 + seasonal * baseline.seasons[0].trust ** 2) / steepness(
+        baseline.transform, baseline.value
+    )
     signals.leeway = max(0.9 * signals.leeway, doubt)
     novelty = distance(states, baseline.value - baseline.transform.origin, row)
     if novelty >= 0:
@@ -76,6 +80,10 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
         set_size(signals, UNSEEN, states.unseen, baseline.noise.quantum + signals.leeway)
     if min(age, row) < max(STATE_ROWS, 1.5 * day) or baseline.noise.moves < STILL:
         values[NOVELTY] = values[UNSEEN] = math.nan
+    # After rows unseen, the recent means are not those of any state that the series is in.
+    states.stale = max(states.stale - 1, min(STATE_MEMORY * baseline.unseen / 3, STATE_MEMORY))
+    if states.stale > 0 and not baseline.is_frozen:
+        values[NOVELTY] = sizes[NOVELTY] = math.nan
 
 
 @helper(counted=False)

@@ -14,6 +14,7 @@ from offbeat.running import clip
 
 EXEMPLARS = 128
 GAINS = (1.0, 1 / 3, 1 / 12)
+STATE_MEMORY = 36  # rows, after which the means have forgotten a value
 MEMORY = 4_000.0  # rows in which an exemplar's claim to its place falls by e
 FRESH = 100  # rows within which an exemplar is part of the same episode, and cannot vouch for a row
 FARTHEST = 1e15
@@ -24,6 +25,7 @@ STATES = record(
     bar=float,
     nearest=float,  # the last state's distance from all of them, and its value's from those of other episodes
     unseen=float,
+    stale=float,  # the rows until the means are to be trusted again
     exemplars=("f4", (len(GAINS), EXEMPLARS)),
     rows=("i4", EXEMPLARS),  # on which each came; or minus the row from which it vouches; 0 for none
     claims=("f4", EXEMPLARS),  # the logarithm of its distance when it came, plus that row in memories

@@ -43,6 +43,7 @@ WHITE = 1 / np.sqrt(2 * LENGTHS - 1)
 LEAST_SIZES = 0.4 * WHITE
 BRIEF = 6  # rows: a view no longer than this is of one departure, whose size can be compared with others'
 LEAST_FREEDOM = 2.0
+UNDERRATED = 12.0  # sigmas: a phase that is yet to be seen may be noisier, but hardly explains a larger error
 ECHO_ROWS = 24  # beyond three of its lengths, for which a view still shows a routine incident
 
 VIEW = record(
@@ -84,9 +85,11 @@ EVIDENCE = record(
 
 
 @helper(counted=False)
-def freedom(evidence: Record, index: int) -> float:
+def freedom(evidence: Record, index: int, height: float) -> float:
     """How well a view's size is known. One of a slow forecast's errors may have hardly crossed zero yet."""
     found = min(LEAST_FREEDOM + evidence.age / max(evidence.pace, 2 * LENGTHS[index]), FREEDOMS[index])
+    if index == 0 and height > UNDERRATED:
+        found = max(found, min(found * (height / UNDERRATED) ** 2, LEAST_FREEDOM + evidence.rows / 4))
     if SOURCE_OF[index] in (SLOW, RAW, RELATION):
         tails = evidence.views[index].tails
         found = min(found, 1 + (tails[0].excursions + tails[1].excursions) / 2)
@@ -117,7 +120,7 @@ def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: boo
             continue
         if height <= NOTABLE and height * height / 2 + 1.5 - cost <= max(wanted, 0.0):
             continue  # not even Gaussian noise would make it matter
-        found = rarity(view.tails[int(is_up)], height, freedom(evidence, index)) - cost
+        found = rarity(view.tails[int(is_up)], height, freedom(evidence, index, height)) - cost
         if height > NOTABLE and evidence.habit.since > 0:
             routine = _routine(evidence, signals, index) - cost
             excused, found = max(excused, found) if routine < found else excused, min(found, routine)
@@ -170,7 +173,7 @@ def rarity_alone(evidence: Record, signals: Record, z: float) -> float:
     """That of this row if its fast error were `z`. Nothing is learned."""
     view, side = evidence.views[0], int(z > 0)
     height = max(abs(z) - signals.grain / 2, 1e-9) / max(view.size, LEAST_SIZES[0])
-    found = rarity(view.tails[side], height, freedom(evidence, 0))
+    found = rarity(view.tails[side], height, freedom(evidence, 0, height))
     found = min(found, evidence.routine) if evidence.routine_row == evidence.row else found
     return corrected(evidence.tally, found - _cost(evidence, signals, 0, z > 0))
 

@@ -101,6 +101,7 @@ def _reopened(fleet: Fleet, rules: Rules, slot: int, event: Event) -> list[Recor
     tracker[field], tracker[course] = raised["main"], raised["course"]
     own = tracker[field]
     own["series"], own["end"], own["rows"] = slot, event.end, round((event.end - event.start) / own["step"]) + 1
+    own["given"] = event.value
     own["value"], own["expected"] = event.value / own["unit"], event.expected / own["unit"]
     own["source"], own["score"], own["lasting"] = FAST, event.score, own["rows"] >= LASTING_ROWS
     # A mean near zero would describe normal rows as well, and the event would run on among them.

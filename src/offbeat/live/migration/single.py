@@ -119,6 +119,7 @@ def _carry(old: Record, new: Record) -> None:
     new["mean_value"], new["mean_expected"] = body["value"] / rows / unit, body["expected"] / rows / unit
     new["mean_error"] = max(new["mean_error"], abs(new["mean_value"] - new["mean_expected"]))
     if old["number"]:  # An unwanted event kept no peak.
+        new["given"] = old["value"]
         new["value"], new["expected"] = old["value"] / unit, old["expected"] / unit
         new["usual_value"] = old["usual_value"]
         if body["sigma"] > 0:

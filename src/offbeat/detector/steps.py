@@ -1,0 +1,68 @@
+"""Looking back, a step that splits the whole series in two (Hinkley, 1970).
+
+The loop learns how far a series wanders from the series itself, so it can take a modest step in a short one for
+wandering. Two flat halves with independent errors show that it was not.
+"""
+
+import math
+
+import numpy as np
+
+from offbeat.arrays import Floats
+from offbeat.detector.events.extent import EVENT
+from offbeat.detector.events.tracking import LN10, SHORT_ROWS
+from offbeat.detector.events.wording import reports
+from offbeat.detector.rehearsal import tick_step
+from offbeat.detector.scores.signals import SLOW
+from offbeat.records import Record
+from offbeat.smoothing import quantiles, sampled, whiteness
+from offbeat.verdict import Task
+
+SHARE = 0.02  # of the budget
+SHORTEST = 0.1  # the share of the rows on either side
+LEAST_SIGMAS = 1.0  # a smaller step is no event, however sure
+LINE_ODDS = 0.85  # of a straight line's squared errors, which the step's must stay under
+STEP_NUMBER = 2**41  # above those of all other events
+
+
+def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
+    """Its event, or None if there is no such step, or the user has no interest in it, or `events` tell of it."""
+    rows, step = np.flatnonzero(~np.isnan(values)), tick_step(task)
+    least, unit = max(int(SHORTEST * len(rows)), SHORT_ROWS + 1), float(np.abs(values[rows]).max())
+    if len(rows) < 4 * least or unit == 0 or any(event.lasting for event in events):
+        return None
+    seen = values[rows] / unit
+    low, high = quantiles(sampled(seen), (SHORTEST / 2, 1 - SHORTEST / 2))
+    seen = seen.clip(2 * low - high, 2 * high - low)
+    centred, sizes = seen - seen.mean(), np.arange(least, len(rows) - least + 1.0)
+    gains = np.cumsum(centred)[least - 1 : -least] ** 2 * len(rows) / (sizes * (len(rows) - sizes))
+    split, gain, total = least + int(gains.argmax()), gains.max(), centred @ centred
+    times, before, after = rows - rows.mean(), seen[:split].mean(), seen[split:].mean()
+    left, size = total - gain, abs(after - before)
+    if (
+        not 0
+        < left
+        < min(LINE_ODDS * (total - (times @ centred) ** 2 / (times @ times)), size**2 * len(rows) / LEAST_SIGMAS**2)
+    ):
+        return None
+    # Errors that move together count as far fewer, so neither a season nor a random walk passes for a step.
+    independent = len(rows) * whiteness(np.concatenate([seen[:split] - before, seen[split:] - after])) ** 2
+    score = (independent / 2 * math.log1p(gain / left) + math.log(SHARE)) / LN10
+    is_wanted = task.direction != ("down" if after > before else "up")
+    is_wanted &= size >= max(task.min_change / unit, task.min_share * abs(before))
+    start = rows[split] * step
+    if (
+        score < task.threshold
+        or not is_wanted
+        or any(event.start <= start + step <= event.end + 2 * step for event in events)
+    ):
+        return None
+    is_held = task.hold or 0 < task.reference <= rows[split]
+    last = len(rows) - 1 if is_held else split + least - 1
+    peak, event = split + int(np.argmax(np.abs(seen[split : split + least] - before))), np.zeros(1, EVENT)
+    event[["number", "source", "step", "unit", "score"]] = STEP_NUMBER, SLOW, step, unit, score
+    event[["start", "peak", "end", "rows"]] = start, rows[peak] * step, rows[last] * step, last + 1 - split
+    event[["lasting", "adapted", "open"]] = True, not is_held, is_held
+    event[["given", "value", "expected"]] = values[rows[peak]], seen[peak], before
+    event[["mean_value", "mean_expected", "mean_error"]] = after, before, size
+    return reports(event)[0]
