@@ -4,7 +4,7 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.detector.baseline.holidays import learn_holiday
-from offbeat.detector.baseline.model import coast, follow, learn, remember
+from offbeat.detector.baseline.model import coast, fill_in, follow, learn, remember
 from offbeat.detector.calibration.routine import FEWEST, FEWEST_LOOKING_BACK
 from offbeat.detector.events.extent import RECENT_ROWS, is_displaced
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS, conclude, goes_on, track
@@ -15,8 +15,10 @@ from offbeat.detector.scores.views import weigh
 from offbeat.records import Record, Records
 
 SEASON_ROWS = 48  # of its second cycle, by when the shortest season has shrunk the errors
+SEASON_AGE = 24  # rows: the views then know their sizes no better than at this age
 EARLY_CYCLES = 5
-SEASON_AGE = 24
+HELD_CYCLES = 4  # half of those that vote
+ABSURD = 1e9  # units: a code for no reading, and no job
 FEWEST_BLIPS = 3  # incidents that make a routine, where they are all that a series of zeros ever does
 
 
@@ -78,10 +80,14 @@ def _learn(
             baseline.rows = min(baseline.rows, 4 * SEASON_AGE)
     elif baseline.is_frozen or tracker.side.open:
         # An event that is held for longer than a change takes must not crowd the normal cycles out.
-        is_held = in_event and event.rows > 2 * ripe
+        cycle = baseline.seasons[0].period * baseline.rings[0].pooled
+        is_held = in_event and (event.rows > 2 * ripe or (cycle > 0 and event.rows > HELD_CYCLES * cycle))
         # And what is brief in the first cycles may well be a job that comes in every one.
         is_early = evidence.row < EARLY_CYCLES * model.horizons.day and event.rows <= 2 * SHORT_ROWS
-        remember(baseline, baseline.slow if is_held else baseline.even, in_event and not (is_held or is_early))
+        if is_held:
+            fill_in(baseline)
+        else:
+            remember(baseline, baseline.even, in_event and not (is_early and abs(baseline.value - origin) < ABSURD))
         pass_through(model.states, baseline.expected - origin, evidence.row, 0)
         coast(baseline)
     else:

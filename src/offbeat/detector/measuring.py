@@ -17,6 +17,7 @@ from offbeat.records import NORMAL, WARMING_UP, Record, Records
 from offbeat.running import clip, insert
 
 OTHER_STEP = 1.4  # a step this many times longer or shorter starts the model afresh
+WIDEST_STEP = 10.0  # of the first rows' half range
 UNJUDGED_TRIM = 6.0  # sigmas: a row that is learned without being judged counts for no more
 CYCLE_FREEDOM = 4.0  # the degrees of freedom that a cycle of the shortest season is worth
 LEAST_PACE = 4.0  # and the fewest rows that are worth one
@@ -69,6 +70,12 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
     set_horizons(model.horizons, row.step, settings.dated)
     model.evidence.dilution = settings.dilution
     model.evidence.pace = max(baseline.seasons[0].period * baseline.rings[0].pooled / CYCLE_FREEDOM, LEAST_PACE)
+    # Wild values among these rows must set neither the noise nor the rounding.
+    widest = WIDEST_STEP * half_range / baseline.transform.unit if half_range > 0 else math.inf
+    for index in range(1, count):
+        move = in_units(baseline.transform, ordered[index]) - in_units(baseline.transform, ordered[index - 1])
+        if move > 1e-14 * abs(baseline.transform.origin) and not 0 < baseline.noise.quantum <= move:
+            baseline.noise.quantum = move
     earlier = before = 0.0
     for index in range(count):
         even = to_even(baseline, in_units(baseline.transform, seed.values[index]))
@@ -77,7 +84,7 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
         if index > 0:
             insert(ordered, index - 1, abs(even - before))
         earlier, before = before, even
-    baseline.noise.sigma = baseline.noise.roughness = ordered[(count - 1) * 2 // 3]
+    baseline.noise.sigma = baseline.noise.roughness = min(ordered[(count - 1) * 2 // 3], widest)
     baseline.lowest = baseline.highest = from_even(baseline, baseline.line.y)
     baseline.bank.weights[0] = 1.0
     for axis in range(len(model.states.means)):
@@ -95,7 +102,7 @@ def _look(model: Record, cells: Records, settings: Record, row: Record, tick: in
     if not math.isnan(value):
         evidence.habit.time = (tick + baseline.clock) % DAY / DAY
         measure_signals(
-            model.signals, baseline, model.states, evidence.row + 1, evidence.age, model.horizons.day, row.holiday
+            model.signals, baseline, model.states, evidence.row + 1, evidence.age, row.holiday
         )
 
 

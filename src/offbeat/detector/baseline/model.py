@@ -25,6 +25,7 @@ SLOPE_SAMPLES = 12.0  # a slope is shrunk as if the line rested on this many ind
 LONGEST_SKIP = 1_000.0  # steps over which the trend and the doubt are carried on without a row
 JITTER = 15 * MINUTE  # by which a job may be early or late
 REACH_SIGMAS = 1.5  # the sigmas that the reach of a season's votes is worth
+ORDINARY = 2.0  # sigmas
 ECHO = 0.9  # the share of it that is left after a row
 RAW_ROWS = 8_000.0  # the memory of the error in units
 CLOCK_TRIAL = 3 * DAY
@@ -125,6 +126,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
             season = baseline.seasons[place]
             if season.period == 0:
                 continue
+            season.is_outlasted = baseline.is_frozen and baseline.unseen > season.period * ring.pooled
             if moves:
                 turn(season, ring, cells, settings.foresees)
             moved = base + blend(season, ring, forecast - base, jitters) - forecast
@@ -193,7 +195,7 @@ def remember(baseline: Record, even: float, flagged: bool) -> None:
             gather(ring, value, flagged)
             for place in range(2 * index, 2 * index + 2):
                 season = baseline.seasons[place]
-                if season.period > 0 and not math.isnan(season.addition):
+                if season.period > 0 and not (season.is_outlasted or math.isnan(season.addition)):
                     appraise(season, value, baseline.sigma, season.period * ring.pooled)
     if baseline.other_clock != 0:
         error = even - baseline.fast
@@ -201,10 +203,20 @@ def remember(baseline: Record, even: float, flagged: bool) -> None:
 
 
 @helper(counted=False)
+def fill_in(baseline: Record) -> None:
+    """Give the seasons the forecast in place of a row. It says nothing of what they are worth."""
+    for index in range(RINGS):
+        if baseline.rings[index].cells > 0:
+            gather(baseline.rings[index], baseline.slow - baseline.bases[index], False)
+
+
+@helper(counted=False)
 def follow(baseline: Record, even: float) -> None:
     """Teach the smoothers a row. After steps unseen it counts for more, as in a Kalman filter."""
     error, sigma = even - baseline.fast, baseline.sigma
-    error *= (sigma / spread(baseline, error)) ** 2
+    # What the seasons have seen before teaches little. Ordinary errors always count, or a one-sided reach would bias.
+    ordinary = clip(error, ORDINARY * sigma)
+    error = ordinary + (error - ordinary) * (sigma / spread(baseline, error)) ** 2
     echo = baseline.echo
     if baseline.doubt > 0:
         share = baseline.doubt / (baseline.doubt + sigma * sigma)

@@ -44,7 +44,7 @@ def notice(noise: Record, value: float) -> None:
         noise.quantum = move
     if noise.run > 0 and not is_repeat:
         # A run is learned once it is over, so that it cannot excuse itself. Even so it counts for little if it is long.
-        rows = min(noise.run, 3 + 3 / max(noise.unsticks, 1e-4)) if noise.repeats > 0 else noise.run
+        rows = min(noise.run, 3 + 3 / max(noise.unsticks if noise.repeats > 0 else noise.moves, 1e-4))
         noise.repeats = min(noise.repeats + rows, 8 * MEMORY)
         noise.unsticks += (1 - rows * noise.unsticks) / max(noise.repeats, rows)
     noise.previous, noise.run = value, noise.run + 1 if is_repeat and noise.seen > 0 else 0

@@ -26,7 +26,9 @@ TRUST_GAIN = 1.25  # pushes a regression weight away from a half, so that a seas
 TRIAL = 8.0  # a season is trusted fully only after this part of a cycle
 REALIGN = 0.75  # the share of an offset's memory that is left after a far miss
 GROWTH_DOUBT = 16.0  # squared standard errors, at which half of the growth is believed
-IN_USE = 0.4
+ASTRAY = 2.0  # mean errors of a vote, by which a later cycle's level may differ from the earlier ones'
+VARIETY = 0.1  # no job is taken to repeat its size more exactly
+IN_USE = 0.4  # the trust from which a season is named to the user
 
 # The trimmed mean of the votes on a slot; the second lowest and highest; and the range in which most of them lie.
 BALLOT = record(
@@ -66,6 +68,7 @@ SEASON = record(
     covariance=float,
     variance=float,
     # The current row.
+    is_outlasted=bool,  # by one event, whose own cycles must not make it routine
     rival=float,
     addition=float,  # NaN where it has no vote
     weight=float,
@@ -114,6 +117,9 @@ def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None
             if index < 0:
                 break
             cell, voter = cells[index], side * MOST_VOTES + cycles - 1
+            if side > 0 and count >= season.voters and 2 * cycles > season.voters + 1:
+                season.looks[voter] = 0  # it rarely votes, and a stale offset would be worse than none
+                continue
             if cell.flagged or math.isnan(cell.value):
                 continue
             if season.looks[voter] == 0:
@@ -127,8 +133,6 @@ def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None
             )
             season.offsets[voter] += (error if season.looks[voter] == 1 else clip(error, limit)) / season.looks[voter]
             errors, count = errors + min(abs(error), limit), count + 1
-            if side * foresees + count >= season.voters:
-                break
     if count > 0:
         season.slots += 1
         season.error += (errors / count - season.error) / memory(season.slots, span)
@@ -143,7 +147,7 @@ def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None
 @helper(counted=False)
 def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool, ballot: Record) -> None:
     """A trimmed mean of the nearest cycles, its reach to either side, and how far the level has drifted from them."""
-    settled = max(season.period, LEAST_MEMORY) / 4
+    settled, astray = max(season.period, LEAST_MEMORY) / 4, ASTRAY * season.error if season.error > 0 else math.inf
     for admits_events in (False, True):
         lowest = low = math.inf
         highest = high = -math.inf
@@ -160,7 +164,8 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
                 if side == 0:
                     weight = min(season.looks[voter] + 1e-3, settled)  # so that a new cycle comes in gradually
                     drift, earlier = drift + weight * (offset - steady), earlier + weight
-                if math.isnan(value):
+                # Nor has a later cycle a vote if a change lies in between.
+                if math.isnan(value) or side * abs(offset - steady - drift / max(earlier, 1e-9)) > astray:
                     continue
                 if cells[index].flagged and not admits_events:
                     flagged += 1
@@ -170,7 +175,7 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
                 high, highest = max(high, min(value, highest)), max(highest, value)
             if not is_within or count + flagged >= season.voters:
                 break
-        if flagged <= NEARLY_ALL * (count + flagged):
+        if flagged <= NEARLY_ALL * (count + flagged) or season.is_outlasted:
             break
     ballot.flagged, ballot.is_edge = flagged, False
     ballot.is_doubtful = admits_events and count <= 2
@@ -242,11 +247,14 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
         expected += (1 - season.trust) * striking * min(3 * season.trust, 1.0) * is_agreed
         share = 1.0 if ballot.votes >= 7 else min(3 * season.trust, 1.0)
         share *= min(max((high - low) / (USUAL_REACH * season.reach + 1e-300) - 1, 0.0), 1.0)
-        season.above, season.below = share * max(high - expected, 0.0), share * max(expected - low, 0.0)
+        least = VARIETY * abs(striking) * is_agreed
+        season.above, season.below = max(share * (high - expected), least), max(share * (expected - low), least)
     else:
         # One or two cannot tell an anomaly from a habit, so this one may go either way.
         season.above = max((1 - season.trust) * striking, -season.trust * striking)
         season.below = max((season.trust - 1) * striking, season.trust * striking)
+        if striking != 0:
+            season.above, season.below = max(season.above, high - expected), max(season.below, expected - low)
     return float(expected)
 
 

@@ -14,7 +14,7 @@ from offbeat.detector.scores.signals import FAST, NOISE, NOVELTY, RAW, REPEATS, 
 from offbeat.records import Record, record
 from offbeat.running import LINE, MEAN_DEVIATION, add_point, clip, memory
 
-RECENT_ROWS = 192
+RECENT_ROWS = 160
 TRIM = 7.0  # sigmas: no row counts for more
 BODY_ROWS = 48.0  # a row is compared with this much of the event's past
 DRIFT = 0.05  # what each row says for a return anyway, so that an event too faint to follow does end
@@ -145,11 +145,12 @@ def onset(recent: Record, newest: int, available: int, source: int, side: float,
 def extend(event: Record, baseline: Record, moment: Record, forecast: float, z: float) -> None:
     """Add a row, which lay `z` sigmas from the `forecast`."""
     value, expected = in_units(baseline.transform, moment.value), from_even(baseline, forecast)
+    expected = expected if baseline.is_signed else max(expected, 0.0)
     event.start = moment.tick if event.rows == 0 and event.number == 0 else event.start
     event.rows += 1
     event.repeats += moment.is_repeat
     event.end, event.last_value, event.touched, gain = moment.tick, value, True, 1 / event.rows
-    usual = from_even(baseline, forecast + MEAN_DEVIATION * baseline.sigma) - expected
+    usual = from_even(baseline, forecast + MEAN_DEVIATION * baseline.sigma) - from_even(baseline, forecast)
     event.mean_value = (1 - gain) * event.mean_value + gain * value
     event.mean_expected = (1 - gain) * event.mean_expected + gain * expected
     event.mean_error = (1 - gain) * event.mean_error + gain * abs(value - expected)

@@ -20,7 +20,7 @@ from offbeat.detector.events.extent import (
     support,
 )
 from offbeat.detector.scores.learning import unsettle
-from offbeat.detector.scores.signals import FAST, NOVELTY, RAW, RELATION, REPEATS, SLOW
+from offbeat.detector.scores.signals import FALL, FAST, NOVELTY, RAW, RELATION, REPEATS, SLOW
 from offbeat.detector.scores.states import STATE_MEMORY, disown
 from offbeat.detector.scores.views import LENGTHS, SOURCE_OF, clear, rarity_alone
 from offbeat.records import ANOMALOUS, Record, Records, record
@@ -138,12 +138,12 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
     """Open an event, or take up one that flaps. It is told by the plainest signal that is rare enough."""
     evidence, signals, event, threshold = model.evidence, model.signals, tracker.main, LN10 * row.threshold
     source, side = SOURCE_OF[evidence.strongest], evidence.views[evidence.strongest].height
-    if source >= NOVELTY and evidence.displaced >= threshold:
+    if source == FALL or (source >= NOVELTY and evidence.displaced >= threshold):
         source, side = SLOW, signals.values[SLOW]
     is_sudden = source != REPEATS and abs(evidence.views[0].height) > NOTABLE
     if source < RELATION and (is_sudden or rarity_alone(evidence, signals, signals.values[FAST]) >= threshold):
         source, side = FAST, signals.values[FAST]
-    if model.signals.values[REPEATS] > NOTABLE:
+    if model.baseline.noise.run >= SHORT_ROWS and model.baseline.noise.moves > 0.5:
         source = REPEATS
     if event.open:
         event.bursts += 1

@@ -78,7 +78,7 @@ def _end_excursion(evidence: Record, signals: Record, index: int) -> None:
         if peak < tail.base / 2:
             tail.excursions += 1
         else:
-            offer(tail, peak, evidence.row, evidence.rows + 1.0, freedom(evidence, index, peak))
+            offer(tail, peak, evidence.row, evidence.rows + 1.0, freedom(evidence, index, 0.0))
     view.peak, view.inherits = 0.0, False
 
 

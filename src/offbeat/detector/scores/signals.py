@@ -15,15 +15,18 @@ SLOW = 1  # that of the slow forecast
 RAW = 2  # the same in the series' own unit, whatever the phase and the transform
 NOISE = 3  # the size of the fast error, less its usual size
 REPEATS = 4  # how unlikely the present run of equal values is
-NOVELTY = 5  # the distance from every state seen before, less the usual distance
-UNSEEN = 6  # the same of the value alone
-RELATION = 7  # in a system, the departure from what the other channels imply
-STRAIN = 8  # the size of that, less its usual size
-SOURCES = 9
+FALL = 5  # the logarithm of the value's share of the least that was expected, where values are never negative
+NOVELTY = 6  # the distance from every state seen before, less the usual distance
+UNSEEN = 7  # the same of the value alone
+RELATION = 8  # in a system, the departure from what the other channels imply
+STRAIN = 9  # the size of that, less its usual size
+SOURCES = 10
 
 TRIM = 3.5  # usual sizes: no row counts for more in a mean, or towards a size
 MEMORY = 4_000.0  # rows, of the usual sizes
 RAW_LEEWAY = 1.5  # a raw error counts up to this times the square of its slow sigmas, so a noisy phase has none
+NOTHING = 0.01  # of the expected value: a fall to less is no deeper
+FALL_UNIT = 0.25  # as a logarithm, so that a small fall never counts as a collapse
 RAW_ROWS = 40  # until the raw error and the states are known well enough
 STATE_ROWS = 200
 SWING_LEEWAY = 0.1  # of a season's swing, by which its peaks differ without being new states
@@ -49,7 +52,7 @@ SIGNALS = record(
 
 @helper(counted=False)
 def measure_signals(
-    signals: Record, baseline: Record, states: Record, row: int, age: int, day: float, is_holiday: bool
+    signals: Record, baseline: Record, states: Record, row: int, age: int, is_holiday: bool
 ) -> None:
     """Of the baseline's current value. `age` counts the rows learned since the last change."""
     values, sizes, even = signals.values, signals.sizes, baseline.even
@@ -62,7 +65,11 @@ def measure_signals(
         return
     signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
     set_error(signals, SLOW, (even - baseline.slow) / spread(baseline, even - baseline.slow))
-    raw = baseline.value - from_even(baseline, baseline.slow)
+    raw = baseline.value - from_even(baseline, min(max(even, baseline.slow - baseline.below), baseline.slow + baseline.above))
+    least = from_even(baseline, baseline.low - baseline.below)
+    if not baseline.is_signed and least > 0 and age >= RAW_ROWS:
+        nothing = NOTHING * least + baseline.noise.quantum
+        set_error(signals, FALL, math.log((max(baseline.value, 0.0) + nothing) / (least + nothing)) / FALL_UNIT)
     if age >= RAW_ROWS:
         unit = max(baseline.raw_error, max(baseline.noise.quantum / 3, 1e-9))
         values[RAW] = clip(raw / unit, RAW_LEEWAY * values[SLOW] ** 2)
@@ -78,7 +85,8 @@ def measure_signals(
     if novelty >= 0:
         set_size(signals, NOVELTY, novelty, baseline.noise.quantum + signals.leeway)
         set_size(signals, UNSEEN, states.unseen, baseline.noise.quantum + signals.leeway)
-    if min(age, row) < max(STATE_ROWS, 1.5 * day) or baseline.noise.moves < STILL:
+    cycle = baseline.seasons[0].period * baseline.rings[0].pooled
+    if min(age, row) < max(STATE_ROWS, 1.5 * cycle) or baseline.noise.moves < STILL:
         values[NOVELTY] = values[UNSEEN] = math.nan
     # After rows unseen, the recent means are not those of any state that the series is in.
     states.stale = max(states.stale - 1, min(STATE_MEMORY * baseline.unseen / 3, STATE_MEMORY))

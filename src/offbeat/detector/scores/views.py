@@ -8,7 +8,7 @@ from offbeat.compiled import helper
 from offbeat.detector.calibration.routine import HABIT, NOTABLE, ROUTINE, routine_rarity
 from offbeat.detector.calibration.tail import TAIL, rarity
 from offbeat.detector.calibration.tally import TALLY, corrected
-from offbeat.detector.scores.signals import FAST, NOISE, NOVELTY, RAW, RELATION, REPEATS, SLOW, STRAIN, TRIM, UNSEEN
+from offbeat.detector.scores.signals import FALL, FAST, NOISE, NOVELTY, RAW, RELATION, REPEATS, SLOW, STRAIN, TRIM, UNSEEN
 from offbeat.records import Record, record
 from offbeat.running import clip
 
@@ -26,6 +26,7 @@ _VIEWS = (
     (NOISE, 12, 0, 0.05, 2.5, math.inf),
     (NOISE, 48, 0.02, 0.03, 0.75, math.inf),
     (REPEATS, 1, 0, 0.01, 2.5, math.inf),
+    (FALL, 1, 0.04, 0, 2.5, 15),
     (NOVELTY, 1, 0, 0.06, 1.2, 12),
     (UNSEEN, 1, 0, 0.04, 2.0, 12),
     (RELATION, 1, 0.1, 0.1, 2.5, math.inf),
