@@ -27,6 +27,7 @@ from offbeat.verdict import Finding, Task, Verdict
 FEWEST_ROWS = 8
 LONGEST_RAMP = 20_000  # rows
 STEP_ODDS = 0.98  # a step must fit clearly better than a ramp for its own date to stand
+HERALD_ROWS = 12
 FLICKERING = 0.05  # the share of rows that move, below which a series is a switch
 PASSING = 0.1  # a change that is undone within this share of the rows was one passing event
 
@@ -47,7 +48,7 @@ def judge(task: Task) -> Verdict:
     z = performance.departures.astype(np.float64)
     if task.holidays is not None:
         z[task.holidays] = np.nan
-    events = _redated(events, performance.departures, tick_step(task))
+    events = _without_heralds(_redated(events, performance.departures, tick_step(task)))
     if values.shape[1] == 1:
         events += filter(None, [splitting_step(task, values[:, 0], events)])
         values_seen, z = _blurred(values, z, performance.models[0]["baseline"])
@@ -148,6 +149,18 @@ def _redated(events: list[Record], departures: np.ndarray, step: int) -> list[Re
         free[event.channel] = max(free[event.channel], event.end // step + 1)
         redated.append(event)
     return redated
+
+
+def _without_heralds(events: list[Record]) -> list[Record]:
+    """An event that runs into a change of its channel was the first sign of it. `events` are in order."""
+    kept: dict[int, list[Record]] = defaultdict(list)
+    for event in events:
+        own = kept[event.channel]
+        if event.lasting and own and not own[-1].lasting and own[-1].end + HERALD_ROWS * event.step >= event.start:
+            herald = own.pop()
+            event = event._replace(start=min(herald.start, event.start), score=max(herald.score, event.score))
+        own.append(event)
+    return [event for own in kept.values() for event in own]
 
 
 def _finding(members: list[Record], names: tuple[str, ...], task: Task) -> Finding:

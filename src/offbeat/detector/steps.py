@@ -59,10 +59,10 @@ def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
         return None
     is_held = task.hold or 0 < task.reference <= rows[split]
     last = len(rows) - 1 if is_held else split + least - 1
-    peak, event = split + int(np.argmax(np.abs(seen[split : split + least] - before))), np.zeros(1, EVENT)
+    event = np.zeros(1, EVENT)
     event[["number", "source", "step", "unit", "score"]] = STEP_NUMBER, SLOW, step, unit, score
-    event[["start", "peak", "end", "rows"]] = start, rows[peak] * step, rows[last] * step, last + 1 - split
+    event[["start", "peak", "end", "rows"]] = start, start, rows[last] * step, last + 1 - split
     event[["lasting", "adapted", "open"]] = True, not is_held, is_held
-    event[["given", "value", "expected"]] = values[rows[peak]], seen[peak], before
+    event[["given", "value", "expected"]] = values[rows[split]], seen[split], before
     event[["mean_value", "mean_expected", "mean_error"]] = after, before, size
     return reports(event)[0]

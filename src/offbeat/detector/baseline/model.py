@@ -254,7 +254,8 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     most, gain = 25 * max(baseline.slow_square, sigma * sigma), 1 / memory(1 + baseline.rows / AGEING, SLOW_ROWS)
     baseline.slow_square += gain * (min((even - baseline.slow) ** 2, most) - baseline.slow_square)
     baseline.fast_square += gain * (min(error * error, most) - baseline.fast_square)
-    learn_noise(baseline.noise, error * baseline.sigma / sigma, even - baseline.slow, baseline.sigma)
+    surprise = max(abs(error) * baseline.sigma / sigma, min(abs(error), baseline.sigma))
+    learn_noise(baseline.noise, surprise, even - baseline.slow, baseline.sigma)
     if settings.finds_periods:
         search(baseline, even - baseline.bases[OTHERS])
     if settings.chooses and (baseline.rows < SLOW_ROWS / 8 or baseline.rows % 7 == 0):

@@ -16,28 +16,29 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
     """The first ring is converted exactly, and the rest by the slope at the level."""
     transform, line, former = baseline.transform, baseline.line, baseline.transform.chosen
     level, is_first = backward(transform, baseline.shift + line.y), True
-    factor = 1 / steepness(transform, level)
+    factor, unshifted = 1 / steepness(transform, level), backward(transform, line.y)
     choose(transform, candidate)
     factor *= steepness(transform, level)
+    shift = forward(transform, level) - forward(transform, unshifted)
     for index in range(RINGS):
         ring = baseline.rings[index]
         for slot in range(ring.oldest, ring.newest + 1 if ring.cells > 0 else ring.oldest):
             cell = cells[ring.first_cell + slot % ring.cells]
-            cell.value = _carried(baseline, cell.value, former, candidate) if is_first else factor * cell.value
+            cell.value = _carried(baseline, cell.value, former, candidate) - shift if is_first else factor * cell.value
         if ring.rows > 0:
             mean = ring.total / ring.rows
-            ring.total = ring.rows * (_carried(baseline, mean, former, candidate) if is_first else factor * mean)
+            ring.total = ring.rows * (_carried(baseline, mean, former, candidate) - shift if is_first else factor * mean)
         for place in range(2 * index, 2 * index + 2):
             _rescale(baseline.seasons[place], factor)
             for neighbour in range(3):
                 ballot = baseline.seasons[place].ballots[neighbour]
-                centre = _carried(baseline, ballot.centre, former, candidate) if is_first else factor * ballot.centre
+                centre = _carried(baseline, ballot.centre, former, candidate) - shift if is_first else factor * ballot.centre
                 ballot.bottom = ballot.top = ballot.low = ballot.high = ballot.least = ballot.most = ballot.centre = (
                     centre
                 )
         is_first &= ring.cells == 0
-    line.y, line.xy, line.yy = forward(transform, level), factor * line.xy, factor * factor * line.yy
-    baseline.shift = 0.0
+    line.y, line.xy, line.yy = forward(transform, unshifted), factor * line.xy, factor * factor * line.yy
+    baseline.shift = shift
     reposition(baseline.bank, factor, 0.0)
     baseline.noise.sigma *= factor
     baseline.noise.roughness *= factor

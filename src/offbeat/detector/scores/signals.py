@@ -65,7 +65,7 @@ def measure_signals(
         return
     signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
     set_error(signals, SLOW, (even - baseline.slow) / spread(baseline, even - baseline.slow))
-    raw = baseline.value - from_even(baseline, min(max(even, baseline.slow - baseline.below), baseline.slow + baseline.above))
+    raw = baseline.value - from_even(baseline, baseline.slow)
     least = from_even(baseline, baseline.low - baseline.below)
     if not baseline.is_signed and least > 0 and age >= RAW_ROWS:
         nothing = NOTHING * least + baseline.noise.quantum
