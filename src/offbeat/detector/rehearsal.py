@@ -19,6 +19,7 @@ from offbeat.detector.baseline.seasons import MOST_VOTES
 from offbeat.detector.baseline.smoothers import reposition
 from offbeat.detector.baseline.transform import forward, in_units
 from offbeat.detector.calibration.routine import is_established
+from offbeat.detector.events.tracking import SHORT_ROWS
 from offbeat.detector.events.wording import reports
 from offbeat.detector.loop import run
 from offbeat.detector.scores.learning import refit_view
@@ -31,6 +32,8 @@ from offbeat.verdict import Task
 REHEARSED_ROWS = 20_000  # by then a Monitor knows all that it will
 TRUSTED_ROWS = 4_200
 RUN_IN_ROWS = 1_000
+SECONDING = 1.5  # by how much a score may fall short of the threshold, and still bear a Monitor's event out
+SECONDED = 2**39  # is added to the number of such an event
 CELLS_AT_ONCE = 8_192  # few enough to stay in the cache
 
 
@@ -58,7 +61,20 @@ def perform(task: Task, values: Floats, settings: Records) -> Performance:
     _run_in(task, values, first, parts, settings, collects=True)
     second = _go_over(task, values, rehearsed, parts, settings)
     _run_in(task, values, second, parts, settings, collects=False)
-    return _go_over(task, values, count, parts, settings)
+    final = _go_over(task, values, count, parts, settings)
+    final.events.extend(_seconded(task, first, final))
+    return final
+
+
+def _seconded(task: Task, first: Performance, final: Performance) -> list[Record]:
+    """The stretches that a Monitor raises and hindsight nearly does. Looking back, incidents make each other usual."""
+    step, kept, is_told = tick_step(task), [], final.flagged.any(axis=1)
+    for event in first.events:
+        rows = slice(max(event.start, 0) // step, event.end // step + 1)
+        is_stretch = event.number > 0 and event.rows > SHORT_ROWS and not (event.lasting or is_told[rows].any())
+        if is_stretch and np.fmax.reduce(final.verdicts["score"][rows]) >= task.threshold - SECONDING:
+            kept.append(event._replace(number=SECONDED + event.number, open=event.open and rows.stop == len(is_told)))
+    return kept
 
 
 def _rows(task: Task, values: Floats, numbers: Ints) -> Records:

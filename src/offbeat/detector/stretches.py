@@ -12,7 +12,7 @@ from offbeat.arrays import Flags, Floats, Ints
 from offbeat.compiled import kernel
 from offbeat.detector.calibration.tail import TAIL, offer, rarity, refit
 from offbeat.detector.events.extent import EVENT, TRIM
-from offbeat.detector.events.tracking import LN10
+from offbeat.detector.events.tracking import LN10, SHORT_ROWS
 from offbeat.detector.events.wording import reports
 from offbeat.detector.rehearsal import Performance, tick_step
 from offbeat.detector.scores.signals import NOISE
@@ -51,11 +51,9 @@ def with_stretches(
         near = slice(max(span.start - 2, 0), span.stop + 2)
         shown = max(heights[near].max() / (PROMINENT * tallest + 1e-9), 10 ** (min(score[near].max() - usual, 0) / 2))
         excess = event.score - task.threshold
-        excess -= (
-            0
-            if event.lasting and (task.step is not None or event.number == STEP_NUMBER)
-            else say * ORDINARY * max(1 - shown, 0)
-        )
+        # Windows know nothing of the calendar, so they cannot refute a stretch that is odd for its time.
+        is_sure = event.number == STEP_NUMBER or (task.step is not None and (event.lasting or event.rows > 2 * SHORT_ROWS))
+        excess -= 0 if is_sure else say * ORDINARY * max(1 - shown, 0)
         if excess >= 0:
             event = event._replace(score=max(task.threshold + _tempered(excess, say), score[span].max()))
             kept, inside = [*kept, event], [*inside, span]
