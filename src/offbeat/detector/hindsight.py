@@ -68,7 +68,9 @@ def judge(task: Task) -> Verdict:
         systems[event.number].append(event)
     findings = [_finding(ranked(members), names, task) for members in systems.values()]
     return Verdict(
-        *(performance.verdicts[name] for name in ("expected", "lower", "upper")),
+        performance.verdicts["expected"],
+        performance.verdicts["lower"],
+        performance.verdicts["upper"],
         score,
         sorted(findings, key=lambda found: found.first),
         in_use(performance.models["baseline"]),

@@ -102,7 +102,8 @@ def _go_over(
 ) -> Performance:
     """The `trusted` first rows raise nothing."""
     channels = values.shape[1]
-    verdicts, events = {name: np.empty(count) for name in VERDICT}, {}
+    verdicts = {name: np.empty(count) for name in VERDICT}
+    events: dict[tuple[int, int, int], Record] = {}
     leads, flagged = np.empty(count, np.int64), np.empty((count, channels), np.bool_)
     excused = np.empty(count, np.bool_)
     departures, size = np.empty((count, channels), np.float32), max(CELLS_AT_ONCE // channels, 16)

@@ -38,14 +38,15 @@ def with_stretches(
     The curve has a say as far as the residuals lack `plainness`, since the baseline then misses what the series does.
     """
     step, own = tick_step(task), performance.verdicts["score"]
-    rows, spans = np.count_nonzero(~np.isnan(own)), [slice(max(e.start, 0) // step, e.end // step + 1) for e in events]
+    rows, spans = int(np.count_nonzero(~np.isnan(own))), [slice(max(e.start, 0) // step, e.end // step + 1) for e in events]
     curve = np.where(np.isnan(own), 0.0, curve)
     middle, high = quantiles(sampled(curve[~np.isnan(own)]), (0.5, 0.84))
     heights, score = curve / max(high - middle, 0.5 * middle, 1e-9), np.empty(len(curve))
     peaks, edges = _hills(heights)
     _calibrate(np.zeros(1, TAIL), heights, peaks[~_covered(spans, edges)], rows, score)
     say, tallest, usual = (1 - plainness) * rows / (rows + KNOWING_ROWS), heights.max(), math.log10(5 * rows)
-    kept, inside = [], []
+    kept: list[Record] = []
+    inside: list[slice] = []
     ranking = score.copy()
     for event, span in zip(events, spans, strict=True):
         near = slice(max(span.start - 2, 0), span.stop + 2)
@@ -56,7 +57,8 @@ def with_stretches(
         excess -= 0 if is_sure else say * ORDINARY * max(1 - shown, 0)
         if excess >= 0:
             event = event._replace(score=max(task.threshold + _tempered(excess, say), score[span].max()))
-            kept, inside = [*kept, event], [*inside, span]
+            kept.append(event)
+            inside.append(span)
     for hill in np.flatnonzero(
         (score[peaks] >= task.threshold)
         & ~_covered(inside, edges)
@@ -68,7 +70,8 @@ def with_stretches(
         if heights[peak] >= PROMINENT * tallest and (
             event := _stretch(task, values, performance, span, score[peak], hill)
         ):
-            kept, inside = [*kept, event], [*inside, span]
+            kept.append(event)
+            inside.append(span)
     ranking[np.isnan(own)] = np.nan
     holds = task.hold or task.reference > 0
     if not (holds and any(event.open and event.lasting for event in kept)):

@@ -81,7 +81,8 @@ def goes_on(model: Record, tracker: Record) -> bool:
     event, course, needed = tracker.main, tracker.course, _needed(tracker)
     found = support(event, course, tracker.recent[tracker.moments % RECENT_ROWS], model.signals.sigma)
     # The fast forecast may itself have been astray when it was frozen.
-    if event.source == FAST and 3 * abs(model.baseline.even - model.baseline.slow) < abs(model.signals.error):
+    is_home = 3 * abs(model.baseline.even - model.baseline.slow) < abs(model.signals.error)
+    if event.source == FAST and found < math.inf and is_home:
         found = -math.inf
     course.doubt = max(course.doubt + min(-found, needed / RETURN_ROWS), 0.0)
     return bool(course.doubt == 0 or (course.doubt < needed / 3 and event.rows > 2 * SHORT_ROWS))

@@ -31,7 +31,7 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
         count(evidence.tally, evidence.claimed, evidence.row)
     for index in range(views):
         view = evidence.views[index]
-        if not in_event and view.peak != 0 and view.height * view.peak <= 0:
+        if view.peak != 0 and view.height * view.peak <= 0 and (not in_event or abs(view.height) > 2 * abs(view.peak)):
             _end_excursion(evidence, signals, index)
         if view.height * view.peak >= 0 and abs(view.height) > abs(view.peak):
             view.peak, view.extent = view.height, extent(view, signals, index)

@@ -30,6 +30,7 @@ FALL_UNIT = 0.25  # as a logarithm, so that a small fall never counts as a colla
 RAW_ROWS = 40  # until the raw error and the states are known well enough
 STATE_ROWS = 200
 SWING_LEEWAY = 0.1  # of a season's swing, by which its peaks differ without being new states
+FORESEEN = 3.0  # sigmas
 STILL = 0.02  # a series that moves on fewer of its rows has no states to tell apart
 MODESTY = 2.5  # the most rarity that a departure loses for being smaller than recent ones
 MODEST_SPAN = 3.0  # the logarithm of the factor at which it does
@@ -85,6 +86,9 @@ def measure_signals(
     if novelty >= 0:
         set_size(signals, NOVELTY, novelty, baseline.noise.quantum + signals.leeway)
         set_size(signals, UNSEEN, states.unseen, baseline.noise.quantum + signals.leeway)
+        if abs(values[SLOW]) < FORESEEN:  # what a trusted season foretold is no stranger, such as a weekend's night
+            values[NOVELTY] *= 1 - baseline.seasons[0].trust ** 4
+            values[UNSEEN] *= 1 - baseline.seasons[0].trust ** 4
     cycle = baseline.seasons[0].period * baseline.rings[0].pooled
     if min(age, row) < max(STATE_ROWS, 1.5 * cycle) or baseline.noise.moves < STILL:
         values[NOVELTY] = values[UNSEEN] = math.nan
@@ -119,7 +123,8 @@ def _compare(signals: Record, error: float, size: float, usual: float) -> None:
 def learn_usual(signals: Record, age: int, slow_pace: float) -> None:
     pace = 1 / memory(1 + age / AGEING, MEMORY)
     slow = signals.values[SLOW]
-    signals.trimmed += pace * (clip(slow - clip(slow, TRIM), TRIM) - signals.trimmed)
+    if not math.isnan(slow):
+        signals.trimmed += pace * (clip(slow - clip(slow, TRIM), TRIM) - signals.trimmed)
     for source in range(SOURCES):
         gain = pace * slow_pace if source == SLOW else pace
         usual, size = signals.usual[source], signals.sizes[source]
