@@ -29,7 +29,7 @@ from offbeat.verdict import Method
 __all__ = ["detect", "monitor"]
 
 MOST_SHARING = 1_000
-"""The series of a stream that can share a budget. Their state is one value, of 75 KB for each."""
+"""The series of a stream that can share a budget. Their state is one value, of up to 128 KB for each."""
 
 
 def detect(

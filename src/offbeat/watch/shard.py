@@ -1,6 +1,6 @@
 """A monitor for a share of a source's series, which can be rebuilt from a snapshot and a journal.
 
-Saving a monitor at every tick would write 70 KB for each value read. So each operation goes into a journal instead, and
+Saving a monitor at every tick would write up to 128 KB for each value read. So each operation goes into a journal, and
 a snapshot takes the journal's place now and then. A monitor is deterministic, so replaying the journal restores it.
 """
 
