@@ -11,12 +11,12 @@ ROWS, FREEDOM, POWER_LAW = 20_000, 1e6, 2.0
 
 
 @kernel
-def learn(tail, values, may_be_heavy):
+def learn(tail, values):
     """Each value is an excursion of its own."""
     for row, value in enumerate(values):
         offer(tail, value, row, row + 1.0, FREEDOM)
         if row % 100 == 99:
-            refit(tail, row + 1.0, tail.excursions, 1.0, POWER_LAW, may_be_heavy)
+            refit(tail, row + 1.0, tail.excursions, 1.0, POWER_LAW)
 
 
 @kernel
@@ -29,20 +29,21 @@ def edge_of(tail):
     return band_edge(tail, FREEDOM, 0.0)
 
 
-def fitted(values, may_be_heavy=True):
-    learn(tail := np.zeros(1, TAIL).view(np.recarray)[0], values, may_be_heavy)
+def fitted(values, own=False):
+    tail = np.zeros(1, TAIL).view(np.recarray)[0]
+    tail.own = own
+    learn(tail, values)
     return tail
 
 
-@pytest.mark.parametrize(
-    ("law", "may_be_heavy"),
-    [(stats.norm(), False), (stats.laplace(), True), (stats.t(5), True)],
-    ids=["normal", "laplace", "t"],
-)
+@pytest.mark.parametrize("law", [stats.norm(), stats.laplace(), stats.t(5)], ids=["normal", "laplace", "t"])
+@pytest.mark.parametrize("own", [False, True], ids=["live", "looking back"])
 @pytest.mark.parametrize("rows_per_peak", [1000, 10_000])
-def test_a_tail_predicts_the_law_that_it_was_drawn_from(law, may_be_heavy, rows_per_peak):
+def test_a_tail_predicts_the_law_that_it_was_drawn_from(law, own, rows_per_peak, request):
+    if own and law.dist.name == "t" and rows_per_peak == 10_000:
+        request.applymarker(pytest.mark.xfail(reason="a power law's highest peaks pass for incidents", strict=True))
     rng, level = np.random.default_rng(6), law.isf(1 / rows_per_peak)
-    rarities = [rarity_of(fitted(law.rvs(ROWS, random_state=rng), may_be_heavy), level) for _ in range(50)]
+    rarities = [rarity_of(fitted(law.rvs(ROWS, random_state=rng), own), level) for _ in range(50)]
     assert np.median(rarities) == pytest.approx(np.log(rows_per_peak), rel=0.12)
 
 

@@ -8,7 +8,7 @@ from offbeat.compiled import kernel
 from offbeat.detector.baseline.history import CELL, RING, place_in_months
 from offbeat.detector.baseline.seasons import BALLOT, MOST_VOTES, SEASON, vote
 from offbeat.detector.baseline.transform import KNEES, TRANSFORM, backward, choose, forward, start_transform, steepness
-from offbeat.detector.events.extent import MOMENT, RECENT_ROWS, WANDERING, onset
+from offbeat.detector.events.extent import EARLIER_ODDS, GAP_STEPS, MOMENT, RECENT_ROWS, WANDERING, onset
 from offbeat.detector.scores.relations import FIRST_FIT, HEAD, RIDGE, learn_relations, relations_size
 from offbeat.detector.scores.signals import FAST, SLOW
 from offbeat.detector.scores.states import EXEMPLARS, FRESH, GAINS, STATES, distance
@@ -97,16 +97,13 @@ def hold_vote(season, ring, cells, foresees, ballot):
     vote(season, ring, cells, ring.slot, foresees, ballot)
 
 
-def slow_vote(values, flags, voters):
+def slow_vote(values, flags, drifts, weights):
     """From each cycle's values, the nearest cycle first: the trimmed mean, the votes, and those left out."""
-
-    def nearest(admitted):
-        counted = np.cumsum(admitted.sum(axis=1))
-        return admitted & (np.r_[0, counted[:-1]] < voters)[:, None]
-
-    asked = nearest(~np.isnan(values))
+    present = ~np.isnan(values)
+    reached = np.array([present[:nearer].sum() < len(values) for nearer in range(len(values))])
+    asked = present & reached[:, None]
     barred = asked & flags if (asked & flags).sum() <= 0.8 * asked.sum() else np.zeros_like(flags)
-    votes = np.sort(values[asked & ~barred])
+    votes = np.sort(values[asked & ~barred]) - np.average(drifts[reached], weights=weights[reached])
     trim = 2 if len(votes) >= 7 else 1 if len(votes) >= 3 else 0
     return votes[trim : len(votes) - trim].mean(), votes, barred.sum()
 
@@ -114,19 +111,21 @@ def slow_vote(values, flags, voters):
 @pytest.mark.parametrize("foresees", [False, True])
 @pytest.mark.parametrize("voters", [2, 5, 8, MOST_VOTES])
 @pytest.mark.parametrize("flagged_share", [0, 0.3, 1])
-def test_a_vote_is_a_trimmed_mean_of_the_nearest_cycles_outside_events(foresees, voters, flagged_share):
+def test_a_vote_is_a_trimmed_mean_of_the_nearest_cycles_outside_events_less_the_drift(foresees, voters, flagged_share):
     rng, period, slot, cells = np.random.default_rng(0), 10.3, 1000, np.zeros(400, CELL)
     season, ring, ballot = blank(SEASON), blank(RING), blank(BALLOT)
     ring.cells, ring.slot, ring.cell, ring.oldest, ring.newest = 400, slot, slot % 400, slot - 200, slot + 199
-    season.period, season.voters, season.looks = period, voters, 1
+    season.period, season.voters, season.trend = period, voters, 0.2
     lags = np.floor(period * np.arange(1, voters + 1) + 0.5).astype(int)
     places = (slot + np.outer(lags, [-1, 1][: 1 + foresees])) % 400
     for _ in range(20):
         cells["value"], cells["flagged"] = rng.normal(size=400), rng.random(400) < flagged_share
         cells["value"][places[1:][rng.random(places[1:].shape) < 0.1]] = np.nan
-        season.offsets = rng.normal(size=2 * MOST_VOTES)
+        season.offsets, season.looks = rng.normal(size=2 * MOST_VOTES), rng.integers(1, 6, 2 * MOST_VOTES)
         offsets = season.offsets.reshape(2, -1).T[:voters, : 1 + foresees]
-        centre, votes, barred = slow_vote(cells["value"][places] + offsets, cells["flagged"][places], voters)
+        drifts = offsets[:, 0] - season.trend * np.arange(1, voters + 1)
+        weights = np.minimum(season.looks[:voters] + 1e-3, period / 4)
+        centre, votes, barred = slow_vote(cells["value"][places] + offsets, cells["flagged"][places], drifts, weights)
         hold_vote(season, ring, cells, foresees, ballot)
         assert (ballot.votes, ballot.flagged) == (len(votes), barred)
         reach = votes[[1, -2] if len(votes) >= 3 else [0, -1]]
@@ -174,8 +173,8 @@ def test_the_relations_are_the_inverse_of_the_ridged_correlations(channels):
 
 
 @kernel
-def onset_in(recent, newest, available, source, side):
-    return onset(recent, newest, available, source, side)
+def onset_in(recent, newest, available, source, side, step):
+    return onset(recent, newest, available, source, side, step)
 
 
 def explained(signal, shape):
@@ -185,17 +184,24 @@ def explained(signal, shape):
 
 @pytest.mark.parametrize("source", [FAST, SLOW])
 @pytest.mark.parametrize("side", [-1.0, 1.0])
-@pytest.mark.parametrize("fault", [[9], np.full(30, 2), np.linspace(0, 5, 120)], ids=["spike", "step", "ramp"])
+@pytest.mark.parametrize(
+    "fault", [[9], [0, 3, 5], np.full(30, 2), np.linspace(0, 5, 120)], ids=["spike", "rise", "step", "ramp"]
+)
 @pytest.mark.parametrize("available", [50, 500])
-def test_the_onset_is_that_of_the_best_step_or_ramp(source, side, fault, available):
+@pytest.mark.parametrize("pause", [1, GAP_STEPS, GAP_STEPS + 1])
+def test_the_onset_is_that_of_the_best_step_or_ramp_since_a_gap(source, side, fault, available, pause):
     signal, recent, newest = np.random.default_rng(0).normal(size=RECENT_ROWS), np.zeros(RECENT_ROWS, MOMENT), 1000
     signal[-len(fault) :] += fault
     recent["slow_z" if source == SLOW else "z"] = np.roll(side * signal, newest + 1)
-    counts = range(1, min(available, RECENT_ROWS) + 1)
+    step, steps, since_pause = 60, np.ones(RECENT_ROWS, int), 20
+    steps[-since_pause] = pause
+    recent["tick"] = np.roll(step * steps.cumsum(), newest + 1)
+    counts = range(2, min(available, since_pause if pause > GAP_STEPS else RECENT_ROWS) + 1)
     fits = [(explained(signal, np.ones(count)), count) for count in counts]
     if source == SLOW:
         fits += [(explained(signal, np.arange(1, count + 1)), count) for count in counts if count > 2 * WANDERING]
-    assert onset_in(recent, newest, available, source, side) == max(fits)[1]
+    fits.append((explained(signal, np.ones(1)) + EARLIER_ODDS, 1))
+    assert onset_in(recent, newest, available, source, side, step) == max(fits)[1]
 
 
 @kernel
