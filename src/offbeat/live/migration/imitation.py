@@ -33,8 +33,8 @@ class Forecast(NamedTuple):
     """False at the times of day or week at which the series has never had a row."""
 
 
-def forecast(baseline: Record, ticks: Ints, step: int) -> Forecast:
-    """What the model, as it stands, says of these times."""
+def forecast(baseline: Record, ticks: Ints, step: int, *, in_event: bool = False) -> Forecast:
+    """What the model, as it stands, says of these times. Those `in_event` are told without what the event left."""
     expected, noise = np.full(len(ticks), baseline["level"]), np.full(len(ticks), baseline["noise"])
     shape, seen = np.zeros(len(ticks)), np.ones(len(ticks), np.bool_)
     for index, season in enumerate(baseline["seasons"]):
@@ -46,7 +46,7 @@ def forecast(baseline: Record, ticks: Ints, step: int) -> Forecast:
         position = (cycles - np.floor(cycles)) * count
         place = np.minimum(position.astype(np.int64), count - 1)
         # A phase that has been seen once is given as it came, or a first weekend would be lost.
-        once = (cells["looks"] == 1) & (cells["surprise"] != 0)
+        once = (cells["looks"] == 1) & (cells["surprise"] != 0) & (not in_event)
         means = cells["mean"] + np.where(once, cells["surprise"], 0.0).astype(float)
         known = cells["looks"] > 0
         weights = np.where(cells["recurring"] | once, 1.0, season["trust"]) * known
@@ -85,7 +85,7 @@ def usual_values(model: Record, usual: Forecast, *, ends_now: bool) -> Floats:
 def event_values(model: Record, followed: int, ticks: Ints, step: int) -> Floats:
     """The latest rows of the open event, which has been `followed` for so many."""
     baseline, random = model["baseline"], np.random.default_rng(1)
-    usual = forecast(baseline, ticks, step)
+    usual = forecast(baseline, ticks, step, in_event=True)
     errors, scatter = np.full(len(ticks), baseline["departure"]), usual.sigma
     if followed >= _FEWEST_FOR_A_LINE:
         in_season, in_time = baseline["errors"], baseline["course"]
