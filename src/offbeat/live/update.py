@@ -114,7 +114,7 @@ class Update:
         parts, rules = self._fleet.parts, self._rules
         rules.mark(rows)
         if admit(parts["clocks"], rules.settings, rows):
-            self._strays += rows["tick"][rows["stray"]].tolist()
+            self._strays += rows["tick"][rows["stray"] & (rows["status"] != MISSING)].tolist()
         rows["threshold"] = rules.thresholds(rows["step"], sharing)
         if rules.options.absent == "zero" and rows["absent"].any():
             self._zeros += int(rows["absent"].sum())

@@ -97,6 +97,8 @@ def _is_believed(clock: Record, settings: Record, row: Record) -> bool:
     clock.ahead, clock.ahead_excused, clock.ahead_heard = row.tick, row.excused, row.status != MISSING
     if far and row.status == NORMAL:
         row.status, row.stray = IGNORED, True
+    elif clock.doubtful and row.status == MISSING:  # with nothing to judge, it is not worth moving the model ahead
+        row.stray = True
     return not clock.doubtful
 
 
