@@ -39,8 +39,8 @@ class State(NamedTuple):
         with atomic(path) as temporary, temporary.open("wb") as file:
             self._write(file)
 
-    def to_bytes(self) -> bytes:
-        self._write(file := io.BytesIO())
+    def to_bytes(self, *, compressed: bool = False) -> bytes:
+        self._write(file := io.BytesIO(), compressed=compressed)
         return file.getvalue()
 
     @classmethod
@@ -57,9 +57,10 @@ class State(NamedTuple):
         """`name` is what an error calls it."""
         return cls._read(io.BytesIO(content), name)
 
-    def _write(self, file: IO[bytes]) -> None:
+    def _write(self, file: IO[bytes], *, compressed: bool = False) -> None:
         text = json.dumps({"format": FORMAT, **self.facts})
-        np.savez(file, allow_pickle=False, **{_FACTS: np.frombuffer(text.encode(), np.uint8)}, **self.arrays)
+        write = np.savez_compressed if compressed else np.savez
+        write(file, allow_pickle=False, **{_FACTS: np.frombuffer(text.encode(), np.uint8)}, **self.arrays)
 
     @classmethod
     def _read(cls, file: IO[bytes], name: str) -> "State":

@@ -12,7 +12,9 @@ import pytest
 from watch_support import START, STEP, command, engine_on, feed, log_of, piped, servers, stream, wait_until
 
 import offbeat
+from offbeat.state import State
 from offbeat.watch import database, feedback
+from offbeat.watch.shard import MOST_COMPRESSED
 
 LINES = stream()
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -121,15 +123,18 @@ def test_state_and_memory_stay_flat_over_a_year(tmp_path):
             engine.changes.clear()
             engine.commit(idle=True)
             gc.collect()
-            sizes.append((tracemalloc.get_traced_memory()[0], len(engine.groups["-"].shards[0].snapshot())))
+            memory, snapshot = tracemalloc.get_traced_memory()[0], engine.groups["-"].shards[0].snapshot()
+            assert len(snapshot) < 128_000
+            sizes.append((memory, len(State.from_bytes(snapshot, "The snapshot").to_bytes())))
         tracemalloc.stop()
     assert sizes[-1][0] - sizes[-2][0] < 100_000
-    assert sizes[-1][1] < sizes[0][1] + 100 < 128_000
+    assert sizes[-1][1] < sizes[0][1] + 100
 
 
-def test_a_fleet_takes_at_most_128_kb_a_series(tmp_path):
-    hosts = [f"host-{number}" for number in range(40)]
-    feed(tmp_path, stream(rows=600, hosts=hosts), size=20_000, ends=False)
+@pytest.mark.parametrize(("series", "ends"), [(40, False), (40, True), (MOST_COMPRESSED + 1, True)])
+def test_a_fleet_takes_at_most_128_kb_a_series(tmp_path, series, ends):
+    hosts = [f"host-{number}" for number in range(series)]
+    feed(tmp_path, stream(rows=600, hosts=hosts), size=20_000, ends=ends)
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) <= 128_000 * len(hosts)
 
 

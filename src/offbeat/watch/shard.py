@@ -19,6 +19,8 @@ from offbeat.watch.journal import Journal, Operation
 from offbeat.watch.recent import KEPT_ROWS, VERDICT, Recent, Rows
 
 CHARTS_PER_UPDATE = 10
+MOST_COMPRESSED = 16
+"""Series. So few cannot share the room that a database takes anyway, and more would take too long to compress."""
 _ROWS_AFTER_EVENT = 30
 
 
@@ -62,7 +64,7 @@ class Shard:
 
     def snapshot(self) -> bytes:
         recent = State({"recent": self.recent.names}, {"recent": self.recent.table})
-        return self.monitor.state().joined(recent).to_bytes()
+        return self.monitor.state().joined(recent).to_bytes(compressed=len(self.recent.slots) <= MOST_COMPRESSED)
 
     def apply(self, operation: Operation) -> Outcome:
         """As `do`, for an operation that is in the journal already."""
