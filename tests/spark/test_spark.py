@@ -127,10 +127,10 @@ def streamed(spark, chunks, folder):
 def test_a_restarted_stream_equals_one_monitor_and_takes_a_new_budget(spark, fleet, tmp_path):
     monitor = offbeat.Monitor(by="host")
     before = monitor.update(fleet[:4000]).events
-    monitor.configure(budget="1/day")
+    monitor.configure(budget="12/day")
     after = monitor.update(fleet[4000:]).events
     assert after["series"].n_unique() == 6 < after.height
-    events = streamed(spark, [(fleet[:4000], {}), (fleet[4000:], {"budget": "1/day"})], tmp_path)
+    events = streamed(spark, [(fleet[:4000], {}), (fleet[4000:], {"budget": "12/day"})], tmp_path)
     assert_same(events, pl.concat([before, after]))
 
 
