@@ -60,4 +60,4 @@ def cross_fitted(task: Task, fit: Callable[[Floats], Assessor], window: int = 1)
                 for whole, piece in zip(band, found_band, strict=True):
                     whole[part] = piece if piece.ndim == 1 else piece[own]
     score = Rarity.fit(evidence[normal]).score(evidence)
-    return verdict(task, score, Errors(Scene(values, *bands), window // 2))  # type: ignore[arg-type]
+    return verdict(task, score, Errors(Scene(values, *bands), window // 2))

@@ -8,7 +8,7 @@ import numpy as np
 from offbeat.detector.events.extent import TRIM
 from offbeat.detector.events.tracking import LASTING_ROWS
 from offbeat.detector.loop import run
-from offbeat.detector.scores.views import FAST
+from offbeat.detector.scores.signals import FAST
 from offbeat.events import Event
 from offbeat.live.fleet import Fleet
 from offbeat.live.migration.teaching import ANYTHING, learning, rows_of

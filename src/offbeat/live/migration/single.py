@@ -4,7 +4,7 @@ import numpy as np
 
 from offbeat.arrays import Floats, Ints
 from offbeat.detector.events.tracking import SHORT_ROWS
-from offbeat.detector.scores.views import FAST, NOISE, REPEATS
+from offbeat.detector.scores.signals import FAST, NOISE, REPEATS
 from offbeat.durations import DAY
 from offbeat.live.fleet import Fleet
 from offbeat.live.migration.imitation import event_values, forecast, in_users_unit, usual_values
