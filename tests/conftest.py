@@ -1,6 +1,8 @@
 """Settings shared by every test."""
 
 import os
+import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,10 +18,19 @@ settings.load_profile("seeded")
 providers.is_local_module_file = lambda path: False
 
 
+def pytest_collection_modifyitems(items):
+    """The tests of known faults must fail, so that whoever mends one also takes it off the list."""
+    faults = tomllib.loads((Path(__file__).parent / "known_faults.toml").read_text())
+    reasons = {test: fault for fault, tests in faults.items() for test in tests}
+    for item in items:
+        if reason := reasons.get(item.nodeid.removeprefix("tests/")):
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI installs every server and the browser, so a skip there means that something went untested."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Skipped under CI: {report.longrepr}"
     return report

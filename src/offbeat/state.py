@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from offbeat.errors import OffbeatError
 from offbeat.files import PathLike, atomic
 
+QUICKLY_COMPRESSED = 2_000_000  # bytes
 FORMAT = 2
 """Every earlier format is read too. Only a monitor's records have changed, and `live.migration` converts those."""
 _FACTS = "facts"
@@ -37,7 +38,7 @@ class State(NamedTuple):
     def save(self, path: PathLike) -> None:
         """Replace the file whole, or leave it as it was."""
         with atomic(path) as temporary, temporary.open("wb") as file:
-            self._write(file)
+            self._write(file, compressed=sum(array.nbytes for array in self.arrays.values()) <= QUICKLY_COMPRESSED)
 
     def to_bytes(self, *, compressed: bool = False) -> bytes:
         self._write(file := io.BytesIO(), compressed=compressed)

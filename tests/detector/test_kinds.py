@@ -1,5 +1,7 @@
 """Each kind of anomaly is one event, under its own name and with its own rows."""
 
+import re
+
 import numpy as np
 import pytest
 from hindsight_series import CLEAN, DAY, WEEK, daily, judged, told, wave
@@ -66,7 +68,7 @@ def test_an_odd_beat_among_beats_that_keep_no_time(rng):
 @pytest.mark.parametrize(
     ("change", "reason", "slack"),
     [
-        (lambda rng, rows: 2.0, "level rose from 200 to 202", 10),
+        (lambda rng, rows: 2.0, "level rose from", 10),
         (lambda rng, rows: 3 * rng.normal(size=rows), "noise rose from", 20),
         (lambda rng, rows: np.arange(rows) / 100, "trend per row rose", DAY),
         (lambda rng, rows: -7 * wave(AT + rows)[AT:], "seasonal swing fell", 20),
@@ -79,6 +81,9 @@ def test_a_lasting_change_is_reported_once(rng, change, reason, slack):
     found = only(values)
     assert (found.kind, found.first, found.open) == ("change", pytest.approx(AT, abs=slack), False)
     assert found.reason.startswith(reason)
+    if reason.startswith("level"):  # the means over the event's own rows, which need not fill a cycle
+        after = values[found.first : found.last + 1].mean()
+        assert list(map(float, re.findall(r"[\d.]+", found.reason))) == pytest.approx([after - 2, after], abs=0.6)
 
 
 BACKGROUNDS = {

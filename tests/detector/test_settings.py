@@ -62,7 +62,7 @@ def test_a_held_change_keeps_its_score_and_lets_other_events_through(shifted, op
 def test_a_held_change_ends_when_it_is_undone(shifted):
     shifted[AT + WEEK :] -= 5
     verdict = judged(shifted, hold=True)
-    assert told(verdict) == [("change", AT, AT + WEEK - 1)]
+    assert told(verdict) == [("collective", AT, AT + WEEK - 1)]
     assert not verdict.findings[0].open
 
 

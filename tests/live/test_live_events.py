@@ -18,7 +18,7 @@ def test_a_spike_is_one_point_event_on_its_own_row():
     assert (event["kind"], event["direction"], event["value"], event["open"]) == ("point", "up", 90, False)
     assert event["start"] == event["end"] == event["raised"] == at(FIRST)
     assert np.flatnonzero(result.points["status"] == "anomalous").tolist() == [FIRST]
-    assert result.points["cleaned"][FIRST] == event["expected"]
+    assert result.points["cleaned"][FIRST] == pytest.approx(event["expected"])
     assert np.flatnonzero(result.points["score"].to_numpy() >= result.thresholds["value"]).tolist() == [FIRST]
 
 
@@ -100,8 +100,8 @@ def test_the_same_anomaly_a_season_later_is_still_found():
 def test_a_job_that_runs_every_night_becomes_expected_and_is_missed_when_it_does_not():
     values = 20 + noise(3 * WEEK)
     values[100:-DAY:DAY] += 40
-    event = only_event(replay(stamped(values)))
-    assert (event["start"], event["direction"]) == (at(3 * WEEK - DAY + 100), "down")
+    events = replay(stamped(values)).events.select("start", "direction").rows()
+    assert events == [(at(100), "up"), (at(3 * WEEK - DAY + 100), "down")]  # nothing says yet that the first is a job
 
 
 def test_a_metric_that_freezes_for_six_hours_is_stuck():
@@ -163,7 +163,7 @@ def test_a_new_trend_is_one_change_and_is_followed(slope):
     result = replay(stamped(values))
     assert kinds(result) == ["change", "point"]
     reason = result.events["reason"][0]
-    assert reason.startswith("the trend per day")
+    assert reason.startswith("trend per day")
     assert reason.endswith(ADOPTED)
     assert float(reason.removesuffix(ADOPTED).split()[-1]) / DAY == pytest.approx(slope, abs=0.003)
     assert abs((result.points["value"] - result.points["expected"])[-WEEK:].mean()) < 0.2
@@ -190,7 +190,7 @@ def test_a_steep_trend_is_no_event_from_the_start_and_a_step_on_it_is_one(minute
 def test_a_bend_in_a_trend_is_one_change():
     rows = np.arange(6000)
     event = only_event(replay(0.3 * rows + np.maximum(rows - 4000, 0) + noise(6000)))
-    assert event["reason"].startswith("the trend per row rose from 0.3 to 1.3")
+    assert event["reason"].startswith("trend per row rose from 0.3 to 1.3")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -9,7 +9,7 @@ from offbeat.arrays import Floats
 from offbeat.detector.baseline.periods import in_use
 from offbeat.detector.events.systems import explain_system, ranked
 from offbeat.detector.horizons import LEAST_RIPE_ROWS, UNDATED_RIPE_ROWS
-from offbeat.detector.rehearsal import Performance, perform, tick_step
+from offbeat.detector.rehearsal import HERALD_ROWS, Performance, perform, tick_step
 from offbeat.detector.scores.consensus import against_reference, consensus
 from offbeat.detector.scores.relations import check_channels
 from offbeat.detector.scores.signals import RAW, SLOW, TRIM
@@ -27,7 +27,6 @@ from offbeat.verdict import Finding, Task, Verdict
 FEWEST_ROWS = 8
 LONGEST_RAMP = 20_000  # rows
 STEP_ODDS = 0.98  # a step must fit clearly better than a ramp for its own date to stand
-HERALD_ROWS = 12
 FLICKERING = 0.05  # the share of rows that move, below which a series is a switch
 PASSING = 0.1  # a change that is undone within this share of the rows was one passing event
 

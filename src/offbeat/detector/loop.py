@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from offbeat.arrays import Ints
 from offbeat.compiled import helper, kernel
 from offbeat.detector.baseline.band import LARGEST
 from offbeat.detector.deciding import decide
@@ -23,7 +24,7 @@ _REPORTS_PER_ROW = 6  # a row can close a gap, a main event and a side event, an
 _BLANK = np.zeros(1, MODEL)
 
 
-def run(parts: dict[str, Records], settings: Records, rows: Records) -> tuple[Records, Records]:
+def run(parts: dict[str, Records], settings: Records, rows: Records) -> tuple[Ints, Records]:
     """Fill in the verdicts of `rows`, which has a column for each channel, as each of `parts` has.
 
     Returns for each row the channel that departs most, and the channels' events that the rows touched.

@@ -101,9 +101,7 @@ def _look(model: Record, cells: Records, settings: Record, row: Record, tick: in
     set_band(baseline, row, set_range(baseline, row.holiday), evidence.edges[0], evidence.edges[1])
     if not math.isnan(value):
         evidence.habit.time = (tick + baseline.clock) % DAY / DAY
-        measure_signals(
-            model.signals, baseline, model.states, evidence.row + 1, evidence.age, row.holiday
-        )
+        measure_signals(model.signals, baseline, model.states, evidence.row + 1, evidence.age, row.holiday)
 
 
 @helper(counted=False)

@@ -32,6 +32,7 @@ from offbeat.verdict import Task
 REHEARSED_ROWS = 20_000  # by then a Monitor knows all that it will
 TRUSTED_ROWS = 4_200
 RUN_IN_ROWS = 1_000
+HERALD_ROWS = 12  # by which the first sign of an event may come before it
 SECONDING = 1.5  # by how much a score may fall short of the threshold, and still bear a Monitor's event out
 SECONDED = 2**39  # is added to the number of such an event
 CELLS_AT_ONCE = 8_192  # few enough to stay in the cache
@@ -68,12 +69,14 @@ def perform(task: Task, values: Floats, settings: Records) -> Performance:
 
 def _seconded(task: Task, first: Performance, final: Performance) -> list[Record]:
     """The stretches that a Monitor raises and hindsight nearly does. Looking back, incidents make each other usual."""
-    step, kept, is_told = tick_step(task), [], final.flagged.any(axis=1)
+    step, kept, is_told = tick_step(task), [], np.asarray(final.flagged.any(axis=1))
     for event in first.events:
         rows = slice(max(event.start, 0) // step, event.end // step + 1)
-        is_stretch = event.number > 0 and event.rows > SHORT_ROWS and not (event.lasting or is_told[rows].any())
-        if is_stretch and np.fmax.reduce(final.verdicts["score"][rows]) >= task.threshold - SECONDING:
-            kept.append(event._replace(number=SECONDED + event.number, open=event.open and rows.stop == len(is_told)))
+        is_stretch = event.number > 0 and event.rows > SHORT_ROWS and not is_told[rows].any()
+        scores = final.verdicts["score"][max(rows.start - HERALD_ROWS, 0) : rows.stop]
+        if is_stretch and np.fmax.reduce(scores) >= task.threshold - SECONDING:
+            is_open = event.open and rows.stop == len(is_told)
+            kept.append(event._replace(number=SECONDED + event.number, open=is_open, lasting=False, adapted=False))
     return kept
 
 

@@ -38,7 +38,10 @@ def with_stretches(
     The curve has a say as far as the residuals lack `plainness`, since the baseline then misses what the series does.
     """
     step, own = tick_step(task), performance.verdicts["score"]
-    rows, spans = int(np.count_nonzero(~np.isnan(own))), [slice(max(e.start, 0) // step, e.end // step + 1) for e in events]
+    rows, spans = (
+        int(np.count_nonzero(~np.isnan(own))),
+        [slice(max(e.start, 0) // step, e.end // step + 1) for e in events],
+    )
     curve = np.where(np.isnan(own), 0.0, curve)
     middle, high = quantiles(sampled(curve[~np.isnan(own)]), (0.5, 0.84))
     heights, score = curve / max(high - middle, 0.5 * middle, 1e-9), np.empty(len(curve))
@@ -53,7 +56,9 @@ def with_stretches(
         shown = max(heights[near].max() / (PROMINENT * tallest + 1e-9), 10 ** (min(score[near].max() - usual, 0) / 2))
         excess = event.score - task.threshold
         # Windows know nothing of the calendar, so they cannot refute a stretch that is odd for its time.
-        is_sure = event.number == STEP_NUMBER or (task.step is not None and (event.lasting or event.rows > 2 * SHORT_ROWS))
+        is_sure = event.number == STEP_NUMBER or (
+            task.step is not None and (event.lasting or event.rows > 2 * SHORT_ROWS)
+        )
         excess -= 0 if is_sure else say * ORDINARY * max(1 - shown, 0)
         if excess >= 0:
             event = event._replace(score=max(task.threshold + _tempered(excess, say), score[span].max()))

@@ -113,6 +113,8 @@ def periods_in_use(baselines: Records) -> Floats:
     seasons, rings = baselines["seasons"], baselines["rings"]
     rows = seasons["period"] * np.repeat(rings["pooled"], 2, axis=-1)
     rows[..., 2 * DATES : 2 * OTHERS] *= np.where(rings["by_date"][..., DATES, None], MONTH / MONTH_DAYS / DAY, 1)
+    is_yearly = seasons["period"][..., 1] * rings["width"][..., CYCLES] == 52 * WEEK  # which keeps the weekday
+    rows[..., 1] *= np.where(is_yearly, YEAR / (52 * WEEK), 1)
     return np.where(seasons["trust"] > IN_USE, rows, 0.0)
 
 

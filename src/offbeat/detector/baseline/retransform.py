@@ -27,12 +27,16 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
             cell.value = _carried(baseline, cell.value, former, candidate) - shift if is_first else factor * cell.value
         if ring.rows > 0:
             mean = ring.total / ring.rows
-            ring.total = ring.rows * (_carried(baseline, mean, former, candidate) - shift if is_first else factor * mean)
+            ring.total = ring.rows * (
+                _carried(baseline, mean, former, candidate) - shift if is_first else factor * mean
+            )
         for place in range(2 * index, 2 * index + 2):
             _rescale(baseline.seasons[place], factor)
             for neighbour in range(3):
                 ballot = baseline.seasons[place].ballots[neighbour]
-                centre = _carried(baseline, ballot.centre, former, candidate) - shift if is_first else factor * ballot.centre
+                centre = (
+                    _carried(baseline, ballot.centre, former, candidate) - shift if is_first else factor * ballot.centre
+                )
                 ballot.bottom = ballot.top = ballot.low = ballot.high = ballot.least = ballot.most = ballot.centre = (
                     centre
                 )

@@ -237,7 +237,7 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
     season.weight = season.trust
     expected = rival + season.trust * season.addition
     if ballot.is_doubtful:
-        # One or two cycles cannot tell an event from a habit. So either is usual, and the last row says which to expect.
+        # One or two cycles cannot tell an event from a habit. Either is usual, and the last row says which to expect.
         season.weight = 1.0 * season.is_borne_out
         expected = rival + season.weight * season.addition
         season.above, season.below = max(max(high, rival) - expected, 0.0), max(expected - min(low, rival), 0.0)

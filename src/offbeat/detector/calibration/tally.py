@@ -25,10 +25,7 @@ TALLY = record(rows=float, heaviness=float, counts=(float, 2), last=(int, 2), co
 
 
 @helper(counted=False)
-def corrected(tally: Record, rarity: float, is_trimmed: bool) -> float:
-    """A long mean that `is_trimmed` feels no wild rows, so its far count is one of incidents and corrects nothing."""
-    if is_trimmed:
-        return float(rarity - tally.corrections[0])
+def corrected(tally: Record, rarity: float) -> float:
     farness = min(max((rarity - NEAR) / (FAR - NEAR), 0.0), FURTHEST)
     # The heavier a tail, the less sure is its fit, and the error on the heavy side is the costlier.
     caution = CAUTION * tally.heaviness * min(max((rarity - CAUTIOUS) / 3, 0.0), 1.0)

@@ -16,7 +16,7 @@ NOISE_RATIO = 1.4  # a smaller change of the noise is left to be learned
 ALMOST_NOTHING = 0.1  # of the expected value
 
 FORMER = record(number=int, slot=int, shift=float, noise=float, level=float)
-"""The last change: its number and slot, what it added to the level and did to the noise, and the slow level after it."""
+"""The last change: its number and slot, what it did to the level and the noise, and the slow level after it."""
 
 
 @helper(counted=False)

@@ -79,13 +79,13 @@ def _told(event: Record, dated: bool) -> tuple[Kind, Direction, str]:
     if event.slope != event.new_slope:
         per = durations.DAY / event.step if dated and event.step < durations.DAY else 1.0
         name = "row" if not dated else durations.describe(per * event.step).removeprefix("1 ")
-        return _change(f"the trend per {name}", _own(event, per * event.slope), _own(event, per * event.new_slope))
+        return _change(f"trend per {name}", _own(event, per * event.slope), _own(event, per * event.new_slope))
     if is_one_sided and event.lasting:
         return _change("level", usual, mean, " and stuck there" if is_still else "")
     if is_one_sided:
         return "collective", direction_of(mean, usual), reasons.sustained(mean, usual, length)
     if event.swing:
-        return _change("the seasonal swing", _own(event, event.swing), _own(event, event.new_swing))
+        return _change("seasonal swing", _own(event, event.swing), _own(event, event.new_swing))
     spread, usual_spread = (min(size * math.sqrt(math.pi / 2), LARGEST) for size in (error, usual_error))
     if event.lasting:
         return _change("noise", usual_spread, spread)

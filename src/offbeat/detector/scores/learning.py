@@ -15,7 +15,7 @@ SIZE_ROWS = 4_000.0  # the memory of a view's size
 SIZE_TRIM = 2.5  # sizes: no row counts for more towards it
 CREEP_PACE = 0.15  # while a long view is that far out, slow errors teach so much less, or creep would hide itself
 CREEPING = 2.5
-# The first view's share of the budget is larger by up to so many times while the others have too few rows to use theirs.
+# While the other views have too few rows to use their shares, the first gains up to so many times its own.
 SPARE, SPARE_LOOKING_BACK = 3.0, 30.0
 SPARE_ROWS = 400.0  # by when half of that is gone
 ASIDE = 4.0  # a peak this many times its tail's base may belong to a routine

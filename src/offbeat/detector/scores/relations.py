@@ -24,7 +24,7 @@ SWEEPS = 3
 
 
 ROWS, WEIGHT, FITTED, HEAD = range(4)
-"""A system's state is one array, whose size the compiler need not know: these three numbers, two lines, two matrices."""
+"""A system's state is one array, whose size the compiler need not know: three numbers, two lines, two matrices."""
 
 
 MOST_CHANNELS = 4000

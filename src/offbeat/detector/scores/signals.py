@@ -52,9 +52,7 @@ SIGNALS = record(
 
 
 @helper(counted=False)
-def measure_signals(
-    signals: Record, baseline: Record, states: Record, row: int, age: int, is_holiday: bool
-) -> None:
+def measure_signals(signals: Record, baseline: Record, states: Record, row: int, age: int, is_holiday: bool) -> None:
     """Of the baseline's current value. `age` counts the rows learned since the last change."""
     values, sizes, even = signals.values, signals.sizes, baseline.even
     signals.error = error = even - min(max(even, baseline.low), baseline.high)

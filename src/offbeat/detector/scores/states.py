@@ -57,7 +57,7 @@ def distance(states: Record, value: float, row: int) -> float:
 
 @helper(counted=False)
 def pass_through(states: Record, value: float, row: int, since: int) -> None:
-    """Move the state on by a value, and keep it if it is new enough. It vouches only from the row `since`, or never if 0."""
+    """Move the state on by a value, and keep it if new enough. It vouches from the row `since`, or never if 0."""
     for axis in range(len(GAINS)):
         states.means[axis] += GAINS[axis] * (clip(value, FARTHEST) - states.means[axis])
     states.bar *= 1 - 1 / MEMORY

@@ -8,7 +8,19 @@ from offbeat.compiled import helper
 from offbeat.detector.calibration.routine import HABIT, NOTABLE, ROUTINE, routine_rarity
 from offbeat.detector.calibration.tail import TAIL, rarity
 from offbeat.detector.calibration.tally import TALLY, corrected
-from offbeat.detector.scores.signals import FALL, FAST, NOISE, NOVELTY, RAW, RELATION, REPEATS, SLOW, STRAIN, TRIM, UNSEEN
+from offbeat.detector.scores.signals import (
+    FALL,
+    FAST,
+    NOISE,
+    NOVELTY,
+    RAW,
+    RELATION,
+    REPEATS,
+    SLOW,
+    STRAIN,
+    TRIM,
+    UNSEEN,
+)
 from offbeat.records import Record, record
 from offbeat.running import clip
 
@@ -100,7 +112,7 @@ def freedom(evidence: Record, index: int, height: float) -> float:
 @helper(counted=False)
 def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: bool, singly: bool) -> None:
     """Add the row's signals to the first `views`, and find the rarest. `singly` leaves out those of several rows."""
-    claimed = highest = wanted = displaced = excused = -math.inf
+    highest = wanted = displaced = excused = -math.inf
     for index in range(views):
         view, source = evidence.views[index], SOURCE_OF[index]
         signal = signals.values[source]
@@ -119,13 +131,12 @@ def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: boo
         # A view speaks only on a row that bears it out, so a larger departure never scores lower.
         if signal * view.height <= 0 or (singly and LENGTHS[index] > 1) or cost == math.inf:
             continue
-        if height <= NOTABLE and height * height / 2 + 1.5 - cost - evidence.tally.corrections[0] <= max(wanted, 0.0):
+        if height <= NOTABLE and height * height / 2 + 1.5 - cost <= max(wanted, 0.0):
             continue  # not even Gaussian noise would make it matter
         found = rarity(view.tails[int(is_up)], height, freedom(evidence, index, height)) - cost
         if height > NOTABLE and evidence.habit.since > 0:
             routine = _routine(evidence, signals, index) - cost
             excused, found = max(excused, found) if routine < found else excused, min(found, routine)
-        claimed, found = max(claimed, found), corrected(evidence.tally, found, LENGTHS[index] > BRIEF)
         if found > highest:
             highest, evidence.strongest = found, index
         displaced = max(displaced, found) if source in (SLOW, RAW) else displaced
@@ -134,8 +145,9 @@ def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: boo
         elif source not in (NOISE, REPEATS, STRAIN):
             is_rise = signals.values[SLOW] > 0 if source in (NOVELTY, UNSEEN) else is_up
             wanted = max(wanted, found + math.log(2.0)) if is_rise == rises else wanted
-    evidence.claimed, evidence.highest, evidence.wanted = claimed, highest, wanted
-    evidence.displaced, evidence.excused = displaced, excused
+    tally, evidence.claimed, evidence.excused = evidence.tally, highest, excused
+    evidence.highest, evidence.wanted = corrected(tally, highest), corrected(tally, wanted)
+    evidence.displaced = corrected(tally, displaced)
 
 
 @helper(counted=False)
@@ -176,7 +188,7 @@ def rarity_alone(evidence: Record, signals: Record, z: float) -> float:
     height = max(abs(z) - signals.grain / 2, 1e-9) / max(view.size, LEAST_SIZES[0])
     found = rarity(view.tails[side], height, freedom(evidence, 0, height))
     found = min(found, evidence.routine) if evidence.routine_row == evidence.row else found
-    return corrected(evidence.tally, found - _cost(evidence, signals, 0, z > 0), False)
+    return corrected(evidence.tally, found - _cost(evidence, signals, 0, z > 0))
 
 
 @helper(counted=False)
