@@ -31,6 +31,7 @@ from offbeat.verdict import Task
 
 REHEARSED_ROWS = 20_000  # by then a Monitor knows all that it will
 TRUSTED_ROWS = 4_200
+OUTRAGEOUS = 50.0  # beyond the threshold: such as a code for no reading, which must never be learned
 RUN_IN_ROWS = 1_000
 HERALD_ROWS = 12  # by which the first sign of an event may come before it
 SECONDING = 1.5  # by how much a score may fall short of the threshold, and still bear a Monitor's event out
@@ -103,7 +104,7 @@ def tick_step(task: Task) -> int:
 def _go_over(
     task: Task, values: Floats, count: int, parts: dict[str, Records], settings: Records, trusted: int = 0
 ) -> Performance:
-    """The `trusted` first rows raise nothing."""
+    """The `trusted` first rows raise only what is outrageous."""
     channels = values.shape[1]
     verdicts = {name: np.empty(count) for name in VERDICT}
     events: dict[tuple[int, int, int], Record] = {}
@@ -113,7 +114,7 @@ def _go_over(
     for first in range(0, count, size):
         block = slice(first, min(first + size, count))
         rows = _rows(task, values, np.arange(block.start, block.stop))
-        rows["threshold"][: max(trusted - first, 0)] = np.inf
+        rows["threshold"][: max(trusted - first, 0)] = task.threshold + OUTRAGEOUS
         leads[block], touched = run(parts, settings, rows)
         for name, column in verdicts.items():
             column[block] = rows[name][:, 0] if channels == 1 else rows[name][np.arange(len(rows)), leads[block]]

@@ -27,6 +27,7 @@ ROUNDS = 3
 PROMINENT = 0.55  # of the highest peak: no lower one is an event of its own
 ORDINARY = 10.0  # the most that an event loses of its score where the curve finds nothing in it
 KNOWING_ROWS = 2_000  # on so many rows the curve has half of that say
+EXACT = 0.1  # sigmas: rows that all lie this near their forecast differ by arithmetic alone
 SHOULDER = 1.0  # scores further than this below the threshold are left as they are
 
 
@@ -116,7 +117,7 @@ def _stretch(task: Task, values: Floats, performance: Performance, rows: slice, 
     z = np.nan_to_num(performance.departures[rows])
     channel = int(np.argmax(np.einsum("ij,ij->j", z, z)))
     numbers = rows.start + np.flatnonzero((performance.leads[rows] == channel) & ~np.isnan(values[rows, channel]))
-    if not len(numbers):
+    if not len(numbers) or np.abs(z).max() < EXACT:
         return None
     z, seen = z[numbers - rows.start, channel].clip(-TRIM, TRIM), values[numbers, channel]
     expected, lower, upper = (performance.verdicts[name][numbers] for name in ("expected", "lower", "upper"))

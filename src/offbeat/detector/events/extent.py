@@ -74,6 +74,7 @@ EVENT = record(
     usual_error=float,
     z=float,  # trimmed, as is its `square`
     square=float,
+    strength=float,  # the mean square of the signal that it is followed by
     # What an accepted change did, if more than to move the level.
     slope=float,
     new_slope=float,
@@ -176,6 +177,7 @@ def commit(event: Record, course: Record, baseline: Record, recent: Record, newe
         )
         course.mean += gain * (followed - course.mean)
         course.square += gain * (followed * followed - course.square)
+        event.strength += (followed * followed - event.strength) / event.rows
         _chart(course, baseline, moment, float(forecast), event.rows)
     course.pending, course.doubt = 0, 0.0
 

@@ -11,7 +11,9 @@ from offbeat.records import Record
 def ranked(members: Sequence[Record]) -> list[Record]:
     """The strongest first. A channel at fault makes its partners look odd too, so those count only on their own."""
     own = [member for member in members if member.source < RELATION]
-    return sorted(own or members, key=lambda member: (-member.score, member.channel))
+    if own:
+        return sorted(own, key=lambda member: (-member.score, member.channel))
+    return sorted(members, key=lambda member: (-member.strength * member.rows, member.channel))
 
 
 def explain_system(members: Sequence[Record], names: Sequence[str], dated: bool) -> tuple[Explanation, tuple[str, ...]]:

@@ -33,7 +33,7 @@ RETURN_ROWS = 2.5  # no row says more for a return than this part of what is nee
 BLIP = 0.1  # of an event's size
 SHORT_ROWS = 5  # an event no longer than this is a point
 LASTING_ROWS = 24  # from which an event that goes on is called a change
-RAMP_PATIENCE = 5  # what may be a ramp stays open up to this many times as long as other changes
+RAMP_PATIENCE = 5  # a ramp or a broken relation stays open up to this many times as long as other changes
 ESCALATION = 3.0  # a departure this many times an open event's largest is an event of its own
 CHANGED_AGE = 60  # rows: after a change, the views know their sizes no better than at this age
 
@@ -233,7 +233,7 @@ def conclude(model: Record, cells: Records, tracker: Record, row: Record, ripe_r
         model.returns += 1
         close(model, tracker)
     elif event.rows >= ripe_rows and course.doubt == 0 and not side.open:
-        is_awaited = event.rows < RAMP_PATIENCE * ripe_rows and may_be_ramp(event, course)
+        is_awaited = event.rows < RAMP_PATIENCE * ripe_rows and (event.source >= RELATION or may_be_ramp(event, course))
         if not (is_awaited or (event.number > 0 and (holds or has_collapsed(event, baseline)))):
             accept(model, tracker)
 
