@@ -18,7 +18,7 @@ CHEAP_ROWS = 4_000
 IN_USE = 0.4  # the trust that shows it; a season that adds nothing had 0.3
 FEWEST_ROWS, MOST_ROWS = 1_200, 131_072  # three weeks of 15 seconds fit
 SHORTEST_PAST = 5 * DAY  # a younger model takes a change for the new normal in less than a day
-FINAL_ROWS = 4_000  # at least, where the reference is over and no real row will teach it more
+FINAL_ROWS = 4_000  # at least, where the reference is over: changes are then held, so the model must start settled
 EVENT_ROWS = 600
 
 
