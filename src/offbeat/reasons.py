@@ -112,11 +112,6 @@ def change(what: str, before: float, after: float) -> str:
     return f"{what} {'rose' if after > before else 'fell'} from {old} to {new}"
 
 
-def new_season(swing: float) -> str:
-    """A season that kept its size but not its form or timing."""
-    return f"the seasonal pattern changed its form, with a swing of {figures(swing)[0]}"
-
-
 def listed(names: list[str]) -> str:
     """A few names, and a count of the rest.
 

@@ -33,14 +33,14 @@ def restarts(model: Record, row: Record) -> bool:
 @helper(counted=False)
 def measure(model: Record, cells: Records, settings: Record, row: Record) -> bool:
     """Give the row its expected value and band, and work out its signals. Say whether it is to be judged."""
-    is_usable, first, count = row.status == NORMAL, 0, 1
+    is_usable, count = row.status == NORMAL, 1
     is_seed = model.baseline.step == 0
     if row.stray or (is_seed and not is_usable):
         return False
     if is_seed:
         row.status = WARMING_UP
         count = _seed(model, settings, row, len(cells))
-    for index in range(first, count):
+    for index in range(count):
         tick, value = (model.seed.ticks[index], model.seed.values[index]) if is_seed else (row.tick, row.value)
         _look(model, cells, settings, row, tick, value if is_usable else math.nan)
         if not is_usable:

@@ -72,7 +72,7 @@ def _seconded(task: Task, first: Performance, final: Performance) -> list[Record
     """The stretches that a Monitor raises and hindsight nearly does. Looking back, incidents make each other usual."""
     step, kept, is_told = tick_step(task), [], np.asarray(final.flagged.any(axis=1))
     for event in first.events:
-        rows = slice(max(event.start, 0) // step, event.end // step + 1)
+        rows = rows_of(event, step)
         is_stretch = event.number > 0 and event.rows > SHORT_ROWS and not is_told[rows].any()
         scores = final.verdicts["score"][max(rows.start - HERALD_ROWS, 0) : rows.stop]
         if is_stretch and np.fmax.reduce(scores) >= task.threshold - SECONDING:
@@ -99,6 +99,16 @@ def _rows(task: Task, values: Floats, numbers: Ints) -> Records:
 def tick_step(task: Task) -> int:
     """The loop is given even times: a row's number times this."""
     return 1 if task.step is None else max(round(task.step), 1)
+
+
+def rows_of(event: Record, step: int) -> slice:
+    return slice(max(event.start, 0) // step, event.end // step + 1)
+
+
+def is_wanted(task: Task, error: float, expected: float, unit: float) -> bool:
+    """Whether a departure has the direction and the size that the user asked for. Its numbers are in this `unit`."""
+    is_large = abs(error) >= max(task.min_change / unit, task.min_share * abs(expected))
+    return bool(is_large and task.direction != ("down" if error > 0 else "up"))
 
 
 def _go_over(
@@ -134,9 +144,8 @@ def _run_in(
     is_unfit = last.flagged[numbers] | rows["holiday"]
     for event in last.events:
         if event.lasting:
-            is_unfit[
-                numbers * tick_step(task) >= max(event.start, (start + len(numbers) // 4) * event.step), event.channel
-            ] = True
+            since = max(event.start, (start + len(numbers) // 4) * event.step)
+            is_unfit[numbers * tick_step(task) >= since, event.channel] = True
     rows["status"][is_unfit], rows["rehearsal"] = MISSING, True
     openings = rows["value"][(rows["status"] == MISSING).argmin(axis=0), np.arange(values.shape[1])]
     parts["trackers"].view(np.uint8)[:] = 0

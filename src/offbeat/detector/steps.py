@@ -12,7 +12,7 @@ from offbeat.arrays import Floats
 from offbeat.detector.events.extent import EVENT
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS
 from offbeat.detector.events.wording import reports
-from offbeat.detector.rehearsal import tick_step
+from offbeat.detector.rehearsal import is_wanted, tick_step
 from offbeat.detector.scores.signals import SLOW
 from offbeat.records import Record
 from offbeat.smoothing import quantiles, sampled, whiteness
@@ -39,23 +39,15 @@ def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
     split, gain, total = least + int(gains.argmax()), gains.max(), centred @ centred
     times, before, after = rows - rows.mean(), seen[:split].mean(), seen[split:].mean()
     left, size = total - gain, abs(after - before)
-    if (
-        not 0
-        < left
-        < min(LINE_ODDS * (total - (times @ centred) ** 2 / (times @ times)), size**2 * len(rows) / LEAST_SIGMAS**2)
-    ):
+    left_by_line = total - (times @ centred) ** 2 / (times @ times)
+    if not 0 < left < min(LINE_ODDS * left_by_line, size**2 * len(rows) / LEAST_SIGMAS**2):
         return None
     # Errors that move together count as far fewer, so neither a season nor a random walk passes for a step.
     independent = len(rows) * whiteness(np.concatenate([seen[:split] - before, seen[split:] - after])) ** 2
     score = (independent / 2 * math.log1p(gain / left) + math.log(SHARE)) / LN10
-    is_wanted = task.direction != ("down" if after > before else "up")
-    is_wanted &= size >= max(task.min_change / unit, task.min_share * abs(before))
     start = rows[split] * step
-    if (
-        score < task.threshold
-        or not is_wanted
-        or any(event.start <= start + step <= event.end + 2 * step for event in events)
-    ):
+    is_told = any(event.start <= start + step <= event.end + 2 * step for event in events)
+    if score < task.threshold or is_told or not is_wanted(task, after - before, before, unit):
         return None
     is_held = task.hold or 0 < task.reference <= rows[split]
     last = len(rows) - 1 if is_held else split + least - 1

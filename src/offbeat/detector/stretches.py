@@ -14,7 +14,7 @@ from offbeat.detector.calibration.tail import TAIL, offer, rarity, refit
 from offbeat.detector.events.extent import EVENT, TRIM
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS
 from offbeat.detector.events.wording import reports
-from offbeat.detector.rehearsal import Performance, tick_step
+from offbeat.detector.rehearsal import Performance, is_wanted, rows_of, tick_step
 from offbeat.detector.scores.signals import NOISE
 from offbeat.detector.steps import STEP_NUMBER
 from offbeat.records import Record, Records
@@ -41,7 +41,7 @@ def with_stretches(
     step, own = tick_step(task), performance.verdicts["score"]
     rows, spans = (
         int(np.count_nonzero(~np.isnan(own))),
-        [slice(max(e.start, 0) // step, e.end // step + 1) for e in events],
+        [rows_of(event, step) for event in events],
     )
     curve = np.where(np.isnan(own), 0.0, curve)
     middle, high = quantiles(sampled(curve[~np.isnan(own)]), (0.5, 0.84))
@@ -123,9 +123,7 @@ def _stretch(task: Task, values: Floats, performance: Performance, rows: slice, 
     expected, lower, upper = (performance.verdicts[name][numbers] for name in ("expected", "lower", "upper"))
     unit, step, peak = max(np.abs(seen).max(), np.abs(expected).max()) or 1.0, tick_step(task), int(np.abs(z).argmax())
     seen, expected = seen / unit, expected / unit
-    error = seen[peak] - expected[peak]
-    is_large = abs(error) >= max(task.min_change / unit, task.min_share * abs(expected[peak]))
-    if not is_large or task.direction == ("down" if error > 0 else "up"):
+    if not is_wanted(task, seen[peak] - expected[peak], expected[peak], unit):
         return None
     baseline, event = performance.models["baseline"][channel], np.zeros(1, EVENT)
     with np.errstate(over="ignore"):

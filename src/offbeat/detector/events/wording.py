@@ -5,6 +5,7 @@ from collections import namedtuple
 from typing import NamedTuple
 
 from offbeat import durations, reasons
+from offbeat.detector.baseline.band import LARGEST
 from offbeat.detector.events.extent import EVENT, is_stuck
 from offbeat.detector.events.tracking import SHORT_ROWS
 from offbeat.detector.scores.signals import NOISE, NOVELTY, RELATION, STRAIN
@@ -12,7 +13,6 @@ from offbeat.records import Record, Records
 from offbeat.verdict import Direction, Kind, direction_of
 
 ONE_SIDED = 0.4  # the share of the mean square that the mean must hold, for a stretch to be high or low
-LARGEST = 1.7976931348623157e308
 
 # Plain tuples are read many times faster than NumPy's records.
 Report = namedtuple("Report", EVENT.names)  # type: ignore[arg-type, misc]
