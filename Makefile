@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PEERS_INSTALL := .venv-peers/bin/python -m pip install --quiet
 
-.PHONY: demo test lint bench sweep live-demo
+.PHONY: demo test lint bench sweep train live-demo
 
 demo: .venv/has-base
 	$(BIN)/offbeat demo
@@ -24,6 +24,9 @@ bench: .venv/has-dev .venv-peers/has-peers
 
 sweep: .venv/has-dev
 	$(BIN)/python benchmarks/sweep.py $(ARGS)
+
+train: .venv/has-dev
+	$(BIN)/python -m training $(ARGS)
 
 live-demo: .venv/has-watch
 	@bash .ci/install prometheus prometheus-alertmanager
