@@ -95,6 +95,8 @@ ROW = record(
     tick=int,
     offset=int,  # of the wall clock from the tick
     value=float,
+    implied=float,  # by the series' drivers or peers, if `is_implied`, and the sigma of that
+    vagueness=float,
     threshold=float,
     skew=int,  # of the true time from the tick, where a grid has evened that out
     excused=int,  # the ticks up to this one that lie in ignored ranges
@@ -116,6 +118,7 @@ ROW = record(
     status="i1",
     # Flags, last so that they pack.
     holiday=bool,
+    is_implied=bool,
     is_routine=bool,
     rehearsal=bool,  # to be learned without being judged
     probe=bool,  # not a row at all: `now`, asking whether the series has gone silent

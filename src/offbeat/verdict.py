@@ -58,6 +58,10 @@ class Task:
     """The microseconds from one row to the next, if the rows have dates."""
     wall_times: Ints | None = None
     """Each row's time by the wall clock, in microseconds since 1970."""
+    implied: Floats | None = None
+    """What the series' drivers or peers imply for each row. The default method models the departure from that."""
+    vagueness: Floats | None = None
+    """The sigma of `implied`, which widens the band."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
     channel: Ints | None = None
     """For a joint method: the channel that departs most on each row, which `expected` and the band describe."""
+    bands: Floats | None = None
+    """For a joint method that has them: `expected`, `lower` and `upper`, each by row and channel."""
 
 
 class Method(Protocol):

@@ -51,7 +51,7 @@ def _note(model: Record, tracker: Record, row: Record) -> None:
     moment = tracker.recent[tracker.moments % RECENT_ROWS]
     moment.tick, moment.value, moment.is_repeat = row.tick, row.value, baseline.noise.run > 0
     moment.fast = baseline.even - model.signals.error if row.holiday else baseline.fast
-    moment.slow, moment.z = baseline.slow, values[FAST]
+    moment.slow, moment.lift, moment.z = baseline.slow, baseline.lift, values[FAST]
     moment.slow_z = row.departure = values[FAST if row.holiday else SLOW]
     for source in range(NOVELTY, STRAIN + 1):
         moment.others[source - NOVELTY] = 0.0 if math.isnan(values[source]) else values[source]

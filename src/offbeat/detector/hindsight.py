@@ -42,15 +42,16 @@ def judge(task: Task) -> Verdict:
         return Verdict(
             blank, blank, blank, blank, [], notes=[f"Judged nothing: that takes at least {FEWEST_ROWS} values."]
         )
-    performance = perform(task, values, _settings(task, values, counts))
+    unexplained = values if task.implied is None else values / 2 - task.implied.reshape(len(values), -1) / 2
+    performance = perform(task, values, _settings(task, unexplained, counts))
     events = _with_returns(performance.events, len(values) * tick_step(task))
     z = performance.departures.astype(np.float64)
     if task.holidays is not None:
         z[task.holidays] = np.nan
     events = _without_heralds(_redated(events, performance.departures, tick_step(task)))
     if values.shape[1] == 1:
-        events += filter(None, [splitting_step(task, values[:, 0], events)])
-        values_seen, z = _blurred(values, z, performance.models[0]["baseline"])
+        events += filter(None, [splitting_step(task, values[:, 0], events)] if task.implied is None else [])
+        values_seen, z = _blurred(unexplained, z, performance.models[0]["baseline"])
         white = whiteness(z[:, 0])
         curve = unusualness(
             np.where(np.isnan(z), np.nan, values_seen)[:, 0], z[:, 0], white, task.reference, task.threads
@@ -75,6 +76,7 @@ def judge(task: Task) -> Verdict:
         in_use(performance.models["baseline"]),
         _notes(performance, values, names),
         performance.leads if names else None,
+        performance.bands,
     )
 
 

@@ -4,7 +4,7 @@ import math
 
 from offbeat.compiled import helper
 from offbeat.detector.baseline.band import set_band, set_range
-from offbeat.detector.baseline.model import coast, expect, from_even, learn, take, to_even
+from offbeat.detector.baseline.model import coast, expect, from_even, imply, learn, take, to_even
 from offbeat.detector.baseline.periods import lay_out
 from offbeat.detector.baseline.transform import in_units, start_transform
 from offbeat.detector.horizons import set_horizons
@@ -42,6 +42,10 @@ def measure(model: Record, cells: Records, settings: Record, row: Record) -> boo
         count = _seed(model, settings, row, len(cells))
     for index in range(count):
         tick, value = (model.seed.ticks[index], model.seed.values[index]) if is_seed else (row.tick, row.value)
+        if is_seed:
+            _imply_seed(model, index)
+        elif row.is_implied:
+            imply(model.baseline, row.implied, row.vagueness)
         _look(model, cells, settings, row, tick, value if is_usable else math.nan)
         if not is_usable:
             coast(model.baseline)
@@ -59,6 +63,7 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
     """Collect one of the first rows. After the last, start the model from their medians, and return their number."""
     seed, baseline, ordered = model.seed, model.baseline, model.seed.ordered
     seed.ticks[seed.rows], seed.values[seed.rows] = row.tick, row.value
+    seed.implied[seed.rows], seed.vagueness[seed.rows] = row.implied, row.vagueness if row.is_implied else -1.0
     insert(ordered, seed.rows, row.value)
     seed.rows = count = seed.rows + 1
     if count < (settings.seed_rows or SEED_ROWS):
@@ -78,6 +83,7 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
             baseline.noise.quantum = move
     earlier = before = 0.0
     for index in range(count):
+        _imply_seed(model, index)
         even = to_even(baseline, in_units(baseline.transform, seed.values[index]))
         if index == 2:
             baseline.line.y = min(max(even, min(earlier, before)), max(earlier, before))
@@ -90,6 +96,12 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
     for axis in range(len(model.states.means)):
         model.states.means[axis] = baseline.lowest - baseline.transform.origin
     return int(count)
+
+
+@helper(counted=False)
+def _imply_seed(model: Record, index: int) -> None:
+    if model.seed.vagueness[index] >= 0:
+        imply(model.baseline, model.seed.implied[index], model.seed.vagueness[index])
 
 
 @helper(counted=False)

@@ -50,6 +50,7 @@ class Performance:
     excused: Flags
     events: list[Record]
     models: Records
+    bands: Floats | None
 
 
 def perform(task: Task, values: Floats, settings: Records) -> Performance:
@@ -91,6 +92,10 @@ def _rows(task: Task, values: Floats, numbers: Ints) -> Records:
     if task.wall_times is not None:
         rows["offset"] = np.reshape(offset, (-1, 1))
         rows["skew"] = (task.wall_times[numbers] - numbers * step - offset)[:, None]
+    if task.implied is not None:
+        rows["is_implied"] = np.isfinite(implied := task.implied[numbers].reshape(len(numbers), -1))
+        rows["implied"] = implied
+        rows["vagueness"] = 0.0 if task.vagueness is None else task.vagueness[numbers].reshape(len(numbers), -1)
     if task.holidays is not None:
         rows["holiday"] = task.holidays[numbers, None]
     return rows
@@ -119,7 +124,7 @@ def _go_over(
     verdicts = {name: np.empty(count) for name in VERDICT}
     events: dict[tuple[int, int, int], Record] = {}
     leads, flagged = np.empty(count, np.int64), np.empty((count, channels), np.bool_)
-    excused = np.empty(count, np.bool_)
+    excused, bands = np.empty(count, np.bool_), np.empty((3, count, channels)) if channels > 1 else None
     departures, size = np.empty((count, channels), np.float32), max(CELLS_AT_ONCE // channels, 16)
     for first in range(0, count, size):
         block = slice(first, min(first + size, count))
@@ -129,9 +134,11 @@ def _go_over(
         for name, column in verdicts.items():
             column[block] = rows[name][:, 0] if channels == 1 else rows[name][np.arange(len(rows)), leads[block]]
         departures[block], flagged[block] = rows["departure"].clip(-1e12, 1e12), rows["status"] == ANOMALOUS
+        if bands is not None:
+            bands[:, block] = rows["expected"], rows["lower"], rows["upper"]
         excused[block] = rows["is_routine"].any(axis=1)
         events |= {(event.number, event.channel, event.raised): event for event in reports(touched)}
-    return Performance(verdicts, leads, departures, flagged, excused, list(events.values()), parts["models"][0])
+    return Performance(verdicts, leads, departures, flagged, excused, list(events.values()), parts["models"][0], bands)
 
 
 def _run_in(
@@ -170,7 +177,7 @@ def _rewind(models: Records, histories: Records, openings: Floats, tick: int, co
         baseline.tick, baseline.line.xy, baseline.noise.rows = tick, 0.0, min(baseline.noise.rows, evidence.rows)
         evidence.age, evidence.recent_age, models[channel].states.bar = evidence.rows, 0, 0.0
         disown(models[channel].states, -(2**31), evidence.row)
-        if not math.isnan(openings[channel]):
+        if not (math.isnan(openings[channel]) or baseline.is_implied):
             baseline.line.y = forward(baseline.transform, in_units(baseline.transform, openings[channel]))
         reposition(baseline.bank, 0.0, 0.0)
         for index in range(RINGS):

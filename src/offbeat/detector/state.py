@@ -17,7 +17,14 @@ from offbeat.records import ROW, record
 SEED_ROWS = 12
 
 MODEL = record(
-    seed=record(rows=int, ticks=(int, SEED_ROWS), values=(float, SEED_ROWS), ordered=(float, SEED_ROWS)),
+    seed=record(
+        rows=int,
+        ticks=(int, SEED_ROWS),
+        values=(float, SEED_ROWS),
+        ordered=(float, SEED_ROWS),
+        implied=(float, SEED_ROWS),
+        vagueness=(float, SEED_ROWS),
+    ),
     excused=int,  # the rows that would have raised an event, had they not been routine
     returns=int,  # to a former level, which raised none either
     horizons=HORIZONS,

@@ -6,6 +6,7 @@ import sys
 from offbeat.compiled import helper
 from offbeat.detector.baseline.holidays import holiday_range
 from offbeat.detector.baseline.model import from_even, to_even
+from offbeat.detector.baseline.transform import steepness
 from offbeat.records import Record
 
 STRAYED = 2.0  # slow sigmas: a fast forecast further from the slow one may have been led astray
@@ -32,14 +33,15 @@ def set_band(baseline: Record, row: Record, expected: float, down: float, up: fl
 
     It widens over missing rows, but not during an event.
     """
-    sigma, unit = math.sqrt(baseline.sigma**2 + baseline.doubt * (not baseline.is_frozen)), baseline.transform.unit
+    sigma = math.sqrt(baseline.sigma**2 + baseline.vagueness**2 + baseline.doubt * (not baseline.is_frozen))
+    unit = baseline.transform.unit
     lower = from_even(baseline, baseline.low - down * sigma - baseline.below - baseline.quantum / 2)
     upper = from_even(baseline, baseline.high + up * sigma + baseline.above + baseline.quantum / 2)
     # A heavy tail of logarithms would otherwise reach far beyond anything that the series has done.
     span = (
         max(baseline.highest, expected)
         - min(baseline.lowest, expected)
-        + 3 * baseline.raw_error
+        + 3 * (baseline.raw_error + baseline.vagueness / steepness(baseline.transform, expected))
         + baseline.noise.quantum
     )
     upper = (

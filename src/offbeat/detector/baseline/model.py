@@ -1,7 +1,8 @@
 """The baseline as a whole: `expect` a row, and then `learn` it.
 
 A value passes through three scales: the user's; units, in which nothing overflows; and the even scale, which is the
-transform less all accepted changes. So the model never has to unlearn: a change only moves the way in.
+transform less all accepted changes and less what drivers or peers imply. So the model never has to unlearn: a change
+only moves the way in.
 """
 
 import math
@@ -45,6 +46,9 @@ BASELINE = record(
     transform=TRANSFORM,
     shift=float,  # of all the accepted changes together, and the logarithm of what they did to the noise
     loudness=float,
+    is_implied=bool,  # by drivers or peers: where they put the current row on the even scale, and the sigma of that
+    lift=float,
+    vagueness=float,
     line=LINE,
     bank=BANK,
     noise=NOISE,
@@ -82,18 +86,27 @@ BASELINE = record(
 
 @helper(counted=False)
 def to_even(baseline: Record, value: float) -> float:
-    return float(forward(baseline.transform, value) - baseline.shift)
+    return float(forward(baseline.transform, value) - baseline.shift - baseline.lift)
 
 
 @helper(counted=False)
 def from_even(baseline: Record, even: float) -> float:
-    return backward(baseline.transform, baseline.shift + even)
+    return backward(baseline.transform, baseline.shift + baseline.lift + even)
 
 
 @helper(counted=False)
 def slope_of(line: Record) -> float:
     explained = straightness(line)
     return float(max(1 - (1 - explained) / (explained * SLOPE_SAMPLES), 0) * line.xy / line.xx) if explained else 0.0
+
+
+@helper(counted=False)
+def imply(baseline: Record, implied: float, vagueness: float) -> None:
+    """From here on, model the departure from this value. Both numbers are in the user's unit."""
+    transform = baseline.transform
+    level = in_units(transform, implied)
+    baseline.is_implied, baseline.lift = True, forward(transform, level)
+    baseline.vagueness = min(in_units(transform, vagueness) * steepness(transform, level), 1e30)
 
 
 @helper(counted=False)
@@ -182,7 +195,7 @@ def coast(baseline: Record) -> None:
 def spread(baseline: Record, error: float) -> float:
     """The sigma on this error's side of the forecast."""
     reach = (baseline.above if error > 0 else baseline.below) / REACH_SIGMAS
-    return math.sqrt(baseline.sigma * baseline.sigma + reach * reach)
+    return math.sqrt(baseline.sigma * baseline.sigma + reach * reach + baseline.vagueness * baseline.vagueness)
 
 
 @helper(counted=False)
@@ -259,6 +272,7 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     if settings.finds_periods:
         search(baseline, even - baseline.bases[OTHERS])
     if settings.chooses and (baseline.rows < SLOW_ROWS / 8 or baseline.rows % 7 == 0):
-        candidate = likeliest(baseline.transform, value, baseline.expected, weight, baseline.is_signed)
+        implied = backward(baseline.transform, baseline.lift) if baseline.is_implied else math.nan
+        candidate = likeliest(baseline.transform, value, baseline.expected, weight, baseline.is_signed, implied)
         if candidate != baseline.transform.chosen:
             retransform(baseline, cells, candidate)

@@ -15,11 +15,15 @@ from offbeat.running import clip
 def retransform(baseline: Record, cells: Records, candidate: int) -> None:
     """The first ring is converted exactly, and the rest by the slope at the level."""
     transform, line, former = baseline.transform, baseline.line, baseline.transform.chosen
-    level, is_first = backward(transform, baseline.shift + line.y), True
+    level, is_first = backward(transform, baseline.shift + baseline.lift + line.y), not baseline.is_implied
     factor, unshifted = 1 / steepness(transform, level), backward(transform, line.y)
     choose(transform, candidate)
     factor *= steepness(transform, level)
-    shift = forward(transform, level) - forward(transform, unshifted)
+    shift, centre = forward(transform, level) - forward(transform, unshifted), forward(transform, unshifted)
+    if baseline.is_implied:  # all that it holds are departures
+        shift, centre = factor * baseline.shift, factor * line.y
+        baseline.lift = forward(transform, level) - shift - centre
+    line.y, line.xy, line.yy = centre, factor * line.xy, factor * factor * line.yy
     for index in range(RINGS):
         ring = baseline.rings[index]
         for slot in range(ring.oldest, ring.newest + 1 if ring.cells > 0 else ring.oldest):
@@ -41,7 +45,6 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
                     centre
                 )
         is_first &= ring.cells == 0
-    line.y, line.xy, line.yy = forward(transform, unshifted), factor * line.xy, factor * factor * line.yy
     baseline.shift = shift
     reposition(baseline.bank, factor, 0.0)
     baseline.noise.sigma *= factor

@@ -30,6 +30,7 @@ TRANSFORM = record(
     zeros=float,
     errors=(float, len(KNEES)),  # the mean error under each candidate, and its mean log Jacobian
     jacobians=(float, len(KNEES)),
+    offsets=(float, len(KNEES)),
 )
 
 
@@ -77,8 +78,11 @@ def steepness(transform: Record, value: float) -> float:
 
 
 @helper(counted=False)
-def likeliest(transform: Record, value: float, expected: float, weight: float, is_signed: bool) -> int:
-    """Learn a row's error, cut down by `weight` if it is wild, and name the candidate that should be in use."""
+def likeliest(transform: Record, value: float, expected: float, weight: float, is_signed: bool, implied: float) -> int:
+    """Learn a row's error, cut down by `weight` if it is wild, and name the candidate that should be in use.
+
+    Where a value is `implied`, each candidate has its own offset from that, or the one in use would always fit best.
+    """
     transform.rows += 1
     rows = memory(transform.rows, MEMORY)
     transform.zeros += ((value == 0) - transform.zeros) / rows
@@ -86,7 +90,11 @@ def likeliest(transform: Record, value: float, expected: float, weight: float, i
     best, least = transform.chosen, math.inf
     for candidate in range(len(KNEES)):
         knee = KNEES[candidate] * transform.typical
-        error = abs(_bent(value / knee) - _bent(expected / knee))
+        error = _bent(value / knee) - _bent((expected if math.isnan(implied) else implied) / knee)
+        if not math.isnan(implied):
+            error -= transform.offsets[candidate]
+            transform.offsets[candidate] += error / rows
+        error = abs(error) * (rows > 1 or math.isnan(implied))
         transform.errors[candidate] += (error - transform.errors[candidate]) / rows
         transform.jacobians[candidate] += (math.log(abs(value) + knee) - transform.jacobians[candidate]) / rows
         cost = rows * (math.log(transform.errors[candidate]) + transform.jacobians[candidate])

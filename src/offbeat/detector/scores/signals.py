@@ -65,7 +65,7 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
     signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
     set_error(signals, SLOW, (even - baseline.slow) / spread(baseline, even - baseline.slow))
     raw = baseline.value - from_even(baseline, baseline.slow)
-    least = from_even(baseline, baseline.low - baseline.below)
+    least = from_even(baseline, baseline.low - baseline.below - FORESEEN * baseline.vagueness)
     if not baseline.is_signed and least > 0 and age >= RAW_ROWS:
         nothing = NOTHING * least + baseline.noise.quantum
         set_error(signals, FALL, math.log((max(baseline.value, 0.0) + nothing) / (least + nothing)) / FALL_UNIT)
@@ -88,7 +88,7 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
             values[NOVELTY] *= 1 - baseline.seasons[0].trust ** 4
             values[UNSEEN] *= 1 - baseline.seasons[0].trust ** 4
     cycle = baseline.seasons[0].period * baseline.rings[0].pooled
-    if min(age, row) < max(STATE_ROWS, 1.5 * cycle) or baseline.noise.moves < STILL:
+    if min(age, row) < max(STATE_ROWS, 1.5 * cycle) or baseline.noise.moves < STILL or baseline.is_implied:
         values[NOVELTY] = values[UNSEEN] = math.nan
     # After rows unseen, the recent means are not those of any state that the series is in.
     states.stale = max(states.stale - 1, min(STATE_MEMORY * baseline.unseen / 3, STATE_MEMORY))
