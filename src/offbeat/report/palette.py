@@ -28,5 +28,6 @@ KINDS = {
     "contextual": Look("#e8590c", "diamond", "yellow", "◆", "usual, but not at that time"),
     "collective": Look("#7048e8", "square", "magenta", "━", "an unusual stretch"),
     "change": Look("#0c8f7f", "triangle-right", "cyan", "▶", "a lasting change"),
+    "forecast": Look("#8a6100", "triangle-up", "bright_red", "↗", "a limit will be reached"),
     "gap": Look(MUTED, "x", "blue", "░", "the data stopped"),
 }
