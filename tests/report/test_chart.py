@@ -7,6 +7,7 @@ import pytest
 from shown_results import beyond_ten, minutes, noise
 
 import offbeat
+from offbeat.report import notebook
 from offbeat.verdict import Finding, Verdict
 
 
@@ -18,14 +19,18 @@ def trace(figure, name):
     return next(figure.select_traces({"name": name}))
 
 
+def heights(line):
+    return set(line.y[~np.isnan(line.y)])
+
+
 def test_the_notebook_chart_has_the_values_the_band_the_events_and_the_threshold():
     values = noise(200, {50: 30})
     figure = judged(values, budget="1/1000 points").plot()
     np.testing.assert_array_equal(trace(figure, "value").y, values)
-    assert set(trace(figure, "expected range").y) == {-10, 10, None}
+    assert heights(trace(figure, "expected range")) == {-10, 10}
     assert (list(trace(figure, "point").x), list(trace(figure, "point").y)) == ([50], [30])
     assert figure.layout.shapes[-2].y0 == pytest.approx(math.log1p(3))
-    assert trace(figure, "score").y[50] == pytest.approx(math.log1p(30))
+    assert trace(figure, "score").y[50] == pytest.approx(math.log1p(30), abs=1e-3)
 
 
 def test_the_chart_shows_the_series_that_need_attention_or_those_asked_for():
@@ -51,7 +56,7 @@ def test_a_long_event_has_its_ends_in_full_and_a_one_sided_band_is_drawn():
 
     figure = offbeat.detect(noise(200_000), method=one_long_event).plot()
     assert {*range(49_900, 50_100), *range(149_900, 150_100)} <= set(trace(figure, "value").x)
-    assert set(trace(figure, "expected range").y) == {0, 3, None}
+    assert heights(trace(figure, "expected range")) == {0, 3}
 
 
 def test_a_row_between_two_missing_ones_is_a_dot():
@@ -64,7 +69,8 @@ def test_odd_series_still_get_a_chart_and_a_report(values, tmp_path):
     result = judged(pl.DataFrame({"odd": values, "plain": noise(len(values))}), value=["odd", "plain"])
     result.report(tmp_path / "report.html")
     assert len(result.plot().data) >= 4
-    assert "<span>plain</span>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<img" in notebook.html(result)
+    assert ">plain</span>" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_times_of_day_without_dates_are_drawn_as_seconds(tmp_path):
@@ -73,3 +79,17 @@ def test_times_of_day_without_dates_are_drawn_as_seconds(tmp_path):
     (line,) = (trace for trace in result.plot().data if trace.name == "value")
     assert list(line.x[:2]) == [0, 60]
     result.report(tmp_path / "report.html")
+
+
+@pytest.mark.parametrize(
+    ("zone", "day"), [("Europe/Berlin", (2025, 10, 25)), ("Australia/Lord_Howe", (2025, 4, 5)), ("UTC", (2025, 1, 1))]
+)
+def test_the_line_does_not_fold_back_with_the_clocks(zone, day):
+    times = minutes(3000, dt.datetime(*day)).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    line = trace(judged(pl.DataFrame({"time": times, "load": noise(3000)})).plot(), "value")
+    wall = times.dt.replace_time_zone(None)
+    drawn, is_repeated = pl.Series(line.x).str.to_datetime(), wall.is_duplicated()
+    assert (drawn.diff().drop_nulls() > dt.timedelta(0)).all()
+    assert ((drawn == wall) | is_repeated).all()
+    readings = pl.Series(line.text or [""] * 3000).str.extract(r"\d\d:\d\d:\d\d", 0)
+    assert readings.drop_nulls().to_list() == wall.filter(is_repeated).dt.to_string("%T").to_list()

@@ -1,13 +1,18 @@
+import base64
 import datetime as dt
+import re
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
-from browser_pages import chromium, opened_in
+from browser_pages import DARK, PHONE, chromium, draw_all, faint_texts, off_screen, opened_in
 from playwright.sync_api import expect
 from shown_results import HOSTILE_NAMES, beyond_ten, minutes, noise
 
 import offbeat
+from offbeat import demo
+from offbeat.report import document, notebook, palette
 from offbeat.report.text import visible
 
 PLOT = "document.querySelector('.js-plotly-plot')"
@@ -33,16 +38,56 @@ def trace(page, name):
     return page.evaluate(f"name => {PLOT}.data.find(trace => trace.name === name)", name)
 
 
-def test_an_event_in_the_list_zooms_both_axes_to_it_and_the_button_zooms_out(report_of):
-    data = pl.DataFrame({"time": minutes(3000), "load": noise(3000, {500: 9000, 2000: 20})})
+def marker_place(page, number):
+    marker = page.locator(".scatterlayer .point").nth(number)
+    marker.scroll_into_view_if_needed()
+    box = marker.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_an_event_or_its_marker_zooms_to_it_beside_a_huge_spike_and_the_button_zooms_out(report_of):
+    data = pl.DataFrame({"time": minutes(3000), "load": noise(3000, {500: 15, 1990: 9000, 2000: 20})})
     with report_of(data) as page:
-        expect(page.locator(".event")).to_contain_text(["reached 9000", "reached 20"])
-        assert trace(page, "point")["x"] == ["2025-01-01 08:20:00", "2025-01-02 09:20:00"]
-        page.locator(".event").last.click()
-        page.wait_for_function(f"() => {PLOT}.layout.yaxis.range[1] < 30")
-        assert page.evaluate(f"{PLOT}.layout.xaxis.range") == ["2025-01-02 06:50:00", "2025-01-02 11:50:00"]
+        expect(page.locator(".event")).to_contain_text(["reached 15", "reached 9000", "reached 20"])
+        assert trace(page, "point")["x"] == ["2025-01-02 09:10:00", "2025-01-02 09:20:00", "2025-01-01 08:20:00"]
+        for _ in range(2):
+            page.locator(".event").last.click()
+            page.wait_for_function(f"() => {PLOT}.layout.yaxis.range[1] < 60")
+            assert page.evaluate(f"{PLOT}.layout.xaxis.range") == ["2025-01-02 06:50:00", "2025-01-02 11:50:00"]
         page.get_by_text("Show all").click()
         page.wait_for_function(f"() => {PLOT}.layout.yaxis.range[1] > 9000")
+        page.mouse.click(*marker_place(page, 2))
+        page.wait_for_function(f"() => {PLOT}.layout.xaxis.range[0] == '2025-01-01 05:50:00'")
+        page.get_by_label("Next event").click()
+        expect(page.locator("output")).to_contain_text("reached 9000")
+        page.wait_for_function(f"() => {PLOT}.layout.yaxis.range[1] > 9000")
+
+
+def test_on_a_phone_all_is_on_screen_a_swipe_scrolls_and_a_tap_zooms(browser, tmp_path):
+    offbeat.detect(demo.requests()).report(tmp_path / "report.html")
+    with opened_in(browser, tmp_path / "report.html", **PHONE) as page:
+        draw_all(page)
+        assert (off_screen(page), faint_texts(page)) == ([], [])
+        for curve in page.evaluate(f"{PLOT}.data.flatMap((trace, place) => trace.meta == 'events' ? [place] : [])"):
+            page.evaluate(f"curveNumber => Plotly.Fx.hover({PLOT}, [{{curveNumber, pointNumber: 0}}])", curve)
+            expect(page.locator(".hoverlayer")).to_contain_text(page.evaluate(f"{PLOT}.data[{curve}].name"))
+            assert off_screen(page) == []
+
+        touch = page.context.new_cdp_session(page)
+        for phase, y in [("touchStart", 500), *(("touchMove", y) for y in range(480, 300, -30)), ("touchEnd", None)]:
+            touch.send("Input.dispatchTouchEvent", {"type": phase, "touchPoints": [{"x": 200, "y": y}] if y else []})
+        page.wait_for_function("() => scrollY > 100")
+        assert page.evaluate(f"{PLOT}.layout.xaxis.autorange")
+
+        page.reload()
+        page.evaluate("scrollTo(0, 0)")
+        draw_all(page)
+        page.touchscreen.tap(*marker_place(page, 0))
+        expect(page.locator("output")).to_contain_text("spiked to")
+
+        page.emulate_media(color_scheme="dark")
+        page.wait_for_function(f"dark => {PLOT}._fullLayout.paper_bgcolor == dark", arg=palette.DARK[palette.CARD])
+        assert faint_texts(page) == []
 
 
 def test_times_are_in_the_zone_of_the_input_not_of_the_browser(report_of):
@@ -61,8 +106,8 @@ def test_names_stay_text_on_the_page(report_of):
     with report_of(table) as page:
         page.wait_for_selector(".main-svg")
         shown = sorted(map(visible, HOSTILE_NAMES))
-        assert sorted(page.locator(".series h2 span").all_text_contents()) == shown
-        assert sorted(page.locator("#ranking a").all_text_contents()) == shown
+        assert sorted(page.locator(".series .name").all_text_contents()) == shown
+        assert sorted(page.locator(".incident a").all_text_contents()) == shown
         assert page.locator("main img, main b").count() == 0
 
 
@@ -74,10 +119,11 @@ def test_names_stay_text_in_the_titles_and_hover_labels_of_charts(report_of):
     with report_of(table, joint=True) as page:
         page.wait_for_selector(".annotation-text")
         assert page.locator(".annotation-text").all_text_contents()[:-1] == list(map(visible, names))
+        markers = page.evaluate(f"{PLOT}.data.flatMap((trace, place) => trace.meta == 'events' ? [place] : [])")
         for number, name in enumerate(names):
-            points = [{"curveNumber": 2 * number + 1, "pointNumber": 0}]
+            points = [{"curveNumber": markers[number], "pointNumber": 0}]
             page.evaluate(f"points => Plotly.Fx.hover({PLOT}, points)", points)
-            expect(page.locator(".hoverlayer")).to_contain_text(f"{visible(name)} reached 20")
+            expect(page.locator(".hoverlayer")).to_contain_text(f"point: {visible(name)[:12]}")
         assert page.locator(".figure a, .figure img").count() == 0
 
 
@@ -94,20 +140,66 @@ def test_a_million_rows_make_a_small_page_with_full_detail_at_events_and_a_break
     values[200_000:220_000] = np.nan
     with report_of(values) as page:
         line = trace(page, "value")
-    assert (tmp_path / "report.html").stat().st_size < 8e6
+    assert (tmp_path / "report.html").stat().st_size < 6.5e6
     assert set(range(765_300, 765_560)) <= set(line["x"])
     assert line["x"][line["x"].index(199_999) :][:3] == [199_999, None, 220_000]
 
 
-def test_a_fleet_is_ranked_and_only_its_first_series_are_drawn(report_of):
-    hosts = [
-        pl.DataFrame({"host": f"web-{n}", "time": minutes(200), "load": noise(200, {90: 11 + n} if n < 40 else {}, n)})
-        for n in range(60)
-    ]
-    with report_of(pl.concat(hosts), by="host") as page:
-        expect(page.locator(".lead")).to_contain_text("40 events in 40 of 60 series")
-        expect(page.locator("#incidents td.number").first).to_have_text("40")
-        assert page.locator("#ranking .name").all_text_contents() == [f"web-{n}" for n in range(39, -1, -1)]
-        assert page.locator(".series").count() == 24
-        page.locator("#ranking a").last.click()
-        expect(page.locator("#series-24 .main-svg").first).to_be_in_viewport()
+def hosts(count, eventful):
+    """The first are in one incident, the weakest first. The last has no values."""
+    loads = [noise(200, {90: 11 + n} if n < eventful else {}, n) for n in range(count - 1)] + [np.full(200, np.nan)]
+    return pl.concat(
+        pl.DataFrame({"host": f"web-{n}", "time": minutes(200), "load": load}) for n, load in enumerate(loads)
+    )
+
+
+def test_a_fleet_can_be_searched_charts_every_eventful_series_and_overlays_an_incident(report_of):
+    with report_of(hosts(80, eventful=60), PHONE | DARK, by="host") as page:
+        expect(page.locator(".lead")).to_contain_text("60 events in 60 of 80 series")
+        assert page.locator(".series .name").all_text_contents() == [f"web-{n}" for n in range(59, -1, -1)]
+        assert page.locator("#rest").count() == 0
+        page.locator(".incident summary").click()
+        draw_all(page)
+        assert (off_screen(page), faint_texts(page)) == ([], [])
+        members = {f"web-{n}" for n in range(60)}
+        assert set(page.evaluate(f"{PLOT}.data.flatMap(trace => trace.text ?? [])")) == members
+        assert set(page.locator(".incident a").all_text_contents()) == members
+
+        page.locator(".incident a").last.click()
+        expect(page.locator("#series-60 .main-svg").first).to_be_in_viewport()
+        for text, told in {
+            "WEB-70": "no eventsJudged on 200 rows",
+            "79": "failedNot judged. The series has no",
+        }.items():
+            page.fill("#search", text)
+            expect(page.locator(".listed")).to_contain_text([told])
+            expect(page.locator("#found")).to_have_text("1 of 80 series")
+
+
+def test_a_fleet_past_the_size_of_a_page_says_how_to_draw_the_rest(tmp_path, monkeypatch):
+    result = offbeat.detect(hosts(30, eventful=28), by="host", method=beyond_ten)
+    monkeypatch.setattr(document, "MOST_BYTES", 200_000)
+    drawn, skip, pages = [], 0, 0
+    while skip is not None:
+        document.write(tmp_path / "report.html", result, skip=skip, command="offbeat detect hosts.csv")
+        body = re.search("<main>(.*)</main>", (tmp_path / "report.html").read_text(encoding="utf-8"), re.DOTALL)[1]
+        assert len(body) < 202_000
+        drawn += re.findall(r'class="series".*?class="name">(.*?)<', body, re.DOTALL)
+        rest = re.search(r"offbeat detect hosts.csv --report more.html --report-skip (\d+)", body)
+        skip, pages = rest and int(rest[1]), pages + 1
+    assert pages > 1
+    assert drawn[:28] == [f"web-{n}" for n in range(27, -1, -1)]
+
+
+def test_a_notebook_shows_the_chart_and_the_events_without_a_script(browser, tmp_path):
+    table = pl.DataFrame({"time": minutes(300)} | {name: noise(300, {100: 20}) for name in HOSTILE_NAMES})
+    html = notebook.html(offbeat.detect(table, method=beyond_ten))
+    assert len(html) < 200_000
+    (tmp_path / "cell.html").write_text(f'<meta charset="utf-8">{html}', encoding="utf-8")
+    with opened_in(browser, tmp_path / "cell.html") as page:
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [900]
+        assert page.locator("script").count() == 0
+        assert sorted(page.locator("td:nth-child(2)").all_text_contents()) == sorted(map(visible, HOSTILE_NAMES))
+        picture = ElementTree.fromstring(base64.b64decode(page.get_attribute("img", "src").partition(",")[2]))
+    assert len(picture.findall("{*}circle")) == 4
+    assert HOSTILE_NAMES[0] in [text.text for text in picture.findall("{*}text")]

@@ -13,7 +13,7 @@ from offbeat.report import palette
 from offbeat.report.listing import time_labels
 from offbeat.report.page import layout
 from offbeat.report.text import plotly_text, shortened
-from offbeat.report.track import plottable
+from offbeat.report.times import plotly_times
 
 MOST_COLUMNS = 60
 MOST_BARS = 12
@@ -118,7 +118,7 @@ def _course(verdict: Verdict, after: Side, is_numeric: bool) -> Figure:
     before, values = column.values[check.reference], column.values[offset:]
     missing_moved = check.evidence[-1].about_missing and check.evidence[-1].effect >= (verdict.effect or 0)
     stretch = np.arange(rows) * int(np.clip(rows // ROWS_PER_STRETCH, 1, STRETCHES)) // rows
-    times = plottable(after.clock.times(after.ticks))
+    times = pl.Series(plotly_times(after.clock.times(after.ticks)))
     x = times.gather(np.flatnonzero(np.diff(stretch, prepend=-1))).to_list()
 
     def line(name: str, y: list[Any], **style: Any) -> Figure:

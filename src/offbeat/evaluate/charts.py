@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from offbeat.arrays import Floats
 from offbeat.evaluate.detections import Detection
@@ -13,7 +14,7 @@ from offbeat.report import palette
 from offbeat.report.page import layout
 from offbeat.report.text import plotly_text
 from offbeat.report.thinning import BREAK, thinned
-from offbeat.report.track import plottable
+from offbeat.report.times import plotly_times
 
 RECALLS = np.linspace(0, 1, 201)
 FLAGGED_SHARES = np.geomspace(1e-5, 0.1, 41)
@@ -120,7 +121,7 @@ def _line(name: str, x: Floats | list[float], y: Floats | list[float]) -> Figure
 def _series(trial: Trial) -> Figure:
     case = trial.case
     values = case.values[trial.skipped :, int(np.isnan(case.values).all(axis=0).argmin())]
-    times = plottable(case.clock.times(trial.truth.ticks))
+    times = pl.Series(plotly_times(case.clock.times(trial.truth.ticks)))
     rows = thinned(np.arange(len(values), dtype=np.float64), values, [], DRAWN_ROWS)
     shown = np.where(rows == BREAK, np.nan, values[rows])
     line = {"color": palette.LINE, "width": 1}

@@ -1,91 +1,127 @@
-"""The report of a result: what needs attention first, then each series with its chart and its events."""
+"""The report of a result: one series with its chart, or a fleet with its incidents and a list to search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
+from markupsafe import Markup
+
+from offbeat.checks import whole
+from offbeat.errors import OffbeatError
 from offbeat.reasons import counted
 from offbeat.report import fleet
-from offbeat.report.figure import MOST_ROWS, close_up, panels_of, stacked
-from offbeat.report.listing import Entry, extent
-from offbeat.report.page import write_page
-from offbeat.report.panels import Spec, along
-from offbeat.report.track import Outcome, Track, by_attention, tracks
+from offbeat.report.figure import MOST_ROWS, chosen
+from offbeat.report.incidents import Incidents
+from offbeat.report.packing import packed
+from offbeat.report.page import render, write_page
+from offbeat.report.sections import section
+from offbeat.report.standings import standings
+from offbeat.report.text import visible
+from offbeat.report.track import Outcome, Track, by_attention, scored_rows, tracks
 
-MOST_CHARTS = 24
-MOST_QUIET_CHARTS = 8
+MOST_BYTES = 20_000_000
+"""Of the incidents, the list and the charts. Plotly adds 5 MB."""
+MOST_CHARTS = 1000
+FEWEST_CHARTS = 24
 """Series without events are drawn only until the page has this many charts."""
-PAGE_ROWS = 72_000
-"""Drawn over the whole page, which keeps it near 20 MB at worst."""
-MOST_RANKED = 200
-MOST_INCIDENTS = 50
+MOST_UNFOLDED = 4
+"""With more series than this, only the first starts open."""
+PAGE_ROWS = 240_000
+FEWEST_ROWS = 400
+"""A chart gets its share of PAGE_ROWS, but at least this many."""
+LOADED_ROWS = 5_000_000
+"""About this many points are in memory at a time."""
 
 
-class Row(NamedTuple):
-    """An event in a list, with the times to zoom to."""
+def write(
+    path: str | PathLike[str],
+    outcome: Outcome,
+    *,
+    title: str | None = None,
+    series: str | Sequence[str] | None = None,
+    skip: int = 0,
+    command: str | None = None,
+) -> None:
+    """Write one HTML file that works offline.
 
-    number: int
-    entry: Entry
-    window: list[Any]
-    close_up: Spec | None
-
-
-class Section(NamedTuple):
-    """One series on the page. `events` counts those left out of `rows` too."""
-
-    name: str
-    extent: str
-    events: int
-    figure: Spec
-    rows: list[Row]
-    is_judged: bool
-    is_thinned: bool
-    caption: str = ""
-
-
-def write(path: str | PathLike[str], outcome: Outcome, *, title: str | None = None) -> None:
-    """Write one HTML file that works offline."""
-    events, incidents = outcome.polars_events, outcome.polars_incidents
-    names = by_attention(outcome)
-    eventful = outcome.polars_ranking.height
-    shown = tracks(outcome, names[: min(max(eventful, MOST_QUIET_CHARTS), MOST_CHARTS)])
-    is_judged = any(track.is_judged for track in shown)
-    unjudged = len(outcome.failed) + (0 if is_judged else len(names))
-    write_page(
-        path,
-        "fleet.html",
-        title=title or (names[0] if len(names) == 1 else "Events"),
-        summary=fleet.summary(events, len(names) + len(outcome.failed), unjudged),
-        series=len(names),
-        eventful=eventful,
-        sections=[_section(track, min(MOST_ROWS, PAGE_ROWS // len(shown))) for track in shown],
-        ranked=fleet.ranked(events, outcome.polars_ranking.head(MOST_RANKED)) if len(names) > 1 else [],
-        incidents=fleet.together(incidents, MOST_INCIDENTS),
-        incident_count=incidents.height,
-        notes=outcome.notes,
-    )
+    It charts the named `series`, or else those that most need attention, after the first `skip`. `command` is the
+    command line that gave the result, for the page to say how to draw more.
+    """
+    names, skip = by_attention(outcome), whole(skip, "skip", 0)
+    wanted = names if series is None else chosen(series, names)
+    if skip and skip >= len(wanted):
+        raise OffbeatError(f"Skipping {skip:,} leaves nothing to draw of the {counted(len(wanted), 'series')}.")
+    context: dict[str, Any] = {
+        "title": title or (names[0] if len(names) == 1 else "Events"),
+        "summary": fleet.headline(outcome),
+        "notes": outcome.notes,
+    }
+    if len(names) == 1 and not outcome.failed:
+        write_page(path, "report.html", sections=list(map(section, tracks(outcome, names))), **context)
+    else:
+        owed = outcome.polars_ranking.height if series is None else len(wanted)
+        write_page(path, "fleet.html", **context, **_fleet(outcome, wanted, owed, skip, command))
 
 
 def write_examples(path: str | PathLike[str], title: str, examples: Sequence[tuple[str, str, Outcome]]) -> None:
     """A report of unrelated results, each given with a heading and a sentence on where its data is from."""
     sections = [
-        _section(track, MOST_ROWS)._replace(name=heading, caption=caption)
+        section(track)._replace(name=heading, caption=caption)
         for heading, caption, outcome in examples
         for track in tracks(outcome, by_attention(outcome))
     ]
     notes = [f"{heading}: {note}" for heading, _, outcome in examples for note in outcome.notes]
-    summary = f"{counted(sum(section.events for section in sections), 'event')} in {len(sections)} series"
+    summary = f"{counted(sum(each.events for each in sections), 'event')} in {len(sections)} series"
     write_page(path, "report.html", title=title, summary=summary, sections=sections, notes=notes)
 
 
-def _section(track: Track, budget: int) -> Section:
-    marks = sorted(track.marks)
-    edges = along(track, [row for first, stop in map(track.around, marks) for row in (first, stop - 1)])
-    rows = [
-        # A gap that is still open ends after the last row.
-        Row(mark.number, mark.entry, [min(first, mark.start), max(last, mark.end)], close_up(track, mark))
-        for mark, first, last in zip(marks, edges[::2], edges[1::2], strict=True)
-    ]
-    figure = stacked([(track, panel) for panel in panels_of(track, budget)])
-    times = track.points["time"]
-    return Section(track.name, extent(times), track.events.height, figure, rows, track.is_judged, len(times) > budget)
+def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: str | None) -> dict[str, Any]:
+    """The first `owed` of the `wanted` series must get a chart, here or on a page whose command this one gives."""
+    names = wanted[skip:][: min(max(owed - skip, FEWEST_CHARTS), MOST_CHARTS)]
+    states, incidents = standings(outcome), Incidents(outcome)
+    rows = min(max(PAGE_ROWS // max(len(names), 1), FEWEST_ROWS), MOST_ROWS)
+    places = {name: place for place, name in enumerate(names)}
+    charts: dict[str, Markup] = {}
+    size = 0
+    for track in _loaded(outcome, list(dict.fromkeys([*names, *incidents.drawn]))):
+        incidents.add(track)
+        if track.name in places and size < MOST_BYTES:
+            place = places[track.name]
+            shown: dict[str, Any] = {"number": place + 1, "is_open": not place or len(states) <= MOST_UNFOLDED}
+            page = render("folded.html", section=section(track, rows), standing=states[track.name], **shown)
+            charts[track.name] = Markup(page)
+            size += len(page.encode())
+
+    def directory(charted: Sequence[str]) -> str:
+        drawn = set(charted)
+        return packed([(visible(name), *state) for name, state in states.items() if name not in drawn])
+
+    overlays = incidents.rendered()
+    size += len(directory([])) + sum(len(each.encode()) for each in overlays)
+    while size > MOST_BYTES and len(charts) > 1:
+        size -= len(charts.popitem()[1].encode())
+    reached = skip + (places[next(reversed(charts))] + 1 if charts else 0)
+    rest = f"{counted(owed - reached, 'more series')} did not fit on this page. To draw them:"
+    one = f"{command} --report one.html --report-series NAME" if command else 'result.report("one.html", series=NAME)'
+    more = f"{command} --report more.html --report-skip {reached}" if command else None
+    return {
+        "sections": charts.values(),
+        "directory": directory(list(charts)),
+        "incidents": overlays,
+        "incident_count": outcome.polars_incidents.height,
+        "rest": rest if owed > reached else None,
+        "command_for_rest": more or f'result.report("more.html", skip={reached})',
+        "command_for_one": one if len(charts) < len(outcome.thresholds) else None,
+    }
+
+
+def _loaded(outcome: Outcome, names: list[str]) -> Iterator[Track]:
+    """The tracks of any number of series, a few million rows at a time."""
+    batch: list[str] = []
+    rows, scored = 0, scored_rows(outcome)
+    for place, name in enumerate(names, start=1):
+        batch.append(name)
+        rows += scored.get(name, 0)
+        if rows >= LOADED_ROWS or place == len(names):
+            yield from tracks(outcome, batch)
+            batch, rows = [], 0

@@ -8,6 +8,7 @@ from offbeat.preprocess.notes import examples
 from offbeat.reasons import counted
 from offbeat.report.listing import Entry, listed, score_label, time_labels
 from offbeat.report.palette import KINDS
+from offbeat.report.track import Outcome, by_attention, scored_rows
 
 UNJUDGED = "Not judged: no row has a score"
 
@@ -43,6 +44,14 @@ def summary(events: pl.DataFrame, series: int = 1, unjudged: int = 0) -> str:
     kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if kind in counts)
     where = f" in {events['series'].n_unique():,} of {series:,} series" if series > 1 else ""
     return f"{counted(events.height, 'event')}{where}: {kinds}{failures}"
+
+
+def headline(outcome: Outcome) -> str:
+    """The `summary` of a whole result."""
+    names, eventful = by_attention(outcome), set(outcome.polars_ranking["series"])
+    scored = scored_rows(outcome)
+    unscored = sum(name not in eventful and not scored.get(name) for name in names)
+    return summary(outcome.polars_events, len(names) + len(outcome.failed), unscored + len(outcome.failed))
 
 
 def ranked(events: pl.DataFrame, ranking: pl.DataFrame) -> list[Standing]:

@@ -11,14 +11,17 @@ from markupsafe import Markup
 from offbeat.files import atomic
 from offbeat.reasons import counted
 from offbeat.report import palette
+from offbeat.report.packing import packed, packed_figure
 from offbeat.report.text import visible
+
+FONT = "system-ui, -apple-system, 'Segoe UI', sans-serif"
 
 
 def render(template: str, *, package: str = "offbeat.report", **context: Any) -> str:
     """Fill a template from the folder `templates` of a package. Every value is escaped.
 
     A template extends "page.html", or "charts.html" if it uses the filter `figure`, and fills the blocks `title`,
-    `lead` and `body`. `{{ fig | figure }}` draws a Plotly figure, given as an object or as a dict.
+    `lead` and `body`. `{{ fig | figure }}` draws a Plotly figure, given as a dict.
     """
     return _environment(package).get_template(template).render(context)
 
@@ -31,17 +34,21 @@ def write_page(path: str | PathLike[str], template: str, *, package: str = "offb
 
 
 def layout(**changes: Any) -> dict[str, Any]:
-    """A Plotly layout in the style of the pages. Pass users' text through `text.plotly_text`."""
+    """A Plotly layout in the style of the pages.
+
+    Pass users' text through `text.plotly_text`, and take colours from `palette`, so that the dark theme knows them.
+    """
     axis = {"gridcolor": palette.GRID, "linecolor": palette.GRID, "zeroline": False}
     axis |= {"automargin": True, "ticklabelstandoff": 4}
+    tooltip = {"bgcolor": palette.CARD, "bordercolor": palette.GRID, "font": {"color": palette.INK}, "namelength": -1}
     style = {
-        "font": {"family": "system-ui, -apple-system, 'Segoe UI', sans-serif", "size": 12, "color": palette.MUTED},
+        "font": {"family": FONT, "size": 12, "color": palette.MUTED},
         "colorway": palette.SERIES,
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
-        "margin": {"l": 56, "r": 16, "t": 36, "b": 32},
+        "paper_bgcolor": palette.CARD,
+        "plot_bgcolor": palette.CARD,
+        "margin": {"l": 36, "r": 12, "t": 36, "b": 32},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-        "hoverlabel": {"bgcolor": "white", "bordercolor": palette.GRID, "font": {"color": palette.INK}},
+        "hoverlabel": tooltip,
         "xaxis": axis,
         "yaxis": axis,
     }
@@ -58,21 +65,15 @@ def _environment(package: str) -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
-    environment.filters |= {"figure": _figure, "counted": counted}
-    environment.globals |= {"plotly_script": _plotly_script, "kinds": palette.KINDS}
+    environment.filters |= {"figure": _figure, "packed": packed, "counted": counted}
+    environment.globals |= {"plotly_script": _plotly_script, "kinds": palette.KINDS, "palette": palette}
     return environment
 
 
-def _figure(figure: Any) -> Markup:
-    from plotly.io import to_json
-
-    # Within a script element only "<" can end the data early, and JSON has another spelling for it.
-    data = to_json(figure, validate=False).replace("<", "\\u003c")
+def _figure(figure: dict[str, Any]) -> Markup:
     # The height is reserved, so that links into the page stay true as charts appear.
-    height = int(figure["layout"]["height"] or 0) if "height" in figure["layout"] else 0
-    return Markup(
-        f'<div class="figure" style="min-height: {height}px"><script type="application/json">{data}</script></div>'
-    )
+    height = int(figure["layout"]["height"])
+    return Markup(f'<div class="figure" style="min-height: {height}px" data-packed="{packed_figure(figure)}"></div>')
 
 
 def _plotly_script() -> Markup:

@@ -1,16 +1,60 @@
-"""The colours of every chart, and what each kind of event looks like."""
+"""The colours of every chart and page in both themes, and what each kind of event looks like.
+
+Each colour that text may have keeps a contrast of 4.5 on the page, on a card, and on its own tint.
+"""
 
 from typing import NamedTuple
 
+PAGE = "#f5f7fa"
+CARD = "#ffffff"
 INK = "#1f2937"
-MUTED = "#64748b"
+MUTED = "#566376"
 GRID = "#e8ecf1"
+LINK = "#1d5fa8"
 LINE = "#27496d"
-EXPECTED = "#6aa6d6"
+EXPECTED = "#4f94cd"
 BAND = "rgba(106, 166, 214, 0.3)"
-ALERT = "#d6336c"
-SERIES = (LINE, "#e8590c", "#0c8f7f", "#7048e8", ALERT, "#b08900", MUTED)
+ALERT = "#c2255c"
+ORANGE = "#b4450a"
+GREEN = "#08705f"
+VIOLET = "#6741d9"
+OCHRE = "#825c00"
+SERIES = (LINE, ORANGE, GREEN, VIOLET, ALERT, OCHRE, MUTED)
 """For several lines on one chart."""
+
+DARK = {
+    PAGE: "#10151c",
+    CARD: "#19212c",
+    INK: "#e4e9f0",
+    MUTED: "#a0adbf",
+    GRID: "#2b3645",
+    LINK: "#82b8f5",
+    LINE: "#c9def5",
+    EXPECTED: "#5596d0",
+    BAND: "rgba(85, 150, 208, 0.3)",
+    ALERT: "#ff8ab0",
+    ORANGE: "#ffa066",
+    GREEN: "#4fd1b8",
+    VIOLET: "#b9a3ff",
+    OCHRE: "#e8c24f",
+}
+"""What each colour becomes in the dark theme."""
+
+VARIABLES = {
+    "page": PAGE,
+    "card": CARD,
+    "ink": INK,
+    "muted": MUTED,
+    "rule": GRID,
+    "link": LINK,
+    "line": LINE,
+    "expected": EXPECTED,
+    "band": BAND,
+    "bad": ALERT,
+    "warn": ORANGE,
+    "good": GREEN,
+}
+"""The names by which style sheets know them."""
 
 
 class Look(NamedTuple):
@@ -25,9 +69,9 @@ class Look(NamedTuple):
 
 KINDS = {
     "point": Look(ALERT, "circle", "red", "▲", "outside every usual value"),
-    "contextual": Look("#e8590c", "diamond", "yellow", "◆", "usual, but not at that time"),
-    "collective": Look("#7048e8", "square", "magenta", "━", "an unusual stretch"),
-    "change": Look("#0c8f7f", "triangle-right", "cyan", "▶", "a lasting change"),
-    "forecast": Look("#8a6100", "triangle-up", "bright_red", "↗", "a limit will be reached"),
+    "contextual": Look(ORANGE, "diamond", "yellow", "◆", "usual, but not at that time"),
+    "collective": Look(VIOLET, "square", "magenta", "━", "an unusual stretch"),
+    "change": Look(GREEN, "triangle-right", "cyan", "▶", "a lasting change"),
+    "forecast": Look(OCHRE, "triangle-up", "bright_red", "↗", "a limit will be reached"),
     "gap": Look(MUTED, "x", "blue", "░", "the data stopped"),
 }

@@ -11,9 +11,10 @@ import polars as pl
 
 from offbeat.arrays import Floats, Ints, runs
 from offbeat.report import palette
-from offbeat.report.text import plotly_text
+from offbeat.report.text import plotly_text, shortened
 from offbeat.report.thinning import BREAK, thinned
-from offbeat.report.track import Mark, Track, plotly_times
+from offbeat.report.times import clock_readings, plotly_times
+from offbeat.report.track import CURVES, Mark, Track
 
 Spec = dict[str, Any]
 
@@ -23,8 +24,10 @@ BAND_ROOM = 0.25
 """How far the axis follows the band beyond the values, as a share of their range."""
 DENSE_ROWS = 4000
 """A line of more rows is drawn thinner, or it would be a solid block."""
-HOVER_COLUMNS = 60
-HALO = {"color": "white", "width": 1}
+HOVER_COLUMNS = 36
+"""A wider tooltip would not fit on a phone."""
+HALO = {"color": palette.CARD, "width": 1}
+OUTLINE = ", ".join(f"{x}px {y}px 1px {palette.CARD}" for x in (1, -1) for y in (1, -1))
 NUMBER_FORMAT = ",.7~r"
 
 
@@ -42,35 +45,21 @@ class Panel:
 
 def along(track: Track, rows: Ints | list[int]) -> list[Any]:
     """The times of some rows, and None for a break."""
-    return plotly_times(track.points["time"].gather(pl.Series(rows, dtype=pl.Int64).replace(BREAK, None)))
+    return plotly_times(_times(track, rows))
 
 
 def series_panel(track: Track, budget: int) -> Panel:
     """The values, over what was expected."""
-    values, expected, lower, upper = map(track.curve, ("value", "expected", "lower", "upper"))
-    rows = _rows(track, values, budget)
-    times = along(track, rows)
-    # A band that is unbounded on one side is drawn from the expected value to its other side.
-    lower, upper = (
-        np.where(np.isnan(edge), _at(expected, rows), edge) for edge in (_at(lower, rows), _at(upper, rows))
-    )
-    traces = [
-        _band(times, lower, upper),
-        _line("expected", times, _at(expected, rows), palette.EXPECTED),
-        *_values("value", times, _at(values, rows)),
-        *_markers(track, values, track.marks),
-    ]
-    return Panel("", 300, traces, track.marks, _limits(np.r_[_at(values, rows), _at(expected, rows)]))
+    curves = [track.curve(column) for column in CURVES]
+    return _values_panel(track, "", 300, curves, _rows(track, curves[0], budget), track.marks)
 
 
 def channel_panel(track: Track, name: str, budget: int, within: tuple[int, int] | None = None) -> Panel:
-    """One channel, with the events that name it."""
-    values = track.channel(name)
-    rows = _rows(track, values, budget, within)
-    first, stop = within or (0, values.size)
+    """One channel over what was expected of it, with the events that name it."""
+    curves = [track.channel(name, column) for column in CURVES]
+    first, stop = within or (0, curves[0].size)
     marks = [mark for mark in track.marks if name in mark.channels and first <= mark.peak < stop]
-    traces = _values(plotly_text(name), along(track, rows), _at(values, rows))
-    return Panel(name, 80, [{**trace, "showlegend": False} for trace in traces] + _markers(track, values, marks), marks)
+    return _values_panel(track, name, 110, curves, _rows(track, curves[0], budget, within), marks)
 
 
 def score_panel(track: Track, budget: int) -> Panel:
@@ -78,8 +67,12 @@ def score_panel(track: Track, budget: int) -> Panel:
     scores = track.curve("score")
     rows = _rows(track, scores, budget)
     drawn = _at(scores, rows)
-    trace = _line("score", along(track, rows), np.log1p(drawn.clip(0)), palette.MUTED)
-    trace |= {"customdata": drawn, "hovertemplate": "%{customdata:,.1f}", "showlegend": False}
+    trace = line("score", along(track, rows), np.log1p(drawn.clip(0)).round(3), palette.MUTED)
+    trace |= {
+        "customdata": np.rint(10 * drawn.clip(max=1e300)) / 10,
+        "hovertemplate": "%{customdata:,.1f}",
+        "showlegend": False,
+    }
     highest = max(np.nanmax(drawn, initial=1.0), 1.5 * (track.threshold or 0))
     ticks = [0, *(10**power for power in range(1, int(math.log10(highest)) + 1))] if highest >= 10 else [0, 2, 5]
     ticks = ticks[:: -(-len(ticks) // 4)]
@@ -91,9 +84,7 @@ def score_panel(track: Track, budget: int) -> Panel:
     title = "score" if track.threshold is None else f"score, against the threshold of {track.threshold:.1f}"
     panel = Panel(title, 90, [trace], track.marks, axis)
     if track.threshold is not None:
-        level = math.log1p(track.threshold)
-        line = {"color": palette.ALERT, "width": 1, "dash": "dash"}
-        panel.shapes.append({"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level, "line": line})
+        panel.shapes.append(_rule(math.log1p(track.threshold), palette.ALERT))
     return panel
 
 
@@ -112,10 +103,38 @@ def shade(mark: Mark) -> Spec:
     }
 
 
+def _values_panel(
+    track: Track, title: str, height: int, curves: list[Floats], rows: Ints, marks: Sequence[Mark]
+) -> Panel:
+    """Each trace's `meta` tells charts.js what it is, when that fits the axis to a zoom."""
+    times = along(track, rows)
+    values, expected, lower, upper = (_at(curve, rows) for curve in curves)
+    traces = value_lines("value", times, values, palette.LINE)
+    label = f"{plotly_text(shortened(title, HOVER_COLUMNS // 2)) or 'value'}: %{{y:{NUMBER_FORMAT}}}"
+    readings = clock_readings(_times(track, rows))
+    traces[0] |= {"hovertemplate": f"{label}{'%{text}' if readings else ''}<extra></extra>", "text": readings}
+    if not np.isnan(expected).all():
+        # A band that is unbounded on one side is drawn from the expected value to its other side.
+        lower, upper = (np.where(np.isnan(edge), expected, edge) for edge in (lower, upper))
+        traces[:0] = _band(times, lower, upper), line("expected", times, expected, palette.EXPECTED) | {"meta": "value"}
+    traces += _markers(track, curves[0], marks)
+    return Panel(title, height, traces, marks, _limits(np.r_[values, expected]))
+
+
+def _rule(level: float, colour: str) -> Spec:
+    dashes = {"color": colour, "width": 1, "dash": "dash"}
+    return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level, "line": dashes}
+
+
+def _times(track: Track, rows: Ints | list[int]) -> pl.Series:
+    return track.points["time"].gather(pl.Series(rows, dtype=pl.Int64).replace(BREAK, None))
+
+
 def _rows(track: Track, curve: Floats, budget: int, within: tuple[int, int] | None = None) -> Ints:
     first, stop = within or (0, curve.size)
     details = [] if within else track.details()
-    rows = thinned(track.positions[first:stop], curve[first:stop], details, budget)
+    positions = np.arange(curve.size, dtype=np.float64) if track.has_marked_holes else track.positions
+    rows = thinned(positions[first:stop], curve[first:stop], details, budget)
     return np.where(rows == BREAK, BREAK, rows + first)
 
 
@@ -130,7 +149,7 @@ def _limits(values: Floats) -> Spec:
     return {"autorangeoptions": {"clipmin": low - room, "clipmax": high + room}} if 0 < room < np.inf else {}
 
 
-def _line(name: str, times: list[Any], values: Floats, colour: str) -> Spec:
+def line(name: str, times: list[Any], values: Floats, colour: str) -> Spec:
     return {
         "type": "scatter",
         "mode": "lines",
@@ -142,28 +161,28 @@ def _line(name: str, times: list[Any], values: Floats, colour: str) -> Spec:
     }
 
 
-def _values(name: str, times: list[Any], values: Floats) -> list[Spec]:
+def value_lines(name: str, times: list[Any], values: Floats, colour: str) -> list[Spec]:
     """A line, and dots for the rows between two breaks, which a line cannot show."""
     firsts, stops = runs(~np.isnan(values))
     alone = firsts[stops - firsts == 1]
     dots = {"type": "scatter", "mode": "markers", "name": name, "showlegend": False, "hoverinfo": "skip"}
-    dots |= {"x": [times[row] for row in alone], "y": values[alone], "marker": {"color": palette.LINE, "size": 3}}
-    return [_line(name, times, values, palette.LINE), *([dots] if alone.size else [])]
+    dots |= {"x": [times[row] for row in alone], "y": values[alone], "marker": {"color": colour, "size": 3}}
+    return [line(name, times, values, colour) | {"meta": "value"}, *([dots] if alone.size else [])]
 
 
 def _band(times: list[Any], lower: Floats, upper: Floats) -> Spec:
     """One closed outline per unbroken stretch, as Plotly would fill across the breaks between two lines."""
-    outline_times: list[Any] = []
-    outline: list[float | None] = []
+    outline: list[int] = []
     for first, stop in zip(*runs(~np.isnan(lower + upper)), strict=True):
-        outline_times += [*times[first:stop], *reversed(times[first:stop]), None]
-        outline += [*upper[first:stop].tolist(), *lower[first:stop][::-1].tolist(), None]
+        outline += [*range(first, stop), *range(len(times) + stop - 1, len(times) + first - 1, -1), -1]
+    both_ways = [*times, *times, None]
     return {
         "type": "scatter",
         "mode": "none",
         "name": "expected range",
-        "x": outline_times,
-        "y": outline,
+        "meta": "band",
+        "x": [both_ways[place] for place in outline],
+        "y": np.r_[upper, lower, np.nan][outline],
         "fill": "toself",
         "fillcolor": palette.BAND,
         "hoverinfo": "skip",
@@ -184,15 +203,16 @@ def _markers(track: Track, values: Floats, marks: Sequence[Mark]) -> list[Spec]:
                     "type": "scatter",
                     "mode": "markers+text" if len(track.marks) <= MOST_NUMBERED else "markers",
                     "name": kind,
+                    "meta": "events",
                     "x": along(track, peaks),
                     "y": values[np.clip(peaks, firsts[run], stops[run] - 1)],
                     "text": [str(mark.number) for mark in own],
                     "textposition": "top right",
-                    "textfont": {"color": look.colour, "weight": 700, "shadow": "auto"},
+                    "textfont": {"color": look.colour, "weight": 700, "shadow": OUTLINE},
                     "marker": {"symbol": look.marker, "size": 10, "color": look.colour, "line": HALO},
                     "cliponaxis": False,
-                    "hovertext": [_wrapped(mark.entry.reason) for mark in own],
-                    "hovertemplate": "%{hovertext}",
+                    "hovertext": [_wrapped(f"{kind}: {mark.entry.reason}") for mark in own],
+                    "hovertemplate": "%{hovertext}<extra></extra>",
                 }
             )
     return traces

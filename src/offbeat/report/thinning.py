@@ -11,16 +11,19 @@ BREAK = -1
 
 HOLE_STEPS = 1.5
 """A step this many times the usual one has lost a row."""
-USUAL_STEP_QUANTILE = 0.9
-"""High enough that the weekends of weekday-only data count as usual steps."""
+JITTER = 0.125
+"""Rows keep to a grid if most steps are this near to the usual one, as months are."""
+UNEVEN_QUANTILE = 0.9
+"""The usual step of rows that keep to no grid."""
 SAMPLED_STEPS = 50_000
+WEEK, WEEKEND_STEPS = 7, 3
 
 
 def thinned(positions: Floats, curve: Floats, details: Sequence[tuple[int, int]], budget: int) -> Ints:
-    """About `budget` rows at most, with BREAK where the curve is missing or rows are absent.
+    """About `budget` rows at most, with BREAK between any two that have a missing or absent row between them.
 
     Half of them are the curve's extremes over even stretches, and half go to the ranges in `details`,
-    the first of which matter most. Holes too narrow to see at that resolution are drawn through.
+    the first of which matter most. The widest holes also keep the rows at their edges.
 
     >>> thinned(np.array([0.0, 1, 2, 3]), np.array([5, np.nan, 6, 7]), [], 100).tolist()
     [0, -1, 2, 3]
@@ -36,21 +39,33 @@ def thinned(positions: Floats, curve: Floats, details: Sequence[tuple[int, int]]
         ranges = np.searchsorted(present, np.array(details, dtype=np.int64).reshape(-1, 2))
         keep = _outline(values, budget // 2) | _close_ups(values, ranges, budget // 2)
         widths = positions[present[before_hole + 1]] - positions[present[before_hole]]
-        is_wide = widths > (positions[-1] - positions[0]) / (budget // 8)
-        before_hole = before_hole[is_wide | (keep[before_hole] & keep[before_hole + 1])]
-        keep[before_hole] = keep[before_hole + 1] = True
+        widest = before_hole[np.argsort(-widths, kind="stable")[: budget // 8]]
+        keep[widest] = keep[widest + 1] = True
     kept = np.flatnonzero(keep)
-    return np.insert(present[kept], np.searchsorted(kept, before_hole) + 1, BREAK)
+    return np.insert(present[kept], np.unique(np.searchsorted(kept, before_hole, side="right")), BREAK)
 
 
 def holes(positions: Floats, present: Ints) -> Flags:
     """Whether rows are missing or absent between each present row and the next."""
+    is_long = _long_steps(positions)
+    return np.asarray(is_long if present.size == positions.size else (np.diff(present) > 1) | is_long[present[:-1]])
+
+
+def _long_steps(positions: Floats) -> Flags:
+    """The weekends of weekday-only data are not among them."""
     steps = np.diff(positions)
     sample = steps if steps.size <= SAMPLED_STEPS else np.random.default_rng(0).choice(steps, SAMPLED_STEPS)
     sample = sample[sample > 0]
-    usual = np.quantile(sample, USUAL_STEP_QUANTILE, method="lower") if sample.size else np.inf
-    is_long = steps > HOLE_STEPS * usual
-    return np.asarray(is_long if present.size == positions.size else (np.diff(present) > 1) | is_long[present[:-1]])
+    if not sample.size:
+        return np.zeros(steps.size, dtype=bool)
+    usual, high = np.quantile(sample, [0.5, UNEVEN_QUANTILE], method="lower")
+    is_on_grid = np.median(np.abs(sample / usual - 1)) < JITTER
+    is_long: Flags = steps > HOLE_STEPS * (usual if is_on_grid else high)
+    if is_on_grid and is_long.any():
+        day = np.rint((positions[:-1] - positions[0]) / usual).astype(np.int64) % WEEK
+        is_friday = (np.bincount(day[~is_long], minlength=WEEK) == 0) & (np.bincount(day, minlength=WEEK) > 1)
+        is_long &= ~is_friday[day] | (steps > (WEEKEND_STEPS + 0.5) * usual)
+    return is_long
 
 
 def _outline(values: Floats, budget: int) -> Flags:

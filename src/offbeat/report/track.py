@@ -1,7 +1,8 @@
 """One series as it is drawn: its rows in time order, and where its events lie among them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -10,7 +11,9 @@ import polars as pl
 
 from offbeat.arrays import Floats
 from offbeat.report.listing import Entry, by_strength, listed, strongest
+from offbeat.report.times import plotly_times
 
+CURVES = ("value", "expected", "lower", "upper")
 MOST_EVENTS = 200
 """Drawn and listed for one series. More would hide the series, and slow the page."""
 CONTEXT_ROWS = 150
@@ -27,6 +30,8 @@ class Outcome(Protocol):
     @property
     def failed(self) -> Sequence[str]: ...
     @property
+    def failures(self) -> Mapping[str, str]: ...
+    @property
     def thresholds(self) -> Mapping[str, float]: ...
     @property
     def polars_events(self) -> pl.DataFrame: ...
@@ -35,6 +40,7 @@ class Outcome(Protocol):
     @property
     def polars_incidents(self) -> pl.DataFrame: ...
     def points_of(self, names: Sequence[str], /) -> pl.DataFrame: ...
+    def iter_points(self) -> Iterator[pl.DataFrame]: ...
     def channels_of(self, names: Sequence[str], /) -> pl.DataFrame | None: ...
 
 
@@ -42,6 +48,7 @@ class Mark(NamedTuple):
     """An event among the rows of its track. `last` is inclusive; `start` and `end` are times for Plotly."""
 
     number: int
+    id: str
     entry: Entry
     first: int
     last: int
@@ -53,13 +60,16 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Track:
-    """`channels` goes row for row with `points`, for a joint series."""
+    """For a joint series, `channels` and the `bands` of the other `CURVES` go row for row with `points`."""
 
     name: str
     points: pl.DataFrame
     events: pl.DataFrame
     threshold: float | None
-    channels: pl.DataFrame | None
+    channels: pl.DataFrame | None = None
+    bands: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    has_marked_holes: bool = False
+    """Whether every hole is a row without a value, so that the spacing of the rows says nothing."""
 
     @cached_property
     def positions(self) -> Floats:
@@ -75,9 +85,10 @@ class Track:
         """A column of the points, NaN where missing."""
         return as_numbers(self.points[column])
 
-    def channel(self, name: str) -> Floats:
-        assert self.channels is not None
-        return as_numbers(self.channels[name])
+    def channel(self, name: str, column: str = "value") -> Floats:
+        """One of a channel's `CURVES`. Some joint methods expect nothing of a channel alone."""
+        table = self.channels if column == "value" else self.bands.get(column)
+        return np.full(self.points.height, np.nan) if table is None else as_numbers(table[name])
 
     @cached_property
     def marks(self) -> list[Mark]:
@@ -88,12 +99,11 @@ class Track:
         lasts = (np.searchsorted(self.positions, as_numbers(events["end"]), side="right") - 1).clip(0, top)
         starts, ends = plotly_times(events["start"]), plotly_times(events["end"])
         marks = []
-        for row, (number, channels, entry) in enumerate(
-            zip(events["number"], events["channels"].to_list(), listed(events), strict=True)
-        ):
+        for row, (event, entry) in enumerate(zip(events.iter_rows(named=True), listed(events), strict=True)):
             first, last = sorted((int(firsts[row]), int(lasts[row])))  # A gap may lie between two rows.
             peak = first if entry.kind in ("change", "gap") else self._peak(first, last)
-            marks.append(Mark(number, entry, first, last, peak, channels or [], starts[row], ends[row]))
+            places = (first, last, peak, event["channels"] or [], starts[row], ends[row])
+            marks.append(Mark(event["number"], event["id"], entry, *places))
         return marks
 
     def _peak(self, first: int, last: int) -> int:
@@ -102,8 +112,11 @@ class Track:
     def around(self, mark: Mark) -> tuple[int, int]:
         """The first row to show with an event, and the row after the last."""
         size = self.positions.size
-        margin = max((mark.last - mark.first) // 2, min(CONTEXT_ROWS, size // 5), 1)
-        return max(mark.first - margin, 0), min(mark.last + margin + 1, size)
+        least = max(min(CONTEXT_ROWS, size // 5), 1)
+        # A change may last to the end of the series, and what matters is how it began.
+        last = min(mark.last, mark.first + least) if mark.entry.kind == "change" else mark.last
+        margin = max((last - mark.first) // 2, least)
+        return max(mark.first - margin, 0), min(last + margin + 1, size)
 
     def details(self) -> list[tuple[int, int]]:
         """The ranges of rows to draw in full. An event too long for that still has its ends and its peak in full."""
@@ -123,19 +136,28 @@ def tracks(outcome: Outcome, names: Sequence[str]) -> list[Track]:
     points = outcome.points_of(names).with_row_index("row")
     # A lone series in time order may be very long, and needs no copy.
     groups = points.partition_by("series", as_dict=True) if len(names) != 1 else {(names[0],): points}
+    events = outcome.polars_events.filter(pl.col("series").is_in(names)).partition_by("series", as_dict=True)
+    none = outcome.polars_events.clear()
     found = []
     for name in names:
         if (rows := groups.get((name,))) is not None and rows.height:
             rows = _without_strays(rows if rows["time"].is_sorted() else rows.sort("time", maintain_order=True))
             own_channels = None if channels is None else channels[rows["row"]]
-            events = outcome.polars_events.filter(series=name)
-            found.append(Track(name, rows, events, outcome.thresholds.get(name), own_channels))
+            found.append(Track(name, rows, events.get((name,), none), outcome.thresholds.get(name), own_channels))
     return found
 
 
 def by_attention(outcome: Outcome) -> list[str]:
     """Every series that was judged, those with events first."""
     return list(dict.fromkeys([*outcome.polars_ranking["series"], *outcome.thresholds]))
+
+
+def scored_rows(outcome: Outcome) -> Mapping[str, int]:
+    """For each series, how many of its rows have a score."""
+    counts: Counter[str] = Counter()
+    for part in outcome.iter_points():
+        counts.update(dict(part["series"].filter(part["score"].is_not_nan()).value_counts().iter_rows()))
+    return counts
 
 
 def _without_strays(points: pl.DataFrame) -> pl.DataFrame:
@@ -149,21 +171,6 @@ def _without_strays(points: pl.DataFrame) -> pl.DataFrame:
     return points[
         np.searchsorted(positions, judged[0] - reach) : np.searchsorted(positions, judged[-1] + reach, "right")
     ]
-
-
-def plottable(times: pl.Series) -> pl.Series:
-    """Times by their own wall clock, and durations as seconds: Plotly has neither zones nor durations."""
-    if times.dtype == pl.Duration:
-        return times.dt.total_seconds(fractional=True)
-    return times.dt.replace_time_zone(None) if times.dtype == pl.Datetime else times
-
-
-def plotly_times(times: pl.Series) -> list[Any]:
-    """Wall-clock text, as Plotly has no zones and would read a number as a time in the browser's."""
-    times = plottable(times)
-    if times.dtype.is_temporal():
-        times = times.dt.to_string("%F" if times.dtype == pl.Date else "%F %T%.f")
-    return times.to_list()
 
 
 def as_numbers(column: pl.Series) -> Floats:

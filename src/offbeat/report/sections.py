@@ -1,0 +1,53 @@
+"""One series on a page: its chart and the list of its events. The macros of series.html draw it."""
+
+from typing import Any, NamedTuple
+
+from offbeat.report.figure import MOST_ROWS, close_up, stacked, strips_of
+from offbeat.report.listing import Entry, extent
+from offbeat.report.panels import Spec, along
+from offbeat.report.track import Mark, Track
+
+LEAD_ROWS = 20
+"""The rows before an event that are sure to stay in sight with it."""
+
+
+class Row(NamedTuple):
+    """An event in a list. `zoom` is what charts.js needs to show it."""
+
+    number: int
+    id: str
+    entry: Entry
+    zoom: dict[str, Any]
+    close_up: Spec | None
+
+
+class Section(NamedTuple):
+    """`events` counts those left out of `rows` too."""
+
+    name: str
+    extent: str
+    events: int
+    figure: Spec
+    rows: list[Row]
+    is_judged: bool
+    is_thinned: bool
+    caption: str = ""
+
+
+def section(track: Track, budget: int = MOST_ROWS) -> Section:
+    """With a chart of about `budget` rows."""
+    marks = sorted(track.marks)
+    moments = iter(along(track, [row for mark in marks for row in _landmarks(track, mark)]))
+    rows = []
+    for mark, first, last, lead, peak in zip(marks, moments, moments, moments, moments, strict=True):
+        # A gap that is still open ends after the last row.
+        window = [first, max(last, mark.end) if mark.entry.kind == "gap" else last]
+        zoom = {"window": window, "lead": lead, "start": mark.start, "peak": peak, "end": min(mark.end, window[1])}
+        rows.append(Row(mark.number, mark.id, mark.entry, zoom, close_up(track, mark)))
+    figure, times = stacked(strips_of([track], budget)), track.points["time"]
+    return Section(track.name, extent(times), track.events.height, figure, rows, track.is_judged, len(times) > budget)
+
+
+def _landmarks(track: Track, mark: Mark) -> tuple[int, int, int, int]:
+    first, stop = track.around(mark)
+    return first, stop - 1, max(mark.first - LEAD_ROWS, 0), mark.peak
