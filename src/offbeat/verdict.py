@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from offbeat.arrays import Flags, Floats, Ints
 
-Kind = Literal["point", "contextual", "collective", "change", "gap"]
+Kind = Literal["point", "contextual", "collective", "change", "gap", "forecast"]
 Direction = Literal["up", "down", "both"]
 
 THREAD_ROWS = 5_000
@@ -62,6 +62,10 @@ class Task:
     """What the series' drivers or peers imply for each row. The default method models the departure from that."""
     vagueness: Floats | None = None
     """The sigma of `implied`, which widens the band."""
+    states: Ints | None = None
+    """A code for each row's flags and categories. A fault of one state is paused by another, and not ended."""
+    min_rows: int = 0
+    """An event is reported only once it has lasted so many rows."""
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,7 @@ def _settings(task: Task, values: Floats, counts: np.ndarray) -> Records:
         "falls": task.direction != "up",
         "min_change": task.min_change,
         "min_share": task.min_share,
+        "min_rows": task.min_rows,
         "reference_rows": FOREVER,
         "reference_tick": (task.reference - 1) * tick_step(task) if task.reference else FOREVER,
         "dilution": math.log(values.shape[1]),

@@ -58,6 +58,8 @@ def _judge(
             follow_gap(trackers[0], rows[0])
         if rows[0].status != LATE and not rows[0].probe:
             for channel in range(channels):
+                if rows[channel].is_ignored and trackers[channel].main.open:
+                    _end_events(models[channel], trackers[channel])
                 if restarts(models[channel], rows[channel]):
                     _end_events(models[channel], trackers[channel])
                     models[channel] = blank[0]

@@ -96,6 +96,8 @@ def _rows(task: Task, values: Floats, numbers: Ints) -> Records:
         rows["is_implied"] = np.isfinite(implied := task.implied[numbers].reshape(len(numbers), -1))
         rows["implied"] = implied
         rows["vagueness"] = 0.0 if task.vagueness is None else task.vagueness[numbers].reshape(len(numbers), -1)
+    if task.states is not None:
+        rows["state"] = task.states[numbers, None]
     if task.holidays is not None:
         rows["holiday"] = task.holidays[numbers, None]
     return rows

@@ -17,8 +17,8 @@ RINGS = 3
 CYCLES, DATES, OTHERS = range(RINGS)
 SEASONS = 2 * RINGS
 """Two to a ring, of which the longer stands in for the shorter."""
-LIVE_CELLS = 14_336
-SHARES = (0.57, 0.215, 0.215)  # of the cells: a little over four weeks of five minutes, and four months of hours
+LIVE_CELLS = 11_264
+SHARES = (0.545, 0.2, 0.255)  # of the cells: a little over three weeks of five minutes, and three months of hours
 FINEST_SLOT = 5 * MINUTE
 FEWEST_CYCLES = 4.05  # that a ring holds of a period that was given
 POOLING = 8  # the rows in a sample of the second correlogram

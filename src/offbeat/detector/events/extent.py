@@ -50,6 +50,7 @@ EVENT = record(
     adapted=bool,  # closed because it became the new normal
     usual_value=bool,  # its peak would be normal at another time
     source=int,  # the signal that raised it
+    state=int,  # of the row that raised it
     undoes=int,  # the number of the change that it takes back, if any
     start=int,
     raised=int,
@@ -100,7 +101,7 @@ COURSE = record(
 @helper(counted=False)
 def begin(event: Record, row: Record, source: int, unit: float) -> None:
     """Open an event on this row, as yet with no rows and no number."""
-    event.series, event.step, event.unit = row.series, row.step, unit
+    event.series, event.step, event.unit, event.state = row.series, row.step, unit, row.state
     event.before, event.elapsed, event.total = row.before, row.elapsed, row.total
     event.open = event.active = event.touched = True
     event.bursts = 1

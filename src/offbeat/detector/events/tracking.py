@@ -45,6 +45,8 @@ TRACKER = record(
     course=COURSE,  # of the main event
     side_level=float,  # the side event's mean distance from that
     is_faint=bool,
+    is_due=bool,  # the main event is wanted, and will be reported once it has lasted
+    paused=int,  # the rows of another state since it was last active
     flaps=bool,  # the main event came soon after another, and so waits for more
     former=FORMER,
     moments=int,  # the rows so far, and those since the last event
@@ -69,6 +71,11 @@ def follow_gap(tracker: Record, row: Record) -> None:
 def _number(tracker: Record, event: Record, row: Record) -> None:
     tracker.events += 1
     event.number, event.raised, event.undoes, event.touched = tracker.events, row.tick, 0, True
+
+
+@helper(counted=False)
+def _has_lasted(event: Record, settings: Record, row: Record) -> bool:
+    return bool(row.tick - event.start + row.step >= max(settings.min_ticks, settings.min_rows * row.step))
 
 
 @helper(counted=False)
@@ -119,7 +126,9 @@ def track(model: Record, tracker: Record, settings: Record, row: Record, inside:
             return False
     if event.number == 0:
         is_back = is_displaced(event) and is_return(baseline, tracker.former, event, course)
-        if is_wanted and not is_back:
+        # What is too short so far has had its alarm, which the rows after it need not repeat.
+        tracker.is_due |= is_wanted
+        if tracker.is_due and not is_back and _has_lasted(event, settings, row):
             _number(tracker, event, row)
         event.undoes = tracker.former.number * is_back
     _mark(event, row, row.score)
@@ -153,7 +162,7 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
     if event.open:
         event.bursts += 1
     else:
-        tracker.flaps = event.number > 0 and tracker.free <= model.horizons.linger
+        tracker.flaps, tracker.is_due = event.number > 0 and tracker.free <= model.horizons.linger, False
         begin(event, row, source, model.baseline.transform.unit)
     event.moves = model.baseline.noise.moves > 0.5
     tracker.is_faint = source != FAST and LENGTHS[evidence.strongest] >= FAINT_LENGTH
@@ -201,6 +210,7 @@ def _stands_out(model: Record, tracker: Record, settings: Record, row: Record, m
         return False
     if not side.open:
         begin(side, row, FAST, baseline.transform.unit)
+    if side.number == 0 and _has_lasted(side, settings, row):
         _number(tracker, side, row)
     extend(side, baseline, moment, baseline.fast + level, z)
     tracker.side_level += (away - tracker.side_level) / side.rows
@@ -217,14 +227,16 @@ def conclude(model: Record, cells: Records, tracker: Record, row: Record, ripe_r
     lasting_rows = max(min(LASTING_ROWS, ripe_rows // 2), SHORT_ROWS + 1)
     event.lasting = event.active and event.rows >= lasting_rows
     if not event.active:
-        event.open = tracker.free <= model.horizons.linger
+        tracker.paused += row.state != event.state
+        patience = max(model.horizons.linger, SHORT_ROWS * (tracker.paused > 0))
+        event.open = tracker.free - tracker.paused <= patience and tracker.paused < model.horizons.routine / 2
         event.touched |= not event.open
     elif course.doubt > _needed(tracker) or course.pending >= RECENT_ROWS:
         if event.undoes and event.score >= row.threshold:  # a visit to the former level, and no return to it
             _number(tracker, event, row)
         event.lasting, event.undoes = False, 0
         close(model, tracker)
-        event.open = tracker.flaps and event.number > 0
+        event.open = event.number > 0 and (tracker.flaps or (row.state != event.state and event.rows > SHORT_ROWS))
     elif side.open and side.rows >= lasting_rows:  # a second change on top of the first takes its place
         close(model, tracker)
     elif event.undoes and event.rows > SHORT_ROWS and course.doubt == 0:
@@ -252,6 +264,7 @@ def close(model: Record, tracker: Record) -> None:
     event = tracker.main
     tracker.course.level *= event.active
     event.touched, event.open, event.active, tracker.free = event.touched or event.open, False, False, 0
+    tracker.paused = 0
     clear(model.evidence)
 
 
@@ -259,7 +272,7 @@ def close(model: Record, tracker: Record) -> None:
 def succeed(model: Record, tracker: Record) -> None:
     """Let a side event that has outlived the main one take its place."""
     event, course = tracker.main, tracker.course
-    tracker.main = tracker.side
+    tracker.main, tracker.is_due = tracker.side, True
     tracker.side.open = tracker.side.touched = tracker.is_faint = False
     course.mean, course.square, course.doubt, course.pending = event.z, event.square, 0.0, 0
     course.level = course.error = course.in_time.y = course.in_season.y = course.level + tracker.side_level

@@ -44,6 +44,10 @@ def _fill(fleet: Fleet, state: State) -> None:
     rules = Rules(options, layout.clock, facts["now"])
     fleet.enrol(facts["names"], layout.values, joint=options.joint)
     copy_fields(old["clocks"], fleet.parts["clocks"])
+    clocks, pauses = fleet.parts["clocks"], old["clocks"]["pause_starts"].shape[1]
+    for field in ("pause_starts", "pause_lengths"):
+        clocks[field][:, :pauses] = old["clocks"][field]
+    clocks["pauses"] = np.minimum(old["clocks"]["pauses"], pauses)
     copy_fields(old["latest"], fleet.parts["latest"])
     if options.joint:
         for name, _, events, arrays in saved_series(state):
