@@ -1,7 +1,8 @@
-"""Lengths of time, as people write them and as microseconds."""
+"""Lengths of time and recurring ranges, as people write them and as microseconds."""
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from offbeat.errors import OffbeatError
 
@@ -37,6 +38,12 @@ _MOST_WHOLE = 200
 """Beyond this many of a unit, a fraction of the next reads better."""
 _PART = re.compile(rf"\s*(?:({NUMBER})\s*)?([a-zµ]+)\s*")
 
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NAMED_DAYS = {"": "mon-sun", "day": "mon-sun", "daily": "mon-sun", "weekday": "mon-fri", "weekend": "sat-sun"}
+_ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": -1}
+_FILLERS = re.compile(r"\b(?:the|of|each|every|on|from|month|monthly)\b")
+_TIME_OF_DAY = re.compile(r"(?:^|[\s,]+)([01]?[0-9]|2[0-4]):([0-5][0-9])$")
+
 
 def parse(text: str) -> int:
     """The microseconds in a duration. `m` is a minute and `mo` a month, as in Prometheus and Polars.
@@ -58,6 +65,15 @@ def parse(text: str) -> int:
     return round(total)
 
 
+def is_duration(text: object) -> bool:
+    """Whether it is made of nothing but lengths, as no time is."""
+    return (
+        isinstance(text, str)
+        and all(part[2] in _UNITS for part in _PART.finditer(text.lower()))
+        and not _PART.sub("", text.lower())
+    )
+
+
 @lru_cache(maxsize=256)
 def describe(microseconds: float) -> str:
     """A duration in the largest unit that holds it a whole number of times, or else to three digits.
@@ -72,3 +88,53 @@ def describe(microseconds: float) -> str:
     count = microseconds / unit
     figure = f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
     return f"{figure} {_SPELLINGS[unit][0]}{'' if figure == '1' else 's'}"
+
+
+class Recurrence(NamedTuple):
+    """From `start` after the midnight of certain days until just before `stop`, which may lie in the next day."""
+
+    weekdays: frozenset[int]
+    """Monday is 0."""
+    nth: int
+    """Which of those days in each month: 1 is the first, -1 the last, and 0 all."""
+    start: int
+    stop: int
+
+
+def recurrence(first: str, last: str | None = None) -> Recurrence | None:
+    """The range that recurs from `first` to `last`, or None if `first` names no recurring days.
+
+    >>> rule = recurrence("last day of each month 20:00", "24:00")
+    >>> len(rule.weekdays), rule.nth, rule.start // HOUR, rule.stop // HOUR
+    (7, -1, 20, 24)
+    """
+    text = first.lower().strip()
+    opening = _TIME_OF_DAY.search(text)
+    words = _FILLERS.sub(" ", text[: opening.start()] if opening else text).split()
+    if not words:
+        return None
+    nth = _ORDINALS[words.pop(0)] if words[0] in _ORDINALS else 0
+    if len(words) == 2 and words[0] == "day" and words[1] in map(str, range(1, 32)):
+        nth = int(words.pop())
+    if not (weekdays := _weekdays("".join(words))):
+        return None
+    if last is None or (last == first and not opening):
+        return Recurrence(weekdays, nth, 0, DAY)
+    if not (opening and (closing := _TIME_OF_DAY.fullmatch(last.strip()))):
+        raise OffbeatError(f"A recurring range is like 'sat,sun' or 'mon-fri 22:00..06:00', not '{first}..{last}'.")
+    start, stop = (int(time[1]) * HOUR + int(time[2]) * MINUTE for time in (opening, closing))
+    return Recurrence(weekdays, nth, start, stop + DAY * (stop <= start))
+
+
+def _weekdays(text: str) -> frozenset[int]:
+    """Those in a text such as "mon-wed,saturdays", or none if it is anything else."""
+    days: set[int] = set()
+    for part in _NAMED_DAYS.get(text.removesuffix("s"), text).split(","):
+        ends = [
+            next((day for day, name in enumerate(_WEEKDAYS) if len(end) > 2 and f"{name}s".startswith(end)), -1)
+            for end in part.split("-")
+        ]
+        if -1 in ends or len(ends) > 2:
+            return frozenset()
+        days.update(day % 7 for day in range(ends[0], ends[0] + (ends[-1] - ends[0]) % 7 + 1))
+    return frozenset(days)

@@ -1,7 +1,8 @@
 """The two tables that every job returns: events, and a verdict on each row."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ class Times(Protocol):
         """A column named "time"."""
 
 
+BANDS = ("expected", "lower", "upper")
 _STATUS_NAMES = pl.Series("status", [status.name.lower() for status in Status])
 
 
@@ -39,11 +41,26 @@ class Event:
     expected: float
     channels: tuple[str, ...]
     reason: str
+    due: int | None = None
+    incident: int | None = None
 
 
 def event_id(series: str, number: int) -> str:
     """The id of a series' event, counting from 1."""
     return f"{series}#{number}"
+
+
+def lasting_rows(ticks: float, step: float) -> int:
+    """The rows that last this long. A year is twelve months, although their lengths are rounded."""
+    return math.ceil(ticks / step - 1e-6)
+
+
+def once_lasting(event: Event, least: float, step: float) -> Event | None:
+    """The event as it is reported if it must have lasted `least` ticks, or None until it has. Rows are `step` apart."""
+    wait = lasting_rows(least, step) - 1
+    if round((event.end - event.start) / step) < wait:
+        return None
+    return replace(event, raised=max(event.raised, event.start + round(wait * step)))
 
 
 _EVENT_TYPES: dict[str, pl.DataType | None] = {
@@ -60,6 +77,8 @@ _EVENT_TYPES: dict[str, pl.DataType | None] = {
     "expected": pl.Float64(),
     "channels": pl.List(pl.String()),
     "reason": pl.String(),
+    "due": None,
+    "incident": pl.Int64(),
 }
 """None stands for the input's own type of time."""
 TIME_COLUMNS = tuple(name for name, dtype in _EVENT_TYPES.items() if dtype is None)
@@ -70,7 +89,10 @@ def events_table(events: Sequence[Event], clock: Times) -> pl.DataFrame:
     columns = {}
     for name, dtype in _EVENT_TYPES.items():
         cells = [getattr(event, name) for event in events]
-        if dtype is None:
+        if name == "due":
+            ticks = np.array([event.start if event.due is None else event.due for event in events], dtype=np.int64)
+            columns[name] = clock.times(ticks).scatter([row for row, due in enumerate(cells) if due is None], None)
+        elif dtype is None:
             columns[name] = clock.times(np.array(cells, dtype=np.int64))
         elif name == "channels":
             columns[name] = _lists(cells)

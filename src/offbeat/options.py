@@ -21,6 +21,9 @@ BudgetFor = Literal["each", "all"]
 OnChange = Literal["adapt", "hold"]
 DateOrder = Literal["dmy", "mdy"]
 Absent = Literal["missing", "zero"]
+Aggregate = Literal["mean", "sum", "count", "min", "max"]
+Length = str | float
+"""A duration as text, or a number of rows."""
 
 _CHOICES = {
     "budget_for": get_args(BudgetFor),
@@ -28,9 +31,14 @@ _CHOICES = {
     "on_change": get_args(OnChange),
     "date_order": (*get_args(DateOrder), None),
     "absent": get_args(Absent),
+    "aggregate": (*get_args(Aggregate), None),
     "joint": (False, True),
+    "total": (False, True),
 }
-_COUNTRY = re.compile(r"[A-Za-z]{2,}(-[A-Za-z0-9 ]+)?")
+_COUNTRY = re.compile(r"[A-Za-z]{2,}(-.+)?")
+_FROM_NOW = re.compile(r"now\s*(?:([-+])(.+))?", re.IGNORECASE)
+_RIVALS = ("joint", "given", "peers", "total")
+"""Each says in its own way what a value is to be compared with."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class Options:
 
     budget: str | None = None
     budget_for: BudgetFor = "each"
-    time: str | None = None
+    time: Any = None
     value: tuple[str, ...] | None = None
     by: tuple[str, ...] | None = None
     joint: bool = False
@@ -57,11 +65,21 @@ class Options:
     direction: Literal["up", "down", "both"] = "both"
     min_change: float | str | None = None
     ignore: tuple[tuple[Moment, Moment], ...] | None = None
-    """First and last time of each range."""
+    """First and last time of each range. That of a recurring one begins with its days, as in "sunday 02:00"."""
     on_change: OnChange = "adapt"
     date_order: DateOrder | None = None
     absent: Absent = "missing"
     sheet: str | int | None = None
+    given: tuple[str, ...] | None = None
+    peers: bool | tuple[str, ...] = False
+    total: bool = False
+    limit: float | tuple[float | None, float | None] | None = None
+    horizon: Length | None = None
+    since: Moment | None = None
+    min_duration: Length | None = None
+    aggregate: Aggregate | None = None
+    step: Length | None = None
+    """A duration, or a number for times that are plain numbers."""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -71,6 +89,12 @@ class Options:
         for name, settle in _SETTLERS.items():
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, settle(given))
+        if len(rivals := [name for name in _RIVALS if getattr(self, name)]) > 1:
+            raise OffbeatError(f"{rivals[0]} and {rivals[1]} cannot be used together: choose one, or run twice.")
+        if both := set(self.given or ()) & set(self.value or ()):
+            raise OffbeatError(f"{min(both)!r} is both the value and given, but a column cannot explain itself.")
+        if self.joint and self.limit is not None:
+            raise OffbeatError("The channels of a joint system have no common limit: judge that column on its own.")
 
     @classmethod
     def of(cls, **options: Any) -> "Options":
@@ -90,6 +114,16 @@ class Options:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Options":
         return cls.of(**data)
+
+    @property
+    def resamples(self) -> bool:
+        """Whether the rows of each step become one."""
+        return self.step is not None or self.aggregate is not None
+
+    @property
+    def fills_absent(self) -> bool:
+        """Whether a step without a row is a zero, as the sum and the count of no rows are."""
+        return self.absent == "zero" or self.aggregate in ("sum", "count")
 
     @property
     def min_absolute(self) -> float:
@@ -127,11 +161,54 @@ def _columns(given: Any) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(str(name) for name in _several(given))) or None
 
 
+def _time(given: Any) -> str | tuple[str, ...] | None:
+    names = _columns(given)
+    return names[0] if names and len(names) == 1 else names
+
+
+def _peers(given: Any) -> bool | tuple[str, ...]:
+    return given if isinstance(given, bool) else _columns(given) or False
+
+
+def _length(given: Any, option: str) -> Length | None:
+    """No length at all is the default."""
+    if isinstance(given, dt.timedelta):
+        given = f"{given.total_seconds()}s" if given else 0
+    if (number := _number(given)) is not None and number >= 0:
+        return float(number) or None
+    if number is not None or not isinstance(given, str):
+        raise OffbeatError(f"{option} must be a duration such as '15min', or a positive number, not {given!r}.")
+    durations.parse(given)
+    return given.strip()
+
+
+def _limit(given: Any) -> float | tuple[float | None, float | None]:
+    """A number, or a lower and an upper one as a pair or as the text "LOWER..UPPER". Either may be left open."""
+    ends = given.split("..") if isinstance(given, str) else _several(given)
+    numbers = [_number(end) for end in ends if end not in (None, "", -math.inf, math.inf)]
+    if len(ends) > 2 or not numbers or None in numbers:
+        raise OffbeatError(f"limit must be a number, or a lower and an upper one such as (5, 95), not {given!r}.")
+    lower, upper = (None if (number := _number(end)) is None else float(number) for end in (ends[0], ends[-1]))
+    if len(ends) == 1 and upper is not None:
+        return upper
+    if lower is not None and upper is not None and lower >= upper:
+        raise OffbeatError(f"The lower limit comes first, and must be below the upper one: {given!r}.")
+    return lower, upper
+
+
 def _moment(given: Any, option: str) -> Moment:
     if (number := _number(given)) is not None:
         return number
     if isinstance(given, dt.date):
         return given.isoformat()
+    if isinstance(given, str) and (relative := _FROM_NOW.fullmatch(given.strip())):
+        # Settled here, so that a saved monitor keeps the range that was meant.
+        shift = dt.timedelta(microseconds=durations.parse(relative[2]) if relative[1] else 0)
+        try:
+            moment = dt.datetime.now(dt.UTC) + (-shift if relative[1] == "-" else shift)
+        except OverflowError:
+            raise OffbeatError(f"{given!r} lies beyond the calendar.") from None
+        return moment.isoformat(timespec="seconds")
     if (isinstance(given, str) and given.strip()) or type(given).__name__ == "datetime64":
         return str(given).strip()
     raise OffbeatError(f"{option} needs a time or a row number, not {given!r}.")
@@ -141,14 +218,16 @@ def _ranges(given: Any) -> tuple[tuple[Moment, Moment], ...] | None:
     """One range or several, each a pair or the text "first..last". A lone time is a range too."""
     items = _several(given)
     are_times = all(len(_several(item)) == 1 and ".." not in str(item) for item in items)
-    if len(items) == 2 and are_times:
+    if len(items) == 2 and are_times and not durations.recurrence(str(items[1])):
         items = [items]
     ranges = []
     for item in items:
         ends = item.split("..") if isinstance(item, str) else _several(item)
         if len(ends) not in (1, 2):
             raise OffbeatError(f"Each range to ignore is a pair of times or the text 'FIRST..LAST', not {item!r}.")
-        ranges.append((_moment(ends[0], "ignore"), _moment(ends[-1], "ignore")))
+        first, last = _moment(ends[0], "ignore"), _moment(ends[-1], "ignore")
+        durations.recurrence(str(first), str(last))
+        ranges.append((first, last))
     return tuple(ranges) or None
 
 
@@ -200,7 +279,7 @@ def _min_change(given: Any) -> float | str:
 
 _SETTLERS: dict[str, Callable[[Any], object]] = {
     "budget": _budget,
-    "time": str,
+    "time": _time,
     "value": _columns,
     "by": _columns,
     "reference": lambda given: _moment(given, "reference"),
@@ -209,4 +288,11 @@ _SETTLERS: dict[str, Callable[[Any], object]] = {
     "holidays": _holidays,
     "min_change": _min_change,
     "ignore": _ranges,
+    "given": _columns,
+    "peers": _peers,
+    "limit": _limit,
+    "horizon": lambda given: _length(given, "horizon"),
+    "since": lambda given: _moment(f"{given.total_seconds()}s" if isinstance(given, dt.timedelta) else given, "since"),
+    "min_duration": lambda given: _length(given, "min_duration"),
+    "step": lambda given: _length(given, "step"),
 }

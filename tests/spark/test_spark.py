@@ -131,7 +131,7 @@ def test_a_restarted_stream_equals_one_monitor_and_takes_a_new_budget(spark, fle
     after = monitor.update(fleet[4000:]).events
     assert after["series"].n_unique() == 6 < after.height
     events = streamed(spark, [(fleet[:4000], {}), (fleet[4000:], {"budget": "12/day"})], tmp_path)
-    assert_same(events, pl.concat([before, after]))
+    assert_same(events, pl.concat([before, after]).with_columns(incident=pl.lit(None, pl.Int64)))
 
 
 def test_a_stream_shares_a_budget_and_gives_its_numbers_back(spark, fleet, tmp_path):

@@ -27,7 +27,7 @@ def _option(kind: Any, metavar: str | None, help: str) -> Any:
 
 
 _READING = {
-    "time": _option(str, "COLUMN", "The time column. Inferred if there is one sensible reading."),
+    "time": _option(list[str], "COLUMN", "The time column; repeat for its parts, such as a date and a time of day."),
     "value": _option(list[str], "COLUMN", "A value column; repeat for several. Each is a series of its own."),
     "by": _option(list[str], "COLUMN", "A column that names the series in a long table; repeat for several."),
     "tz": _option(str, "ZONE", "The zone of times that carry none, such as Europe/Paris."),
@@ -43,9 +43,20 @@ _JUDGING = {
     "holidays": _option(list[str], "CODE|DATE", "A country code such as US, or a date; repeat for several dates."),
     "direction": _option(Literal["up", "down", "both"], None, "Which departures matter (default: both)."),
     "min_change": _option(str, "SIZE", "The smallest departure that matters, such as 20 or 5%."),
-    "ignore": _option(list[str], "FIRST..LAST", "A time range that raises and teaches nothing; repeat for several."),
+    "ignore": _option(
+        list[str], "FIRST..LAST", "A range that raises and teaches nothing, also 'sun 02:00..04:00' or now-2h..now."
+    ),
     "on_change": _option(Literal["adapt", "hold"], None, "Follow a lasting change (default), or keep it open."),
     "absent": _option(Literal["missing", "zero"], None, "What a time with no row means (default: missing)."),
+    "min_duration": _option(str, "LENGTH", "Report only events that last this long, such as 15min, or 3 for rows."),
+    "since": _option(str, "TIME|LENGTH", "Report only events that reach past this time, or into the last 1d or so."),
+    "step": _option(str, "LENGTH", "The step, where it should not be inferred; also a query's (default: 5m)."),
+    "aggregate": _option(Literal["mean", "sum", "count", "min", "max"], None, "How the rows of one step combine."),
+    "given": _option(list[str], "COLUMN", "A column that explains the value, such as the weather; repeat for several."),
+    "peers": _option(list[str], "[COLUMN]", "Judge each series against the others, or those with the same COLUMN."),
+    "total": Annotated[bool | None, typer.Option("--total", help="Judge the sum, and name the segments at fault.")],
+    "limit": _option(str, "VALUE", "A value that must not be reached, or LOWER..UPPER."),
+    "horizon": _option(str, "LENGTH", "How far ahead to warn of the limit (default: 1d, or 30 rows if longer)."),
 }
 _DECLARED = _READING | _JUDGING
 
@@ -85,9 +96,21 @@ def with_options(*names: str) -> Callable[[Callable[..., Any]], Callable[..., An
 def _as_in_python(name: str, value: Any) -> Any:
     if name in ("period", "holidays"):
         return ",".join(value)  # Each repeat may be a list with commas itself.
+    if name == "peers":
+        return value == ["true"] or value
     if name == "ignore":
         return [text if ".." in text else f"{text}..{text}" for text in value]  # Two lone times are not one range.
     return value
+
+
+def with_bare_flags(arguments: list[str]) -> list[str]:
+    """Typer has no option whose value may be left out, as that of --peers may.
+
+    >>> with_bare_flags(["--peers", "--check"]), with_bare_flags(["--peers", "zone"])
+    (['--peers=true', '--check'], ['--peers', 'zone'])
+    """
+    pairs = zip(arguments, [*arguments[1:], "-"], strict=False)
+    return [f"{word}=true" if word == "--peers" and following.startswith("-") else word for word, following in pairs]
 
 
 def source(files: list[Path]) -> Path | list[Path]:

@@ -21,13 +21,13 @@ MOST_INCIDENTS = 5
 THE_REST = "--format csv lists every event."
 
 
-def print_result(result: Result, *, live: bool = False) -> None:
-    """Charts and tables on standard output. In a `live` result, whole series may still be warming up."""
+def print_result(result: Result) -> None:
+    """Charts and tables on standard output."""
     names = by_attention(result)
     if not names:
         say("No series could be judged.")
     elif len(names) > MOST_IN_FULL:
-        unscored = len(names) - _scored_series(result.polars_points) if live else 0
+        unscored = sum(not rows for rows in result.scored.values())
         say(fleet.summary(result.polars_events, len(names) + len(result.failed), unscored + len(result.failed)), "bold")
         _print_fleet(result)
     else:
@@ -54,10 +54,6 @@ def _print_series(track: Track) -> None:
     if track.events.height:
         say()
         print_strongest(track.events, MOST_EVENTS, named=False)
-
-
-def _scored_series(points: pl.DataFrame) -> int:
-    return points.select("series", "score").filter(pl.col("score").is_not_nan())["series"].n_unique()
 
 
 def _print_fleet(result: Result) -> None:
@@ -94,5 +90,15 @@ def _print_incidents(incidents: pl.DataFrame) -> None:
     say()
     first = f"; the first {MOST_INCIDENTS}" if incidents.height > MOST_INCIDENTS else ""
     say(f"{counted(incidents.height, 'incident')} in which events start together{first}", "bold")
-    rows = [(row.start, f"{row.series:,}", row.score, row.names) for row in fleet.together(incidents, MOST_INCIDENTS)]
-    print_grid(("start", "series", "score", "among them"), rows, right=("series", "score"))
+    shown = zip(fleet.together(incidents, MOST_INCIDENTS), incidents["first"], incidents["shared"], strict=False)
+    rows = [
+        (
+            row.start,
+            f"{row.series:,}",
+            row.score,
+            fitted(first),
+            row.names + "".join(f"; most have {label}" for label in shared[:2]),
+        )
+        for row, first, shared in shown
+    ]
+    print_grid(("start", "series", "score", "first", "among them"), rows, right=("series", "score"))

@@ -10,7 +10,7 @@ from offbeat.detection.crew import cores
 from offbeat.detection.fleet import Fleet
 from offbeat.detection.plan import Plan, resolve_method
 from offbeat.errors import OffbeatError
-from offbeat.options import Absent, BudgetFor, DateOrder, Moment, OnChange, Options
+from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, Moment, OnChange, Options
 from offbeat.result import Result
 from offbeat.verdict import Direction, Method
 
@@ -25,7 +25,7 @@ def detect(
     *,
     budget: str | None = None,
     budget_for: BudgetFor = "each",
-    time: str | None = None,
+    time: str | Iterable[str] | None = None,
     value: str | Iterable[str] | None = None,
     by: str | Iterable[str] | None = None,
     joint: bool = False,
@@ -40,6 +40,15 @@ def detect(
     date_order: DateOrder | None = None,
     absent: Absent = "missing",
     sheet: str | int | None = None,
+    given: str | Iterable[str] | None = None,
+    peers: bool | str | Iterable[str] = False,
+    total: bool = False,
+    limit: float | tuple[float | None, float | None] | None = None,
+    horizon: Period | None = None,
+    since: Time | timedelta | None = None,
+    min_duration: Period | None = None,
+    aggregate: Aggregate | None = None,
+    step: Period | None = None,
     method: Method | str | None = None,
     until: Time | None = None,
     workers: int | None = None,
@@ -53,7 +62,8 @@ def detect(
         budget: The most false events to expect per series, such as "1/week" or "1/5000 points". The default is
             0.2 over the whole series, so that clean data usually gives no event.
         budget_for: Whether "each" series has that budget, or "all" of them share it.
-        time: The time column. This and the next two are inferred when there is one sensible reading.
+        time: The time column, or its parts from the largest down, such as a date and a time of day. This and the
+            next two are inferred when there is one sensible reading.
         value: The value columns, each a series of its own.
         by: The columns that name a series in a long table.
         joint: Treat the value columns as channels of one system.
@@ -64,10 +74,20 @@ def detect(
         direction: Report only departures "up" or "down", or "both".
         min_change: The smallest departure that matters, in the data's unit or as a share such as "5%".
         ignore: Ranges that raise nothing and teach nothing, each a pair of times or the text "FIRST..LAST".
+            They may recur, as "sunday 02:00..04:00" does, or be relative, as "now-2h..now" is.
         on_change: "adapt" to a lasting change, or "hold" it open for as long as it lasts.
         date_order: "dmy" or "mdy", for dates such as 03/04/2024 when the column does not settle it.
         absent: Whether times without a row are "missing", or "zero" as in a table of counts.
         sheet: The sheet of a workbook.
+        given: Columns that explain the value, such as a temperature, a flag or a category. They are not judged.
+        peers: Judge each series against its group: all series if True, or those that agree in these `by` columns.
+        total: Judge the sum over the `by` columns, and name the segments behind each event in `Result.causes`.
+        limit: A value that must not be reached, or a lower and an upper one.
+        horizon: How far ahead to warn of the limit, as a duration or rows. The default is a day, or 30 rows if longer.
+        since: Report only the events that reach past this time, or this duration before the data's end.
+        min_duration: Report only the events that last this long, as a duration or rows.
+        aggregate: How rows that share a step combine: "mean", "sum", "count", "min" or "max".
+        step: The step of the grid, where it should not be inferred.
         method: A recipe, its name, or any function from a `Task` to a `Verdict`, in place of the default.
         until: The time up to which rows should have come, so that a series that ends well before it has an open gap.
             The default is the time at which the series of a fleet end together, if they do.
@@ -106,11 +126,20 @@ def detect(
         date_order=date_order,
         absent=absent,
         sheet=sheet,
+        given=given,
+        peers=peers,
+        total=total,
+        limit=limit,
+        horizon=horizon,
+        since=since,
+        min_duration=min_duration,
+        aggregate=aggregate,
+        step=step,
         **unknown,
     )
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise OffbeatError(f"workers must be a whole number above zero, not {workers!r}.")
-    chosen = resolve_method(method)
+    resolve_method(method)  # Refuses a wrong one before any file is read.
     workers = workers or cores()
-    settle = partial(Plan.settle, options=options, method=chosen, workers=workers, until=until)
+    settle = partial(Plan.settle, options=options, method=method, workers=workers, until=until)
     return Fleet(lambda: series.read_batches(data, options), settle, workers).run(keep_points=keep_points)

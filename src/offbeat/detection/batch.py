@@ -10,7 +10,7 @@ from offbeat.arrays import Ints
 from offbeat.detection.job import Job
 from offbeat.detection.plan import Plan
 from offbeat.detection.rows import Rows
-from offbeat.events import points_table
+from offbeat.events import BANDS, points_table
 from offbeat.series.readings import Readings
 
 _ROWS_PER_JOB = 32_768
@@ -59,10 +59,14 @@ class Batch:
 
     def points(self) -> pl.DataFrame:
         readings = self.readings
-        return points_table(readings.names, readings.codes, readings.ticks, readings.clock, **vars(self.rows))
+        return points_table(readings.names, readings.codes, readings.ticks, readings.clock, **self.rows.columns)
 
-    def channels(self) -> pl.DataFrame:
-        return pl.DataFrame(self.readings.values, schema=self.readings.channels, orient="row")
+    def channels(self, column: str) -> pl.DataFrame:
+        """NaN stands for a band that the method did not give."""
+        values, bands = self.readings.values, self.rows.bands
+        if column != "value":
+            values = np.full(values.shape, np.nan) if bands is None else bands[BANDS.index(column)]
+        return pl.DataFrame(values, schema=self.readings.channels, orient="row")
 
 
 def _by_series(readings: Readings) -> tuple[Ints | None, Ints]:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from offbeat.arrays import Ints
 from offbeat.budget import LOOKING_BACK, Budget
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.preprocess import settings
 from offbeat.preprocess.holidays import holiday_days
+from offbeat.result.labels import Labels
 from offbeat.series.clock import Clock
 from offbeat.series.readings import Readings
 from offbeat.verdict import Method
@@ -18,11 +20,14 @@ _ANY_YEAR = 2000
 class Plan:
     options: Options
     method: Method
+    named: Method | str | None
+    """The method as the user gave it."""
     clock: Clock
     budget: Budget
     shared_by: int
     """The number of series that have equal parts of the budget."""
-    ignored: list[tuple[int, int]]
+    ignored: Ints
+    labels: Labels
     channels: tuple[str, ...]
     column: str
     """The name of the column of values, if all series share one."""
@@ -39,13 +44,17 @@ class Plan:
         return getattr(self.method, "__module__", "").startswith("offbeat.")
 
     @classmethod
-    def settle(cls, readings: Readings, options: Options, method: Method, workers: int, until: object) -> "Plan":
+    def settle(
+        cls, readings: Readings, options: Options, method: Method | str | None, workers: int, until: object
+    ) -> "Plan":
         """Options that suit no series are refused here, rather than failing each series in turn."""
         clock = readings.clock
         budget = LOOKING_BACK if options.budget is None else Budget.parse(options.budget)
         finest_step = 1 if clock.kind == "time" else None
         budget.rows_per_event(finest_step, rows=1)
         settings.period_rows(options, finest_step)
+        settings.length_ticks(options, "min_duration", clock, 1)
+        settings.since_tick(options, clock, 0)
         if isinstance(options.reference, str):
             clock.tick(options.reference)
         if options.holidays:
@@ -55,11 +64,13 @@ class Plan:
         count = max(readings.series_count, 1)
         return cls(
             options,
+            resolve_method(method),
             method,
             clock,
             budget,
             shared_by=count if options.budget_for == "all" else 1,
             ignored=settings.ignored_ranges(options, clock),
+            labels=Labels(readings.layout.by, () if options.joint else readings.layout.values),
             channels=tuple(readings.channels),
             column=readings.layout.values[0] if len(readings.layout.values) == 1 else "",
             until=readings.common_end if until is None else clock.tick(until),

@@ -33,9 +33,10 @@ class Points:
         """The points of some series, or of all, in input order."""
         return self._gather(Batch.points, names)
 
-    def channels(self, names: Collection[str] | None = None) -> pl.DataFrame:
-        """The value of each channel, row for row with `table`."""
-        return self._gather(Batch.channels, names)
+    def channels(self, names: Collection[str], column: str) -> pl.DataFrame | None:
+        """A column of each channel, row for row with `table`."""
+        table = self._gather(lambda batch: batch.channels(column), names)
+        return None if column != "value" and all(own.is_nan().all() for own in table) else table
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         """The rows of `table`, a part at a time."""

@@ -92,5 +92,7 @@ class Rates:
             reason = counter_reason(found.reason, self._step, rate, before, total)
             return replace(found, value=total, expected=float(expected[found.peak]), reason=reason)
 
+        if verdict.bands is not None:
+            verdict.bands[:, :, channel] = counter.total(verdict.bands[:, :, channel])
         findings = [reworded(found) if is_shown[found.peak] else found for found in verdict.findings]
         return replace(verdict, expected=expected, lower=lower, upper=upper, findings=findings)

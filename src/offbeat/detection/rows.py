@@ -1,11 +1,13 @@
 """The verdict on each of the user's rows, as arrays."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offbeat.arrays import Flags, Floats, Ints
+from offbeat.events import BANDS
 from offbeat.preprocess.layout import STRAY, Grid, has_value
 from offbeat.verdict import Status, Verdict
 
@@ -13,9 +15,10 @@ from offbeat.verdict import Status, Verdict
 _NORMAL, _ANOMALOUS, _WARMING_UP, _MISSING, _IGNORED = np.array(
     [Status.NORMAL, Status.ANOMALOUS, Status.WARMING_UP, Status.MISSING, Status.IGNORED], np.int8
 )
+COLUMNS = ("value", "expected", "lower", "upper", "score", "status")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
     """The columns of the points table that judging fills in."""
 
@@ -25,6 +28,12 @@ class Rows:
     upper: Floats
     score: Floats
     status: NDArray[np.int8]
+    bands: Floats | None = None
+    """Of a system whose method gives them: each of BANDS, by row and channel."""
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in COLUMNS}
 
     @classmethod
     def unscored(cls, values: Floats) -> "Rows":
@@ -58,14 +67,22 @@ class Rows:
         if values.ndim == 1:
             return cls(values.copy(), expected, lower, upper, score, status)
         channel = 0 if verdict.channel is None else verdict.channel[own]
-        return cls(values[np.arange(len(values)), channel], expected, lower, upper, score, status)
+        bands = None if verdict.bands is None else np.where(np.isnan(expected)[:, None], np.nan, verdict.bands[:, own])
+        return cls(values[np.arange(len(values)), channel], expected, lower, upper, score, status, bands)
 
     @classmethod
     def joined(cls, parts: list["Rows"]) -> "Rows":
         if len(parts) == 1:
             return parts[0]
-        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
+        whole, first = cls.unscored(np.empty(sum(len(part.value) for part in parts))), 0
+        for part in parts:
+            whole.fill(slice(first, first := first + len(part.value)), part)
+        return whole
 
     def fill(self, where: Ints | slice, part: "Rows") -> None:
-        for column in fields(self):
-            getattr(self, column.name)[where] = getattr(part, column.name)
+        for name, column in self.columns.items():
+            column[where] = getattr(part, name)
+        if part.bands is not None:
+            if self.bands is None:
+                self.bands = np.full((len(BANDS), len(self.value), part.bands.shape[2]), np.nan)
+            self.bands[:, where] = part.bands

@@ -1,6 +1,7 @@
 """One series, from the user's rows to its events and back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from offbeat.detection.plan import Plan
 from offbeat.detection.rates import Rates
 from offbeat.detection.rows import Rows
 from offbeat.errors import OffbeatError
-from offbeat.events import Event, event_id
+from offbeat.events import Event, event_id, lasting_rows
 from offbeat.preprocess import calendar, settings
 from offbeat.preprocess.counter_names import names_counter
 from offbeat.preprocess.gaps import Gap, find_gaps, overdue_rows
@@ -18,8 +19,10 @@ from offbeat.preprocess.holidays import holiday_flags
 from offbeat.preprocess.layout import Grid, has_value, lay_out
 from offbeat.preprocess.notes import Note
 from offbeat.reasons import counted
-from offbeat.verdict import Finding, Task, Verdict
+from offbeat.result import near_misses
+from offbeat.verdict import Finding, Method, Task, Verdict
 
+_MISSES_IN_FLEET = 2
 _CYCLE_TOLERANCE = 0.005
 """A season this near to an hour, a day, a week or a year is called so."""
 
@@ -37,6 +40,8 @@ class Outcome:
     """The most that the budget allows this series."""
     extent: tuple[int, int, int] = (0, 0, 0)
     """The first tick, the last, and the steps between."""
+    scored: int = 0
+    misses: list[near_misses.NearMiss] = field(default_factory=list)
 
     @classmethod
     def failed(cls, name: str, error: Exception) -> "Outcome":
@@ -45,20 +50,22 @@ class Outcome:
 
 def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Outcome, Rows]:
     options = plan.options
-    grid = lay_out(ticks, values, plan.clock, absent_is_zero=options.absent == "zero")
+    grid = lay_out(ticks, values, plan.clock, absent_is_zero=options.fills_absent)
     present = has_value(grid.values)
     size, count = len(present), int(np.count_nonzero(present))
     if count == 0:
         raise OffbeatError("The series has no values.")
     # Where an absent row is a zero, a series that ends early has merely had nothing more to count.
-    overdue = 0 if options.absent == "zero" else overdue_rows(grid, plan.until)
-    gaps, silent, notes = find_gaps(grid, present, overdue, plan.ignored, options.holidays)
+    overdue = 0 if options.fills_absent else overdue_rows(grid, plan.until)
+    end = max(int(grid.ticks[-1]), plan.until or int(grid.ticks[-1]))
+    ranges = plan.ignored[(plan.ignored[:, 1] >= grid.ticks[0]) & (plan.ignored[:, 0] <= end)].tolist()
+    gaps, silent, notes = find_gaps(grid, present, overdue, ranges, options.holidays)
 
     # Where rows are sparse, a week of budget is spread over fewer of them.
     steps = size if grid.places is None else int(grid.places[-1]) + 1
     spacing = grid.duration and grid.duration * (steps - silent - int(present.argmax())) / count
     threshold = plan.budget.threshold(spacing, count, shared_by=plan.shared_by)
-    ignored = _ignored(grid, plan.ignored)
+    ignored = _ignored(grid, ranges)
     named = [names_counter(channel) for channel in plan.channels] or [names_counter(name, plan.column)]
     rates = Rates(grid.values if ignored is None else _without(grid.values, ignored), grid, named)
     task = _task(rates.values, grid, threshold, plan)
@@ -66,7 +73,11 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
         blank = np.full(size, np.nan)
         verdict = Verdict(blank, blank, blank, blank, [], notes=["Every row is ignored."])
     else:
-        verdict = rates.restore(plan.method(task))
+        verdict = rates.restore(_method(plan, grid)(task))
+    if options.min_duration:
+        least = lasting_rows(settings.length_ticks(options, "min_duration", plan.clock, grid.step), grid.step)
+        verdict = _without_brief(verdict, least, threshold)
+        gaps = [gap for gap in gaps if round((gap.end - gap.start) / grid.step) + 1 >= least]
 
     notes = [_assumptions(grid, verdict.periods), *grid.notes, *notes, *rates.notes(plan.channels)]
     if count < size and (missing := int(np.count_nonzero(~has_value(values)))):
@@ -74,8 +85,43 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     notes += [Note.free(text) for text in verdict.notes]
     events = _events(name, verdict.findings, gaps, grid.ticks)
     extent = int(grid.ticks[0]), int(grid.ticks[-1]), steps - 1
-    outcome = Outcome(name, None, events, notes, threshold, count * 10**-threshold, extent)
-    return outcome, Rows.judged(values, grid, verdict, threshold, ignored, rates.rateless)
+    rows = Rows.judged(values, grid, verdict, threshold, ignored, rates.rateless)
+    scored = int(np.count_nonzero(~np.isnan(rows.score)))
+    misses = _near_misses(name, grid, verdict, threshold, plan, settings.since_tick(options, plan.clock, end))
+    return Outcome(name, None, events, notes, threshold, count * 10**-threshold, extent, scored, misses), rows
+
+
+def _method(plan: Plan, grid: Grid) -> Method:
+    """A method that holds a number for each of the user's rows needs them on the grid."""
+    placing = getattr(plan.method, "on_grid", None)
+    return plan.method if placing is None or grid.rows is None else placing(grid.rows, len(grid.values))
+
+
+def _without_brief(verdict: Verdict, least: int, threshold: float) -> Verdict:
+    """The rows of a finding that is too short stay under the threshold, as those of any unwanted one do."""
+    score, kept = verdict.score.copy(), []
+    for found in verdict.findings:
+        if found.last - found.first + 1 >= least:
+            kept.append(found)
+        else:
+            score[found.first : found.last + 1] = score[found.first : found.last + 1].clip(max=0.99 * threshold)
+    return replace(verdict, score=score, findings=kept)
+
+
+def _near_misses(
+    name: str, grid: Grid, verdict: Verdict, threshold: float, plan: Plan, since: int
+) -> list[near_misses.NearMiss]:
+    in_event = np.zeros(len(grid.ticks), np.bool_)
+    for found in verdict.findings:
+        in_event[found.first : found.last + 1] = True
+    values = grid.values
+    if values.ndim > 1:
+        values = values[np.arange(len(values)), 0 if verdict.channel is None else verdict.channel]
+    rows = near_misses.Judged(
+        grid.ticks, values, verdict.expected, np.where(grid.ticks < since, 0.0, verdict.score), in_event
+    )
+    misses = near_misses.find(name, rows, threshold, plan.budget)
+    return list(islice(misses, None if plan.is_alone else _MISSES_IN_FLEET))
 
 
 def _ignored(grid: Grid, ranges: list[tuple[int, int]]) -> Flags | None:

@@ -3,19 +3,18 @@
 import tempfile
 import weakref
 from collections.abc import Iterator
-from dataclasses import fields
 
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
 from offbeat.detection.batch import Batch
-from offbeat.detection.rows import Rows
+from offbeat.detection.rows import COLUMNS, Rows
 from offbeat.series.layout import Layout
 from offbeat.series.readings import Readings
 from offbeat.series.shelf import Shelf, columns, rising
 
 _BLOCK_ENTRIES = 2**19
-_VERDICTS = len(fields(Rows))
+_VERDICTS = len(COLUMNS)
 
 
 class Store:
@@ -36,7 +35,7 @@ class Store:
             weakref.finalize(self, file.close)
             self._shelf = Shelf(file)
         channels = readings.values.T if readings.channels else ()
-        table = np.column_stack([readings.codes + len(self._names), *vars(batch.rows).values(), *channels])
+        table = np.column_stack([readings.codes + len(self._names), *batch.rows.columns.values(), *channels])
         self._shelf.put(0, positions // _BLOCK_ENTRIES, positions, readings.ticks, table)
         self._names += readings.names
         self._entries += len(positions)

@@ -2,9 +2,9 @@
 
 from array import array
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from offbeat.detection.plan import Plan
 from offbeat.detection.points import Points
@@ -13,7 +13,10 @@ from offbeat.detection.summary import Summary
 from offbeat.errors import OffbeatError
 from offbeat.events import Event, events_table
 from offbeat.preprocess.notes import Note
-from offbeat.result import Result
+from offbeat.preprocess.settings import since_tick
+from offbeat.reasons import counted
+from offbeat.result import Deferred, Result, near_misses, overview
+from offbeat.result.incidents import Incidents
 from offbeat.series.readings import Readings
 
 
@@ -26,11 +29,15 @@ class Tally:
         self._failed: dict[str, str] = {}
         self._input_notes: dict[str, None] = {}
         self._summary = Summary()
+        self._scored: dict[str, int] = {}
+        self._misses: list[near_misses.NearMiss] = []
         self._pandas = False
+        self._index: Any = None
         self.inputs: list[Path] = []
 
     def add_input(self, readings: Readings) -> None:
         self._pandas, self.inputs = readings.pandas, readings.inputs
+        self._index = getattr(readings, "index", None)
         self._input_notes |= dict.fromkeys(readings.notes)
         self._failed |= dict.fromkeys(readings.failed, "The file could not be read.")
 
@@ -42,6 +49,8 @@ class Tally:
         self._events += outcome.events
         self._thresholds[outcome.name] = outcome.threshold
         self._extents.extend(outcome.extent)
+        self._scored[outcome.name] = outcome.scored
+        self._misses = near_misses.strongest(self._misses + outcome.misses)
         self._false_events += outcome.false_events
         self._summary.add(outcome.name, outcome.notes)
 
@@ -51,20 +60,34 @@ class Tally:
             raise OffbeatError(f"No series could be judged; {first_failure}")
         is_fleet = len(self._thresholds) + len(self._failed) > 1
         first, last, steps = np.array(self._extents).reshape(-1, 3).T
+        events = Incidents.looking_back(self._events, first, last, steps)
+        notes = [*self._input_notes, *self._summary.lines(named=is_fleet)]
+        since = since_tick(plan.options, plan.clock, max(int(last.max()), plan.until or int(last.max())))
+        recent = [event for event in events if event.end >= since or event.open]
+        if earlier := len(events) - len(recent):
+            notes.append(f"Left out {counted(earlier, 'event')} from before since={plan.options.since}.")
+        ongoing, misses = {event.incident for event in recent}, [miss for miss in self._misses if miss.end >= since]
+        members = [event for event in events if event.incident in ongoing]
+        tables: dict[str, Deferred] = {
+            "events": events_table(recent, plan.clock),
+            "points": points.table,
+            "incidents": lambda: overview.incidents(members, plan.clock, plan.labels),
+            "near_misses": lambda: near_misses.table(misses, plan.clock),
+        }
         return Result(
-            events_table(self._events, plan.clock),
-            points.table,
-            notes=[*self._input_notes, *self._summary.lines(named=is_fleet), self._budget_note(plan)],
+            tables,
+            options=plan.options,
+            method=plan.named,
+            notes=[*notes, self._budget_note(plan)],
             failed=self._failed,
             thresholds=self._thresholds,
+            scored=self._scored,
             pandas=self._pandas,
+            index=self._index,
             inputs=self.inputs,
             points_of=points.table,
             point_blocks=points.blocks,
             channels_of=points.channels if plan.channels else None,
-            extents=lambda: pl.DataFrame(
-                {"start": plan.clock.times(first), "end": plan.clock.times(last), "steps": steps}
-            ),
         )
 
     def _budget_note(self, plan: Plan) -> str:

@@ -12,16 +12,17 @@ from offbeat.events import Event
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
 from offbeat.live.notes import Assumptions
-from offbeat.live.rules import Rules, check
+from offbeat.live.rules import Ignored, Rules, check
 from offbeat.live.update import Update
 from offbeat.live.wording import as_events, in_order
 from offbeat.options import Options
 from offbeat.records import Record
+from offbeat.result.labels import Labels
 from offbeat.series import Clock, Layout, Readings
 from offbeat.state import State
 from offbeat.verdict import Method
 
-ALWAYS_ADJUSTABLE = ("holidays", "ignore")
+ALWAYS_ADJUSTABLE = ("holidays", "ignore", "min_duration", "since")
 ADJUSTABLE = ("budget", "budget_for", "direction", "min_change", "on_change", *ALWAYS_ADJUSTABLE)
 """The options that can change without making what the default method has learned wrong."""
 
@@ -40,13 +41,19 @@ class Core:
     def clock(self) -> Clock:
         return self.rules.clock if self.rules else Clock()
 
-    def update(self, readings: Readings, now: int | None = None) -> Update:
+    @property
+    def labels(self) -> Labels:
+        layout = self.layout or Layout()
+        return Labels(layout.by, () if self.options.joint else layout.values)
+
+    def update(self, readings: Readings, now: int | None = None, ignored: Ignored | None = None) -> Update:
         if readings.names:
             self.rules, self.layout = self._rules_for(readings.clock), readings.layout
         if self.rules is None:
             return Update(self.fleet, Rules(Options(), readings.clock), readings)
         if now is not None:
             self.rules.now = max(now, self.rules.now)
+        self.rules.also_ignored = ignored
         update = Update(self.fleet, self.rules, readings, self._delegates)
         update.run(now)
         rows, by_default = len(readings.codes), not self._delegates
@@ -60,7 +67,8 @@ class Core:
             records = self.fleet.parts["trackers"][field]
             places, channels = np.nonzero(records["open"][slots])
             shown.append(records[slots[places], channels])
-        return in_order(events + as_events(np.concatenate(shown, dtype=records.dtype), self.fleet, self.clock))
+        events += as_events(np.concatenate(shown, dtype=records.dtype), self.fleet, self.clock)
+        return in_order(self.rules.reported(events, self.fleet.step_of) if self.rules else events)
 
     def accept(self, name: str) -> list[Event]:
         slots = self.fleet.find([name])

@@ -72,6 +72,9 @@ class Fleet:
         steps: Ints = np.maximum(self.parts["clocks"]["step"][slots], 1)
         return steps
 
+    def step_of(self, name: str) -> int:
+        return max(int(self.parts["clocks"]["step"][self.slots[name]]), 1)
+
     def clear(self, name: str) -> None:
         """Forget all that a series has learned, but go on numbering its rows and events."""
         slot = self.slots[name]

@@ -1,7 +1,10 @@
 """`Monitor`: the live detector that users hold."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +13,21 @@ import polars as pl
 from offbeat.events import Event, events_table, points_table
 from offbeat.files import PathLike
 from offbeat.live.core import Core
-from offbeat.options import Options
+from offbeat.live.update import Update
+from offbeat.live.wording import in_order
+from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, Moment, OnChange, Options
+from offbeat.reasons import counted
 from offbeat.records import VERDICT
-from offbeat.result import Result
+from offbeat.result import Deferred, Result, near_misses, overview
+from offbeat.result.incidents import Incidents
 from offbeat.series import Clock, Readings, read
 from offbeat.series.extract import no_readings
 from offbeat.state import State
-from offbeat.verdict import Method
+from offbeat.verdict import Direction, Method
 
 Names = str | Iterable[str]
+Time = Moment | date
+Period = float | str | timedelta
 
 
 class Monitor:
@@ -36,14 +45,48 @@ class Monitor:
     ('point', 1001, 'spiked to 80 where 49.8 was expected')
     """
 
-    def __init__(self, *, method: Method | str | None = None, **options: Any) -> None:
-        self._core, self._pandas = Core(Options.of(**options), method), False
+    def __init__(
+        self,
+        *,
+        budget: str | None = None,
+        budget_for: BudgetFor = "each",
+        time: Names | None = None,
+        value: Names | None = None,
+        by: Names | None = None,
+        joint: bool = False,
+        reference: Time | None = None,
+        period: Period | Iterable[Period] | None = None,
+        tz: str | None = None,
+        holidays: str | Iterable[str | date] | None = None,
+        direction: Direction = "both",
+        min_change: float | str | None = None,
+        ignore: str | tuple[Time, Time] | Iterable[str | tuple[Time, Time]] | None = None,
+        on_change: OnChange = "adapt",
+        date_order: DateOrder | None = None,
+        absent: Absent = "missing",
+        sheet: str | int | None = None,
+        given: Names | None = None,
+        peers: bool | Names = False,
+        total: bool = False,
+        limit: float | tuple[float | None, float | None] | None = None,
+        horizon: Period | None = None,
+        since: Time | None = None,
+        min_duration: Period | None = None,
+        aggregate: Aggregate | None = None,
+        step: Period | None = None,
+        method: Method | str | None = None,
+        **unknown: object,
+    ) -> None:
+        named = {name: argument for name, argument in locals().items() if name not in ("self", "method", "unknown")}
+        self._core, self._pandas = Core(Options.of(**named, **unknown), method), False
+        self._incidents = Incidents(by_raising=joint)
 
     def update(self, data: Any = None, *, now: Any = None) -> Result:
         """Judge any number of rows of any number of series, each series in order of time.
 
-        The result holds the events that these rows opened, extended or closed. With `now`, a gap also opens for each
-        series that has gone silent; `data` may then be left out. `data` may also be ready-made `Readings`.
+        The result holds the events that these rows opened, extended, closed or drew into an incident. With `now`, a
+        gap also opens for each series that has gone silent; `data` may then be left out. `data` may also be ready-made
+        `Readings`.
         """
         core, readings = self._core, self._read(data)
         clock = readings.clock if readings.names else core.clock
@@ -51,13 +94,23 @@ class Monitor:
         update = core.update(readings, None if now is None or clock.kind == "rows" else clock.tick(now))
         if readings.names or core.layout is None:
             self._pandas = readings.pandas
+        events, members = self._grouped(update)
+        tables: dict[str, Deferred] = {
+            "events": lambda: _table(events, update.clock),
+            "points": update.points,
+            "incidents": lambda: overview.incidents(members, update.clock, core.labels),
+            "near_misses": lambda: near_misses.table(update.near_misses(), update.clock),
+        }
         return Result(
-            lambda: _table(update.events(), update.clock),
-            update.points,
+            tables,
+            options=core.options,
+            method=core.method,
+            live=True,
             notes=[*readings.notes, *update.notes],
             failed=readings.failed,
             thresholds=dict(zip(readings.names, update.thresholds.tolist(), strict=True)),
             pandas=self._pandas,
+            index=getattr(readings, "index", None),
             channels_of=update.channels if readings.channels else None,
         )
 
@@ -81,7 +134,7 @@ class Monitor:
 
     def open_events(self, series: Names | None = None) -> pl.DataFrame:
         """The events that are still going on, as a Polars table."""
-        return _table(self._core.open_events(self._names(series)), self.clock)
+        return _table(self._incidents.follow(self._core.open_events(self._names(series))), self.clock)
 
     def latest(self) -> pl.DataFrame:
         """The verdict on the newest row with a value of each series: the columns of `points`, and `threshold`."""
@@ -95,7 +148,7 @@ class Monitor:
 
     def accept(self, series: str) -> pl.DataFrame:
         """Take the series' open change as its new normal. Returns that event, closed."""
-        return _table(self._core.accept(series), self.clock)
+        return self._closed(self._core.accept(series))
 
     def ignore(self, first: Any, last: Any) -> None:
         """Add a range of times that raises nothing and teaches nothing. Rows already judged stay as they were."""
@@ -107,11 +160,13 @@ class Monitor:
 
     def reset(self, series: Names) -> pl.DataFrame:
         """Make series learn again from nothing. Returns their open events, closed."""
-        return _table(self._core.reset(self._names(series)), self.clock)
+        return self._closed(self._core.reset(self._names(series)))
 
     def forget(self, series: Names) -> pl.DataFrame:
         """Stop following series, and free their memory. Returns their open events, closed."""
-        return _table(self._core.forget(self._names(series)), self.clock)
+        closed = self._closed(self._core.forget(names := self._names(series)))
+        self._incidents.forget(names)
+        return closed
 
     def copy(self, series: Names | None = None) -> Self:
         """An independent monitor of some series or all, which another thread can save while this one goes on."""
@@ -135,6 +190,29 @@ class Monitor:
         """Join the results of `to_bytes`. Where they differ, the last counts."""
         return cls._restored([State.from_bytes(each, "The saved monitor") for each in (part, *more)], method)
 
+    def __repr__(self) -> str:
+        defaults, given = Options().to_json(), self.options.to_json() | {"method": self.method}
+        chosen = ", ".join(f"{name}={value!r}" for name, value in given.items() if value != defaults.get(name))
+        facts = [counted(len(self.series), "series")]
+        if self.series:
+            newest = self._core.fleet.parts["clocks"]["latest"][: len(self.series)].max()
+            facts += [f"up to {self.clock.times([newest])[0]}", counted(len(self.open_events()), "open event")]
+        return f"<Monitor({chosen}): {', '.join(facts)}>"
+
+    def _grouped(self, update: Update) -> tuple[list[Event], list[Event]]:
+        """The update's events with their incidents, and all the members of those."""
+        incidents, events = self._incidents, dict[str, Event]()
+        if incidents.span is None and len(update.ticks):
+            incidents.span = int(update.ticks[0]), int(update.ticks[0])
+        for step, run in groupby(update.arrivals(), key=itemgetter(1)):
+            events |= {event.id: event for event in incidents.add((event for event, _ in run), step)}
+        numbers = {event.incident for event in events.values() if event.incident}
+        members = {member.id: member for number in numbers for member in incidents.members(number)}
+        return in_order(events.values()), list((members | events).values())
+
+    def _closed(self, events: list[Event]) -> pl.DataFrame:
+        return _table(self._incidents.follow(events), self.clock)
+
     def _read(self, data: Any) -> Readings:
         if data is None:
             return no_readings(self._core.layout, self.options)
@@ -146,12 +224,15 @@ class Monitor:
         return [series] if isinstance(series, str) else list(dict.fromkeys(series))
 
     def _state(self, names: Sequence[str] | None = None) -> State:
-        return self._core.state(names).joined(State({"pandas": self._pandas}, {}))
+        incidents = self._incidents.to_json(None if names is None else set(names))
+        return self._core.state(names).joined(State({"pandas": self._pandas, "incidents": incidents}, {}))
 
     @classmethod
     def _restored(cls, states: Sequence[State], method: Method | str | None) -> Self:
         monitor = cls.__new__(cls)
         monitor._core, monitor._pandas = Core.restored(states, method), bool(states[-1].facts.get("pandas"))
+        saved = (state.facts["incidents"] for state in states if "incidents" in state.facts)
+        monitor._incidents = Incidents.from_json(*saved, by_raising=monitor.options.joint)
         return monitor
 
 

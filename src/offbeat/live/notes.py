@@ -26,7 +26,7 @@ def set_aside(late: int, strays: list[int], zeros: int, clock: Clock) -> list[st
         notes.append(f"{counted(late)} came at or before a time already seen; the first row for each time counts.")
     if strays:
         times = named_times(np.array(strays), clock)
-        notes.append(f"Not judged, as too far ahead to believe without a second row: {times}.")
+        notes.append(f"Not judged, as too far ahead to believe before more rows follow: {times}.")
     if zeros:
         notes.append(f"Read {counted(zeros, 'absent row')} as zero.")
     return notes

@@ -1,26 +1,34 @@
 """The options, turned into what the kernels read: one record of settings, and a few fields of each row."""
 
+import math
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
 
 from offbeat import durations
-from offbeat.arrays import Floats, Ints
+from offbeat.arrays import Flags, Floats, Ints
 from offbeat.budget import Budget, live_default
 from offbeat.errors import OffbeatError
+from offbeat.events import Event, once_lasting
 from offbeat.options import Options
 from offbeat.preprocess.holidays import holiday_flags
-from offbeat.preprocess.settings import ignored_ranges, period_rows
+from offbeat.preprocess.settings import ignored_ranges, length_ticks, period_rows, since_tick
 from offbeat.records import FOREVER, IGNORED, MAX_PERIODS, NEVER, SETTINGS, Records
 from offbeat.series.clock import FIRST_EPOCH, Clock
 
 _YEARS = range(1500, 2500)  # among plain numbers, a reference of this size is a year and not a count of rows
+
+Ignored = Callable[[Ints, Ints], Flags]
+"""Says which rows to ignore, from their series' slots and their ticks."""
 
 
 def check(options: Options) -> None:
     """Refuse what no data could make right, before any arrives."""
     if options.budget is not None:
         Budget.parse(options.budget).rows_per_event(durations.MINUTE)
+    if durations.is_duration(options.since):
+        raise OffbeatError("A live series has no end to count back from, so give since as a time.")
     if len(options.period or ()) > MAX_PERIODS:
         raise OffbeatError(f"A monitor follows at most {MAX_PERIODS} periods.")
     if options.holidays:
@@ -42,8 +50,11 @@ class Rules:
         # Both refuse a duration for rows without times, which must not wait until some have been learned.
         period_rows(options, 1 if self.dated else None)
         self._threshold(1)
-        ranges = np.array(ignored_ranges(options, clock), dtype=np.int64).reshape(-1, 2)
+        length_ticks(options, "min_duration", clock, 1)
+        self._since, ranges = since_tick(options, clock, 0), ignored_ranges(options, clock)
         self._firsts, self._lengths = ranges[:, 0], ranges[:, 1] - ranges[:, 0] + 1
+        self._earlier = np.cumsum(self._lengths) - self._lengths
+        self.also_ignored: Ignored | None = None
         self.settings = self._settings()
         self.now = now
 
@@ -81,25 +92,39 @@ class Rules:
         if len(self._firsts):
             rows["excused"] = excused = self.excused(ticks)
             rows["status"][excused > self.excused(ticks - 1)] = IGNORED
+        if self.also_ignored:
+            rows["status"][self.also_ignored(rows["series"], rows["tick"])] = IGNORED
+
+    def reported(self, events: Iterable[Event], step_of: Callable[[str], int]) -> list[Event]:
+        """Those that have lasted long enough, and reach past `since`."""
+        kept = [event for event in events if event.end >= self._since]
+        if not self.options.min_duration:
+            return kept
+        steps = [step_of(event.series) for event in kept]
+        leasts = [length_ticks(self.options, "min_duration", self.clock, step) for step in steps]
+        return list(filter(None, map(once_lasting, kept, leasts, steps)))
 
     def excused(self, ticks: Ints) -> Ints:
         """The ticks up to each that lie in ignored ranges."""
         if not len(self._firsts):
             return np.zeros(len(ticks), np.int64)
         last = np.maximum(np.searchsorted(self._firsts, ticks, side="right") - 1, 0)
-        earlier = np.cumsum(self._lengths) - self._lengths
-        excused: Ints = earlier[last] + np.clip(ticks - self._firsts[last] + 1, 0, self._lengths[last])
+        excused: Ints = self._earlier[last] + np.clip(ticks - self._firsts[last] + 1, 0, self._lengths[last])
         return excused
 
     def _settings(self) -> Records:
         options, settings = self.options, np.zeros(1, SETTINGS)
         settings["dated"], settings["numbered"] = self.dated, self.clock.kind == "number"
-        settings["fills_absent"] = options.absent == "zero"
+        settings["fills_absent"] = options.fills_absent
         settings["finds_periods"] = settings["uses_calendar"] = options.period is None
         settings["chooses"] = True
         settings["holds"] = options.on_change == "hold"
         settings["rises"], settings["falls"] = options.direction != "down", options.direction != "up"
         settings["min_change"], settings["min_share"] = options.min_absolute, options.min_share
+        if isinstance(options.min_duration, str):
+            settings["min_ticks"] = durations.parse(options.min_duration)
+        else:
+            settings["min_rows"] = math.ceil(options.min_duration or 0)
         settings["reference_rows"], settings["reference_tick"] = self._reference()
         # Periods in rows come first, as they are likelier to be the shorter.
         for index, period in enumerate(sorted(options.period or (), key=_length)):

@@ -1,6 +1,7 @@
 """One update: the rows go through the kernels in blocks, and their verdicts and events are gathered."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from offbeat import progress
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.detector.loop import run
-from offbeat.events import Event, points_table
+from offbeat.events import BANDS, Event, points_table
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
 from offbeat.live.notes import set_aside
@@ -16,10 +17,12 @@ from offbeat.live.rules import Rules
 from offbeat.live.wording import as_events, in_order
 from offbeat.preprocess.clock import admit
 from offbeat.preprocess.counter import as_rates
-from offbeat.records import LATE, MISSING, NORMAL, ROW, VERDICT, Records
+from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, Records
+from offbeat.result import near_misses
 from offbeat.series import Readings
 
 BLOCK_ROWS = 8_192  # few enough to stay in the cache between the two kernels
+_MISSED_SERIES = 20  # those with the highest scores, which may lie beside an event
 
 
 class Update:
@@ -29,6 +32,8 @@ class Update:
         self._fleet, self._rules, self._readings, self._delegates = fleet, rules, readings, delegates
         self._known = len(fleet.names)
         self._events: dict[str, Event] = {}
+        self._sightings: dict[str, tuple[int, int]] = {}
+        self._passed = 0
         self._strays: list[int] = []
         self._zeros, count = 0, len(readings.codes)
         self._given = np.array(readings.values)  # the caller may reuse its own array before it asks for the points
@@ -40,8 +45,10 @@ class Update:
         self._is_plain = delegates is None and self._given.ndim == 1
         self.values = self._given if self._is_plain else np.empty(count)
         self.verdicts = {field: np.empty(count) for field in VERDICT}
+        self._bands = np.full((len(BANDS), *self._given.shape), np.nan) if readings.channels else None
         self.thresholds: Floats = np.empty(0)
         """For each of the readings' series."""
+        self._steps: Ints = np.empty(0, np.int64)
         self.notes: list[str] = []
 
     def run(self, now: int | None) -> None:
@@ -52,18 +59,37 @@ class Update:
         for first in range(0, count, size):
             block = slice(first, first + size)
             rows = self._rows(block, earlier_rows)
-            self._pass(rows, self._given[block], sharing if isinstance(sharing, int) else sharing[block])
+            bands = self._pass(rows, self._given[block], sharing if isinstance(sharing, int) else sharing[block])
+            if self._bands is not None and bands is not None:
+                self._bands[:, block] = bands
             self._keep(block, rows)
             if count > size:
                 progress.report("rows", first + len(rows), count)
         if now is not None and fleet.names:
             self._probe(now)
-        self.thresholds = self._rules.thresholds(fleet.steps(self.slots), len(fleet.names))
+        self._steps = fleet.steps(self.slots)
+        self.thresholds = self._rules.thresholds(self._steps, len(fleet.names))
         self.notes = set_aside(int(np.count_nonzero(self.status == LATE)), self._strays, self._zeros, self.clock)
 
     def events(self) -> list[Event]:
         """Those that were opened, extended or closed."""
         return in_order(self._events.values())
+
+    def arrivals(self) -> list[tuple[Event, int]]:
+        """The same, each with its series' step, in the order of the rows that raised them. No chunking changes that."""
+        order = sorted(self._sightings, key=self._sightings.__getitem__)
+        return [(self._events[identity], self._sightings[identity][1]) for identity in order]
+
+    def near_misses(self) -> Iterator[near_misses.NearMiss]:
+        codes, score = self._readings.codes, self.verdicts["score"]
+        tops = np.zeros(len(self._readings.names))
+        np.fmax.at(tops, codes[self.status == NORMAL], score[self.status == NORMAL])
+        for code in np.argsort(-tops, kind="stable")[:_MISSED_SERIES]:
+            own, threshold = np.flatnonzero(codes == code), float(self.thresholds[code])
+            expected, in_event = self.verdicts["expected"][own], self.status[own] == ANOMALOUS
+            rows = near_misses.Judged(self.ticks[own], self.values[own], expected, score[own], in_event)
+            budget = self._rules.budget(int(self._steps[code]))
+            yield from near_misses.find(self._readings.names[code], rows, threshold, budget)
 
     def points(self) -> pl.DataFrame:
         names, codes = self._readings.names, self._readings.codes
@@ -71,10 +97,11 @@ class Update:
             names, codes, self.ticks, self.clock, value=self.values, status=self.status, **self.verdicts
         )
 
-    def channels(self, names: Collection[str]) -> pl.DataFrame:
-        """The value of each channel on the rows of these series."""
+    def channels(self, names: Collection[str], column: str) -> pl.DataFrame:
+        """A column of each channel on the rows of these series."""
+        values = self._given if column == "value" or self._bands is None else self._bands[BANDS.index(column)]
         wanted = np.array([name in names for name in self._readings.names], dtype=np.bool_)[self._readings.codes]
-        return pl.DataFrame(self._given[wanted], schema=self._readings.channels, orient="row")
+        return pl.DataFrame(values[wanted], schema=self._readings.channels, orient="row")
 
     def _sharing(self) -> Ints | int:
         """How many series share the budget at each row. A series counts from its first row on."""
@@ -109,30 +136,50 @@ class Update:
         width = (len(self._readings.layout.values),) if self._rules.options.joint else ()
         self._pass(rows, np.zeros((len(rows), *width)), len(rows))
 
-    def _pass(self, rows: Records, values: Floats, sharing: Ints | int) -> None:
-        """Take rows through the clock and then the method."""
+    def _pass(self, rows: Records, values: Floats, sharing: Ints | int) -> Floats | None:
+        """Take rows through the clock and then the method. Of a system, return each channel's band."""
         parts, rules = self._fleet.parts, self._rules
         rules.mark(rows)
         if admit(parts["clocks"], rules.settings, rows):
             self._strays += rows["tick"][rows["stray"] & (rows["status"] != MISSING)].tolist()
         rows["threshold"] = rules.thresholds(rows["step"], sharing)
-        if rules.options.absent == "zero" and rows["absent"].any():
-            self._zeros += int(rows["absent"].sum())
-            for filled, source, is_own in _with_zeros(rows, rules):
-                padded = values[source]
-                padded[~is_own] = 0.0
-                self._judge(filled, padded)
-                rows[source[is_own]] = filled[is_own]
-        else:
-            self._judge(rows, values)
+        if not (rules.options.fills_absent and rows["absent"].any()):
+            return self._judge(rows, values)
+        self._zeros += int(rows["absent"].sum())
+        own_bands = []
+        for filled, source, is_own in _with_zeros(rows, rules):
+            padded = values[source]
+            padded[~is_own] = 0.0
+            if (bands := self._judge(filled, padded)) is not None:
+                own_bands.append(bands[:, is_own])
+            rows[source[is_own]] = filled[is_own]
+        return np.concatenate(own_bands, axis=1) if own_bands else None
 
-    def _judge(self, rows: Records, values: Floats) -> None:
+    def _judge(self, rows: Records, values: Floats) -> Floats | None:
+        bands, known = None, len(self._events)
         if self._delegates:
-            self._note(self._delegates.judge(rows, values, self._judge_by_default))
+            self._note(self._delegates.judge(rows, values, self._follow_gaps))
         else:
-            self._judge_by_default(rows, values)
+            bands = self._judge_by_default(rows, values)
+        if len(self._events) > known:
+            self._sight(list(islice(self._events.values(), known, None)), rows)
+        self._passed += len(rows)
+        return bands
 
-    def _judge_by_default(self, rows: Records, values: Floats | None = None) -> None:
+    def _follow_gaps(self, rows: Records) -> None:
+        self._judge_by_default(rows)
+
+    def _sight(self, events: list[Event], rows: Records) -> None:
+        """Note the row on which each event was raised, or else the first of its series."""
+        order = np.argsort(rows["series"], kind="stable")
+        series, ticks, steps = (rows[field][order] for field in ("series", "tick", "step"))
+        slots = self._fleet.find(event.series for event in events)
+        firsts, stops = series.searchsorted(slots).tolist(), series.searchsorted(slots, "right").tolist()
+        for event, first, stop in zip(events, firsts, stops, strict=True):
+            row = first + (int((ticks[first:stop] >= event.raised).argmax()) if stop > first + 1 else 0)
+            self._sightings[event.id] = self._passed + int(order[row]), int(steps[row])
+
+    def _judge_by_default(self, rows: Records, values: Floats | None = None) -> Floats | None:
         """`values` has a column for each channel of a system."""
         fleet, settings, width = self._fleet, self._rules.settings, max(len(self._fleet.channels), 1)
         channels = rows.reshape(-1, 1)
@@ -140,16 +187,17 @@ class Update:
             channels = np.repeat(channels, width, axis=1)
             channels["value"], settings["dilution"] = values, np.log(width)
             channels["status"][np.isnan(values) & (channels["status"] == NORMAL)] = MISSING
-        if self._rules.options.absent != "zero":
+        if not self._rules.options.fills_absent:
             as_rates(fleet.parts["counters"], settings, channels)
         leads, reports = run(fleet.parts, settings, channels)
         if fleet.channels:
             rows[:] = channels[np.arange(len(rows)), leads]
         if len(reports):
             self._note(as_events(reports, fleet, self.clock))
+        return np.array([channels[field] for field in BANDS]) if fleet.channels else None
 
     def _note(self, events: list[Event]) -> None:
-        self._events.update((event.id, event) for event in events)
+        self._events.update((event.id, event) for event in self._rules.reported(events, self._fleet.step_of))
 
 
 def _with_zeros(rows: Records, rules: Rules) -> Iterator[tuple[Records, Ints, Flags]]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from offbeat import durations
+from offbeat.arrays import Ints
 from offbeat.errors import OffbeatError
 from offbeat.options import Moment, Options
 from offbeat.preprocess import calendar
@@ -13,25 +14,69 @@ from offbeat.preprocess.layout import STRAY, Grid
 from offbeat.series.clock import FIRST_EPOCH, Clock
 
 CYCLES = (durations.HOUR, durations.DAY, durations.WEEK, durations.YEAR)
+_RECURRING_YEARS = "1900", "2101"
 _HOURS = re.compile(r":|[0-9]T[0-9]")
 
 
-def ignored_ranges(options: Options, clock: Clock) -> list[tuple[int, int]]:
+def ignored_ranges(options: Options, clock: Clock) -> Ints:
     """The first and last tick of each range to ignore, in order and without overlap. A date ends at its midnight."""
-    ranges = []
+    parts = [np.empty((0, 2), np.int64)]
     for first, last in options.ignore or ():
+        if rule := durations.recurrence(str(first), str(last)):
+            parts.append(_occurrences(rule, clock))
+            continue
         start, end = clock.tick(first), clock.tick(last)
         if clock.kind == "time" and isinstance(last, str) and not _HOURS.search(last):
             end = int(calendar.advance(np.array([end]), np.array([1]), durations.DAY, None, clock)[0]) - 1
         if end < start:
             raise OffbeatError(f"The range to ignore from {first} to {last} ends before it starts.")
-        ranges.append((start, end))
-    merged: list[tuple[int, int]] = []
-    for start, end in sorted(ranges):
-        if merged and start <= merged[-1][1]:
-            start, end = merged[-1][0], max(end, merged.pop()[1])
-        merged.append((start, end))
-    return merged
+        parts.append(np.array([[start, end]]))
+    ranges = np.concatenate(parts)
+    if len(parts) < 3:
+        return ranges
+    starts, ends = ranges[ranges[:, 0].argsort()].T
+    ends = np.maximum.accumulate(ends)
+    breaks = np.flatnonzero(starts[1:] > ends[:-1])
+    return np.column_stack([starts[np.append(0, breaks + 1)], ends[np.append(breaks, -1)]])
+
+
+@lru_cache(maxsize=16)
+def _occurrences(rule: durations.Recurrence, clock: Clock) -> Ints:
+    """A recurring range follows the wall clock."""
+    if clock.kind != "time":
+        raise OffbeatError("A recurring range to ignore needs dates or timestamps, and these rows have none.")
+    days = np.arange(*_RECURRING_YEARS, dtype="datetime64[D]")
+    days = days[np.isin(calendar.weekdays(days.astype(np.int64) * durations.DAY), list(rule.weekdays))]
+    if rule.nth:
+        months = days.astype("datetime64[M]")
+        days = days[
+            np.arange(len(days)) - months.searchsorted(months, "left" if rule.nth > 0 else "right")
+            == rule.nth - (rule.nth > 0)
+        ]
+    walls = (days.astype(np.int64)[:, None] * durations.DAY + np.array([rule.start, rule.stop], np.int64)).ravel()
+    near = 2 * walls - clock.local(walls)  # wrong only in the hours around a clock change
+    ticks = walls - (clock.local(near) - near)
+    ranges: Ints = ticks.reshape(-1, 2) - np.arange(2)
+    return ranges[ranges[:, 1] >= ranges[:, 0]]
+
+
+def length_ticks(options: Options, name: str, clock: Clock, step: float) -> float:
+    """An option that is a duration or a number of rows, in ticks. It is 0 if it was not given."""
+    length = getattr(options, name)
+    if not isinstance(length, str):
+        return float((length or 0) * step)
+    if clock.kind != "time":
+        raise OffbeatError(f"{name}={length!r} needs dates or timestamps, and these rows have none: give a number.")
+    return durations.parse(length)
+
+
+def since_tick(options: Options, clock: Clock, end: int) -> int:
+    """The first tick that is reported, in data that ends at `end`."""
+    if options.since is None:
+        return int(np.iinfo(np.int64).min)
+    if durations.is_duration(options.since):
+        return end - round(length_ticks(options, "since", clock, 0)) + 1
+    return clock.tick(options.since)
 
 
 def period_rows(options: Options, step: float | None) -> tuple[float, ...] | None:

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from offbeat import files
+from offbeat.options import Options
 from offbeat.result import overview
 
 Table = Any
@@ -27,32 +28,44 @@ def _empty_pandas(schema: tuple[tuple[str, pl.DataType], ...]) -> Any:
     return pl.DataFrame(schema=schema).to_pandas()
 
 
+def _name(method: object) -> str:
+    if method is None or isinstance(method, str):
+        return method or "default"
+    return str(getattr(method, "__name__", type(method).__name__))
+
+
 class Result:
     """The events, a verdict on every row, and notes on what was assumed and repaired."""
 
     def __init__(
         self,
-        events: Deferred,
-        points: Deferred,
+        tables: Mapping[str, Deferred],
         *,
+        options: Options,
+        method: object = None,
+        live: bool = False,
         notes: Iterable[str] = (),
         failed: Iterable[str] | Mapping[str, str] = (),
         thresholds: Mapping[str, float] | None = None,
+        scored: Mapping[str, int] | None = None,
         pandas: bool = False,
+        index: Any = None,
         inputs: Iterable[Path] = (),
         points_of: Selection | None = None,
         point_blocks: Callable[[], Iterator[pl.DataFrame]] | None = None,
-        channels_of: Selection | None = None,
-        extents: Callable[[], pl.DataFrame] | None = None,
+        channels_of: Callable[[Collection[str], str], pl.DataFrame | None] | None = None,
+        forecast: Callable[[Any], pl.DataFrame] | None = None,
     ) -> None:
-        self._events = events
-        self._points = points
-        self._pandas = pandas
+        self._tables = dict(tables)
+        self._scored = scored
+        self._pandas, self._index = pandas, index
         self._inputs = [path.absolute() for path in inputs]
         self._points_of = points_of
         self._point_blocks = point_blocks
         self._channels_of = channels_of
-        self._extents = extents
+        self._forecast = forecast
+        self.options, self.live = options, live
+        self.method: str = _name(method)
         self.notes: list[str] = list(notes)
         """The step and seasons found, the repairs made, and the series that failed."""
         self.failed: list[str] = list(failed)
@@ -69,16 +82,9 @@ class Result:
 
     @cached_property
     def points(self) -> Table:
-        """One row per input row and value column, in input order."""
-        return self._native(self.polars_points)
-
-    @cached_property
-    def polars_events(self) -> pl.DataFrame:
-        return self._events() if callable(self._events) else self._events
-
-    @cached_property
-    def polars_points(self) -> pl.DataFrame:
-        return self._points() if callable(self._points) else self._points
+        """One row per input row and value column, in input order. With one value column it keeps a pandas index."""
+        table = self._native(self.polars_points)
+        return table.set_axis(self._index) if self._index is not None and len(self._index) == len(table) else table
 
     @cached_property
     def ranking(self) -> Table:
@@ -91,12 +97,37 @@ class Result:
         return self._native(self.polars_incidents)
 
     @cached_property
+    def near_misses(self) -> Table:
+        """The few strongest candidates under the threshold, each with the budget that would report it."""
+        return self._native(self.polars_near_misses)
+
+    @cached_property
+    def polars_events(self) -> pl.DataFrame:
+        return self._table("events")
+
+    @cached_property
+    def polars_points(self) -> pl.DataFrame:
+        return self._table("points")
+
+    @cached_property
     def polars_ranking(self) -> pl.DataFrame:
         return overview.ranking(self.polars_events)
 
     @cached_property
     def polars_incidents(self) -> pl.DataFrame:
-        return overview.incidents(self.polars_events, (self._extents or self._extents_of_points)())
+        return self._table("incidents")
+
+    @cached_property
+    def polars_near_misses(self) -> pl.DataFrame:
+        return self._table("near_misses")
+
+    @cached_property
+    def scored(self) -> Mapping[str, int]:
+        """For each series, the rows that have a score."""
+        if self._scored is not None:
+            return self._scored
+        counts = self.points_of(self.thresholds).group_by("series").agg(pl.col("score").is_not_nan().sum())
+        return dict.fromkeys(self.thresholds, 0) | dict(counts.iter_rows())
 
     def points_of(self, names: str | Collection[str]) -> pl.DataFrame:
         """The points of some series, as a Polars table, without building those of a whole fleet."""
@@ -111,9 +142,9 @@ class Result:
             return iter([self.polars_points])
         return self._point_blocks()
 
-    def channels_of(self, names: Collection[str]) -> pl.DataFrame | None:
-        """Under `joint`, one column per channel, row for row with `points_of`."""
-        return None if self._channels_of is None else self._channels_of(names)
+    def channels_of(self, names: Collection[str], column: str = "value") -> pl.DataFrame | None:
+        """Under `joint`, each channel's `value`, `expected`, `lower` or `upper`, row for row with `points_of`."""
+        return None if self._channels_of is None else self._channels_of(names, column)
 
     def plot(self, series: str | Sequence[str] | None = None) -> Any:
         """A Plotly figure of some series, by default those that most need attention, with bands and events."""
@@ -121,16 +152,23 @@ class Result:
 
         return report.chart(self, series)
 
-    def report(self, path: str | PathLike[str], *, title: str | None = None) -> None:
-        """Write one HTML file that works offline."""
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        series: str | Sequence[str] | None = None,
+        skip: int = 0,
+    ) -> None:
+        """Write one HTML file that works offline. It charts `series`, or the most urgent after the first `skip`."""
         from offbeat import report
 
         files.check_output(path, self._inputs)
-        report.write(Path(path), self, title=title)
+        report.write(Path(path), self, title=title, series=series, skip=skip)
 
-    def _extents_of_points(self) -> pl.DataFrame:
-        judged = self.polars_points.filter(pl.col("status") != "ignored")
-        return judged.group_by("series").agg(start=pl.min("time"), end=pl.max("time"), steps=pl.len() - 1)
+    def _table(self, name: str) -> pl.DataFrame:
+        table = self._tables[name]
+        return table() if callable(table) else table
 
     def _native(self, table: pl.DataFrame) -> Table:
         if not self._pandas:
@@ -139,12 +177,13 @@ class Result:
 
     def __getstate__(self) -> dict[str, Any]:
         """For a result that leaves a worker process: the tables travel, and not the functions that build them."""
-        built = {
-            "_events": self.polars_events,
-            "_points": self.polars_points,
-            "polars_incidents": self.polars_incidents,
-        }
-        return vars(self) | built | dict.fromkeys(("_points_of", "_point_blocks", "_channels_of", "_extents"))
+        built = {"_tables": {name: getattr(self, f"polars_{name}") for name in self._tables}}
+        return vars(self) | built | dict.fromkeys(("_points_of", "_point_blocks", "_channels_of", "_forecast"))
+
+    def _repr_html_(self) -> str:
+        from offbeat.report import notebook
+
+        return notebook.html(self)
 
     def __repr__(self) -> str:
         shown = self.polars_events.select("series", "kind", "start", "end", "score", "reason")

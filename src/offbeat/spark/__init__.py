@@ -17,10 +17,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.streaming.state import GroupState
 
-from offbeat import detection
+from offbeat import detection, durations
 from offbeat.budget import LOOKING_BACK, Budget
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
+from offbeat.preprocess.settings import since_tick
 from offbeat.result import Result
 from offbeat.series.ending import common_end
 from offbeat.spark.job import Job
@@ -43,12 +44,17 @@ def detect(
     job = Job.of(frame, Options.of(by=by, **options))
     summary = job.rows(frame).groupBy(*job.keys).agg(sql.min(job.stamp), sql.max(job.stamp), sql.count(job.stamp))
     *_, first, last, sizes = pl.DataFrame(summary.toArrow())
-    settled = job.options
+    settled, extents = job.options, None
     if len(sizes):
         job, ticks = job.having_seen(pl.concat([first, last]))
-        if until is None and len(ticks) == 2 * len(sizes):  # Else some time could not be read.
-            end = common_end(ticks[: len(sizes)], ticks[len(sizes) :], sizes.to_numpy())
-            until = None if end is None else job.clock.times([end])[0]
+        if len(ticks) == 2 * len(sizes):  # Else some time could not be read.
+            starts, ends = ticks.reshape(2, -1)
+            extents = starts, ends, sizes.to_numpy() - 1
+            if until is None and (end := common_end(starts, ends, sizes.to_numpy())) is not None:
+                until = job.clock.times([end])[0]
+        if durations.is_duration(settled.since):  # It counts back from the end of all series.
+            last_tick = max(int(ticks.max()), int(ticks.max()) if until is None else job.clock.tick(until))
+            settled = replace(settled, since=job.clock.times([since_tick(settled, job.clock, last_tick)])[0])
     if settled.budget_for == "all":
         budget = Budget.parse(settled.budget) if settled.budget else LOOKING_BACK
         count = len(sizes) * (1 if settled.joint else len(job.values))
@@ -58,7 +64,11 @@ def detect(
     def judge(rows: pa.Table) -> pa.Table:
         return job.events(pl.DataFrame(rows), look_back)
 
-    return job.finished(job.rows(frame).groupBy(*job.keys).applyInArrow(judge, job.schema))
+    def group(events: pa.Table) -> pa.Table:
+        return events if extents is None else job.with_incidents(events, extents)
+
+    events = job.rows(frame).groupBy(*job.keys).applyInArrow(judge, job.schema)
+    return job.finished(events.groupBy(sql.lit("all")).applyInArrow(group, job.schema))
 
 
 def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = None, **options: Any) -> DataFrame:
@@ -71,6 +81,7 @@ def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = 
 
     job = Job.of(stream, Options.of(by=by, **options))
     settings, is_shared = job.options.to_json(), job.options.budget_for == "all"
+    job = replace(job, is_whole=is_shared)
     Monitor(method=method, **settings)  # Refuses bad options here, rather than for each series on an executor.
 
     def update(table: pl.DataFrame, state: GroupState) -> Result:

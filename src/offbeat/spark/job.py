@@ -18,9 +18,10 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from offbeat import series
 from offbeat.arrays import Ints
 from offbeat.errors import OffbeatError
-from offbeat.events import TIME_COLUMNS, events_table
+from offbeat.events import TIME_COLUMNS, Event, events_table
 from offbeat.options import Options
 from offbeat.result import Result
+from offbeat.result.incidents import Incidents
 from offbeat.series import Clock
 from offbeat.series.clock import epoch_unit
 
@@ -45,6 +46,8 @@ class Job:
     """Whether the time column holds Spark's timestamps."""
     clock: Clock
     """What the events' times are. Spark must know that before any series is judged."""
+    is_whole: bool = False
+    """Whether all rows are one group."""
 
     @classmethod
     def of(cls, frame: DataFrame, options: Options) -> Self:
@@ -54,7 +57,7 @@ class Job:
             for field in frame.schema
         }
         example |= {name: [0.5] for name in options.value or () if name in example}
-        if example.get(options.time or "") == ["text"]:
+        if isinstance(options.time, str) and example.get(options.time) == ["text"]:
             raise OffbeatError(f"Cast the column {options.time!r} to timestamps, so that all executors read it alike.")
         layout = series.read(pl.DataFrame(example), options).layout
         if len(layout.time.columns) != 1:
@@ -101,6 +104,21 @@ class Job:
             events, failures = self._arrow_schema.empty_table(), dict.fromkeys(self.names(table), str(error))
         return pa.concat_tables([events, self._failed(failures)]) if failures else events
 
+    def with_incidents(self, events: pa.Table, extents: tuple[Ints, Ints, Ints]) -> pa.Table:
+        """On one executor: all the events of a batch, grouped. `extents` are those of `Incidents.looking_back`."""
+        table = pl.DataFrame(events)
+        found = table.filter(pl.col("kind") != "failed")
+        if found.is_empty():
+            return events
+        starts = found["start"].to_numpy() if self.clock.zone else self._read(found["start"]).ticks
+        outlines = [
+            Event(identity, name, "point", start, start, start, False, 0.0, None, 0.0, 0.0, (), "")
+            for identity, name, start in zip(found["id"], found["series"], starts.tolist(), strict=True)
+        ]
+        numbers = {event.id: event.incident for event in Incidents.looking_back(outlines, *extents)}
+        incident = pl.Series([numbers.get(identity) for identity in table["id"]], dtype=pl.Int64)
+        return table.with_columns(incident=incident).to_arrow().cast(self._arrow_schema)
+
     def names(self, table: pl.DataFrame) -> list[str]:
         """The series in a table."""
         firsts = table.unique(self.by, maintain_order=True).select(*self.by, *self.values)
@@ -123,6 +141,8 @@ class Job:
         """The events in the job's schema. `given` is their time column."""
         if events.is_empty():
             return self._arrow_schema.empty_table()
+        if not self.is_whole:  # Each group would number its own.
+            events = events.with_columns(incident=pl.lit(None, pl.Int64))
         are_times, times = events["start"].dtype.is_temporal(), pl.col(TIME_COLUMNS)
         if are_times and self.clock.zone:
             events = events.with_columns(times.dt.epoch("us"))

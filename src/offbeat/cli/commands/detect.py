@@ -1,7 +1,8 @@
 """`offbeat detect`."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +13,9 @@ from offbeat.cli.terminal import note
 from offbeat.cli.working import working
 from offbeat.errors import OffbeatError
 from offbeat.recipes.names import NAMES
+
+if TYPE_CHECKING:
+    from offbeat.result import Result
 
 
 @with_options(*EVERY)
@@ -31,6 +35,12 @@ def command(
     workers: Annotated[int | None, typer.Option(metavar="N", help="The most cores to use (default: all).")] = None,
     format: FormatOption = "table",
     report: ReportOption = None,
+    report_series: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Chart this series in the report; repeat for several.")
+    ] = None,
+    report_skip: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Leave out the report's first N charts, to draw the rest.")
+    ] = 0,
     points: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a verdict on every row: .parquet, .csv or .jsonl.")
     ] = None,
@@ -48,7 +58,6 @@ def command(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Or take the server from a watch's config.")
     ] = None,
-    step: Annotated[str | None, typer.Option(metavar="LENGTH", help="The query's step (default: 5m).")] = None,
     history: Annotated[str | None, typer.Option(metavar="LENGTH", help="How far back to query (default: 2w).")] = None,
     end: Annotated[str | None, typer.Option(metavar="TIME", help="The last time to query (default: now).")] = None,
 ) -> Status:
@@ -60,7 +69,10 @@ def command(
     from offbeat.cli.results import print_result
     from offbeat.cli.tables import print_events
 
-    files = files or []
+    files, typed = files or [], options | {"method": method, "online": online, "until": until}
+    if (report_series or report_skip) and not report:
+        raise OffbeatError("--report-series and --report-skip go with --report.")
+    step, since = options.pop("step", None) if query else None, options.pop("since", None)
     asked = {"prometheus": prometheus, "config": config, "step": step, "history": history, "end": end}
     _check_input(files, query, asked)
     check_table_name(points)
@@ -72,24 +84,44 @@ def command(
     with working():
         data, options, notes = _queried(query, options, asked) if query else (source(files), options, [])
         if online:
-            result = offbeat.Monitor(**options).update(data, now=until)
+            result = _replayed(data, options, since, until)
         else:
             keep_points = True if points else None
-            result = offbeat.detect(data, until=until, workers=workers, keep_points=keep_points, **options)
+            result = offbeat.detect(data, since=since, until=until, workers=workers, keep_points=keep_points, **options)
         result.notes += notes
         # Files come before printing, which a closed pipe would cut short.
         if points:
             write_tables(result.iter_points(), points)
         if report:
-            result.report(report, title=query or _title(files))
+            from offbeat.report import write
+            from offbeat.report.flags import flags
+
+            # A server's address may hold a password, so the page only hints at it.
+            again = f"offbeat detect {shlex.join(map(str, files)) or '…'} {flags(typed)}".rstrip()
+            write(report, result, title=query or _title(files), series=report_series, skip=report_skip, command=again)
     if format == "table":
-        print_result(result, live=online)
+        print_result(result)
     else:
         print_events(result.polars_events, format)
     note(*result.notes, *written(points, report))
     if result.failed:
         return Status.PARTLY_FAILED
     return Status.FOUND if check and result.polars_events.height else Status.DONE
+
+
+def _replayed(data: Any, options: dict[str, Any], since: str | None, until: str | None) -> "Result":
+    from offbeat import Monitor
+    from offbeat.options import Options
+    from offbeat.preprocess.settings import since_tick
+    from offbeat.series import read
+
+    monitor = Monitor(**options)
+    readings = read(data, monitor.options)
+    if since is not None and len(readings.ticks):  # A monitor knows no end to count back from.
+        first = since_tick(Options.of(since=since), readings.clock, int(readings.ticks.max()))
+        later = readings.ticks[readings.ticks >= first]
+        monitor.configure(since=readings.clock.times([later.min()])[0] if len(later) else since)
+    return monitor.update(readings, now=until)
 
 
 def _check_input(files: list[Path], query: str | None, asked: dict[str, Any]) -> None:
