@@ -6,6 +6,7 @@ import re
 import ssl
 import time
 from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus
@@ -18,16 +19,45 @@ from offbeat.watch.config import Access
 
 LONGEST_REPLY = 1 << 29
 QUOTED_CHARACTERS = 300
+LONGEST_WAIT_SECONDS = 600.0
 _SHORTEST_GUESSED_SECRET = 8
 
 
 class Answer(NamedTuple):
     status: int
     body: bytes
+    headers: Mapping[str, str]
+
+    @property
+    def date(self) -> float | None:
+        """The server's clock as a Unix time, rounded down to a second."""
+        return _unix_time(self.headers.get("Date", ""))
+
+    @property
+    def wait(self) -> float:
+        """The seconds that the server wants to be left alone."""
+        asked = self.headers.get("Retry-After", "")
+        seconds = float(asked) if asked.isdecimal() else (_unix_time(asked) or 0) - time.time()
+        return min(max(seconds, 0.0), LONGEST_WAIT_SECONDS)
+
+
+def _unix_time(text: str) -> float | None:
+    try:
+        return parsedate_to_datetime(text).timestamp()
+    except (ValueError, OverflowError):
+        return None
 
 
 class TooMuchError(OffbeatError):
     """A request that might succeed if it asked for less."""
+
+
+class BusyError(OffbeatError):
+    """A request that might succeed after some seconds."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 def secret(key: str, variable: str | None, file: Path | None) -> str | None:
@@ -83,7 +113,7 @@ class Client:
             raise OffbeatError(f"Cannot reach {self.title}: {self.quoted(str(error) or 'no reply')}.") from None
         if 300 <= response.status_code < 400:
             raise OffbeatError(f"A redirect from {self.title} was not followed: give the address that it leads to.")
-        return Answer(response.status_code, bytes(body))
+        return Answer(response.status_code, bytes(body), response.headers)
 
     def refusal(self, answer: Answer, reason: str = "") -> str:
         """A sentence about a bad status. A proxy's page may echo the request, so a body is never quoted whole."""
@@ -97,6 +127,11 @@ class Client:
             for spelling in (known, quote(known, safe=""), quote_plus(known), repr(known)[1:-1]):
                 text = text.replace(spelling, "<secret>")
         return " ".join(text.split())[:QUOTED_CHARACTERS].rstrip(".")
+
+    def hide(self, text: str) -> str:
+        """Note a secret that goes into a request's body."""
+        self._secrets.add(text)
+        return text
 
     def _authorization(self) -> dict[str, str]:
         access = self._access

@@ -38,7 +38,7 @@ def fetch(
     known: dict[str, None] = {}
     tables, notes, count = [], [], 0
     while tick <= last:
-        reply = reader.read(tick, last)
+        reply = reader.read_patiently(tick, last)
         if reply.partial:
             raise OffbeatError(f"The reply was partial, so gaps and dips in it could be false: {reply.partial}.")
         if reply.histograms:

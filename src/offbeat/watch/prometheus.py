@@ -1,6 +1,7 @@
 """Range queries against a Prometheus-compatible API, in chunks on one fixed grid."""
 
 import json
+import time
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from offbeat.arrays import Floats, Ints
 from offbeat.durations import SECOND
 from offbeat.errors import OffbeatError
-from offbeat.watch.client import Answer, Client, TooMuchError
+from offbeat.watch.client import Answer, BusyError, Client, TooMuchError
 from offbeat.watch.config import Prometheus
+from offbeat.watch.inbox import FIRST_DELAY
 from offbeat.watch.sources import Source
 
 MOST_STEPS = 10_000
@@ -27,7 +29,13 @@ _LAST_SECOND = 2**40
 """A later time would overflow as a tick."""
 _PATH = "/api/v1/query_range"
 _LONGEST_GET = 1_000
-_TOO_MUCH = (422, 503, 504)
+_TOO_MUCH = (400, 413, 422, 503, 504)
+"""Mimir refuses a long range with a 400. One for any other reason comes for a single step too."""
+_HINTS = ("PromQL info", "PromQL warning")
+"""Warnings about the query, and not about the data that it found."""
+_BUSY_TRIES = 5
+SKEW_SECONDS = 30
+"""Clocks that differ by less are taken to agree. A server tells its own to the second, and a while after it asked."""
 
 
 @dataclass
@@ -44,18 +52,24 @@ class Reply:
     """What the server said, if there may be more than it sent."""
     histograms: int = 0
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.names or self.histograms or self.partial)
+
 
 class RangeReader:
     def __init__(self, settings: Prometheus, source: Source) -> None:
         self.client, self._source = Client("prometheus", settings.url, settings), source
-        self._delay = settings.delay
-        self._steps = 1
+        self.delay = settings.delay
+        self.skew = 0.0
+        """The seconds by which this machine's clock is ahead of the server's, if they do not agree."""
+        self._steps, self._most_steps = 1, MOST_STEPS
         self._most_series = 1
         self._names: dict[tuple[tuple[str, str], ...], str] = {}
 
     def edge(self, now: float) -> int:
         """The newest tick of the grid whose samples should all have arrived by a Unix time."""
-        return (round(now * SECOND) - self._delay) // self._source.step * self._source.step
+        return (round((now - max(self.skew, 0)) * SECOND) - self.delay) // self._source.step * self._source.step
 
     def expect(self, series: int) -> None:
         """Size the chunks for at least this many series."""
@@ -63,27 +77,45 @@ class RangeReader:
 
     def read(self, first: int, last: int) -> Reply:
         """As much of a range as suits one request."""
-        steps = max(min(self._steps, MOST_STEPS, MOST_VALUES // self._most_series), 1)
+        steps = max(min(self._steps, self._most_steps, MOST_VALUES // self._most_series), 1)
         last = min(last, first + (steps - 1) * self._source.step)
         try:
             reply = self._parsed(self._content(self._ask(first, last)), first, last)
-        except TooMuchError:
-            self._steps = max((last - first) // self._source.step // _GROWTH, 1)
-            if last == first:
+        except (TooMuchError, BusyError) as error:
+            asked = (last - first) // self._source.step + 1
+            if asked > 1:
+                self._steps, self._most_steps = max(asked // _GROWTH, 1), asked // 2
+            if asked == 1 or isinstance(error, BusyError):
                 raise
             return self.read(first, last)
         self._steps = steps * _GROWTH if steps * _GROWTH <= _QUICK_STEPS else 2 * steps
+        # What was too much once may have been so only by chance.
+        self._most_steps = min(self._most_steps + self._most_steps // _GROWTH + 1, MOST_STEPS)
         if last > first:
             self.expect(len(reply.names))
         return reply
+
+    def read_patiently(self, first: int, last: int) -> Reply:
+        """As `read`, for a caller that gives up at the first failure. It waits for a busy server a few times."""
+        for _ in range(_BUSY_TRIES):
+            try:
+                return self.read(first, last)
+            except BusyError as error:
+                time.sleep(error.seconds)
+        return self.read(first, last)
 
     def _ask(self, first: int, last: int) -> Answer:
         """Some proxies allow only GET, and none allows a long address."""
         times = {"start": first, "end": last, "step": self._source.step}
         asked = {"query": self._source.expr} | {key: _seconds(ticks) for key, ticks in times.items()}
-        if len(self._source.expr) > _LONGEST_GET:
-            return self.client.request("POST", _PATH, data=asked)
-        return self.client.request("GET", _PATH, params=asked)
+        # VictoriaMetrics would hide the newest 30 seconds, which `delay` is there for. Others ignore this.
+        asked["latency_offset"] = "0.001"
+        began, is_long = time.time(), len(self._source.expr) > _LONGEST_GET
+        answer = self.client.request("POST" if is_long else "GET", _PATH, **{"data" if is_long else "params": asked})
+        if (date := answer.date) is not None:
+            skew = min(max(began, date), time.time()) - date
+            self.skew = skew if abs(skew) > SKEW_SECONDS else 0.0
+        return answer
 
     def _content(self, answer: Answer) -> dict[str, Any]:
         try:
@@ -93,8 +125,10 @@ class RangeReader:
         if not isinstance(content, dict):
             content = {}
         if answer.status != 200 or content.get("status") == "error":
-            kind = TooMuchError if answer.status in _TOO_MUCH and content else OffbeatError
-            raise kind(self.client.refusal(answer, str(content.get("error", ""))))
+            refusal = self.client.refusal(answer, str(content.get("error", "")))
+            if answer.status == 429 or answer.wait:
+                raise BusyError(refusal, answer.wait or FIRST_DELAY)
+            raise (TooMuchError if answer.status in _TOO_MUCH and content else OffbeatError)(refusal)
         return dict(content)
 
     def _parsed(self, content: dict[str, Any], first: int, last: int) -> Reply:
@@ -116,8 +150,12 @@ class RangeReader:
         distinct = {name: code for code, name in enumerate(dict.fromkeys(names))}
         codes = np.array([distinct[name] for name in names], np.int32).repeat([len(each["values"]) for each in series])
         ticks = np.round(seconds * 1000).astype(np.int64) * (SECOND // 1000)
-        warning = content.get("warnings") or (content.get("isPartial") and "isPartial")
-        partial = self.client.quoted(str(warning[0] if isinstance(warning, list) else warning)) if warning else None
+        said = content.get("warnings") or []
+        warnings = [
+            text for text in map(str, said if isinstance(said, list) else [said]) if not text.startswith(_HINTS)
+        ]
+        warnings += ["isPartial"] * bool(content.get("isPartial"))
+        partial = (self.client.quoted(warnings[0]) or "a warning") if warnings else None
         histograms = sum(bool(each.get("histograms")) for each in results)
         values[np.isinf(values)] = np.nan
         return Reply(first, last, list(distinct), codes, ticks, values, partial, histograms)

@@ -78,4 +78,4 @@ def check_fit(store: Store, saved: Sequence[Source], wanted: Sequence[Source], *
 
 def _shown(source: Source, key: str) -> str:
     value = source.settings()[key]
-    return "not set" if value is None else durations.describe(value) if key == "step" else repr(value)
+    return "not set" if value is None else durations.describe(value) if key == "step" and source.expr else repr(value)

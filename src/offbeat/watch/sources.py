@@ -44,13 +44,15 @@ class Source:
     def settings(self) -> dict[str, Any]:
         """All that the saved state depends on, as it comes back from JSON."""
         settings: dict[str, Any] = json.loads(json.dumps(self.options.to_json()))
-        return {"expr": self.expr, "step": self.step, **settings}
+        return settings | ({"expr": self.expr, "step": self.step} if self.expr else {"expr": ""})
 
     @classmethod
     def from_settings(cls, name: str, settings: Mapping[str, Any]) -> "Source":
         options = dict(settings)
-        expr, step = options.pop("expr"), options.pop("step")
-        return cls(name, Options.from_json(options), expr, step)
+        expr = options.pop("expr")
+        # A query's step is in ticks, and that of standard input is an option. Format 1 has 0 for that.
+        step = options.pop("step", 0) if expr or not options.get("step") else 0
+        return cls(name, Options.from_json(options), expr, step or 0)
 
     def series_name(self, metric: Mapping[str, str]) -> str:
         """The query's name with a label set. Labels that we or Alertmanager could not carry are renamed.
