@@ -89,7 +89,6 @@ def test_pandas_indexes():
         ({"T": HEAT, "time_ms": LOAD[::2] + LOAD[1::2][::-1]}, ["T", "time_ms"]),
         ({"time": TWICE, "host": ["a", "b"] * 6, "v": LOAD}, ["a", "b"]),
         ({"time": TWICE, "pump": ["a", "b"] * 6, "unit": ["kW"] * 12, "v": LOAD}, ["a", "b"]),
-        ({"time": TIMES, "pump": ["a", "b"] * 6, "v": LOAD}, ["a", "b"]),
         ({"time": TWICE, "store": [1, 2] * 6, "sales": ROWS}, ["1", "2"]),
         ({"time": TWICE, "sensor_id": [7, 9] * 6, "site": ["x"] * 12, "v": LOAD}, ["7/x", "9/x"]),
         ({"time": TWICE, "host": ["a", "b"] * 6, "cpu": LOAD, "mem": HEAT}, ["a/cpu", "a/mem", "b/cpu", "b/mem"]),

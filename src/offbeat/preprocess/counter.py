@@ -69,7 +69,7 @@ def as_rates(counters: Records, options: Records, rows: Records) -> None:
                 continue
             counter = counters[row.series, channel]
             judged = value_to_judge(counter, options[0], row, row.value)
-            row.restart = counter.switched
+            row.restart |= counter.switched
             if math.isnan(judged):
                 row.status = IGNORED
             if counter.active:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import polars as pl
 
 from offbeat.arrays import Ints
 from offbeat.errors import OffbeatError
@@ -43,6 +44,7 @@ class _Gathering:
         self._shelf, self._roster = Shelf(store), Roster(self._labels)
         self._layout: Layout | None = None
         self._entries = 0
+        self._given: list[pl.DataFrame] = []
         self._sizes: Counter[int] = Counter()  # entries, by file
         self._series: Counter[int] = Counter()  # series, by file
         self._notes: dict[str, list[int]] = {}  # the files that each note is about
@@ -79,6 +81,8 @@ class _Gathering:
         self._roster.add(file, series, ticks, piece)
         self._shelf.put(file, series, positions, ticks, piece.values[order])
         self._entries += len(series)
+        if piece.given is not None:
+            self._given.append(piece.given)
 
     def _agree(self, piece: Readings) -> None:
         layout = self._layout or piece.layout
@@ -120,6 +124,7 @@ class _Gathering:
             ticks=row_numbers(codes, len(distinct)) if blank.clock.kind == "rows" else ticks[order],
             values=values[order],
             positions=positions[order] if blank.total_series else None,
+            given=pl.concat(self._given, how="vertical_relaxed")[positions[order]] if self._given else None,
         )
 
     def _name(self, file: int, name: str) -> str:

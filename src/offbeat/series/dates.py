@@ -34,7 +34,7 @@ MONTHS = {
 _FILLER = re.compile(
     r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|(?<=\d)(st|nd|rd|th)\b|\b(of|at|de)\b|[年月日년월일]"
 )
-_CENTURY_PIVOT = 69  # as POSIX has it: 69 is 1969, and 68 is 2068
+CENTURY_PIVOT = 69  # as POSIX has it: 69 is 1969, and 68 is 2068
 YEARS = range(1000, 3000)
 
 
@@ -63,7 +63,7 @@ def parse_date(text: str, order: str) -> date | None:
 
 def _year(digits: str) -> int:
     if len(digits) == 2:
-        return int(digits) + (1900 if int(digits) >= _CENTURY_PIVOT else 2000)
+        return int(digits) + (1900 if int(digits) >= CENTURY_PIVOT else 2000)
     return int(digits)
 
 
@@ -112,7 +112,7 @@ def settle_order(texts: Sequence[str], column: str) -> str | None:
     if only_dmy and only_mdy:
         raise OffbeatError(
             f"Column {column!r} has the day first in {only_dmy[0]!r} but the month first in {only_mdy[0]!r}; "
-            "write them all in one date_order."
+            "write them all in one order (date_order)."
         )
     if only_dmy or only_mdy:
         return "dmy" if only_dmy else "mdy"

@@ -11,7 +11,7 @@ from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.series import limits
 from offbeat.series.keys import series_keys
-from offbeat.series.kinds import is_text
+from offbeat.series.kinds import column_kind, is_text
 from offbeat.series.layout import Layout, NumberFormat
 from offbeat.series.numbers import parse_numbers
 from offbeat.series.readings import Codes, Readings
@@ -21,6 +21,7 @@ from offbeat.series.ticks import Times, read_times
 from offbeat.series.zones import over_midnights, to_instants
 
 JOINT_NAME = "system"
+COUNT_NAME = "count"
 _UNKNOWN_FORMAT = NumberFormat()
 _UNTIMED_ROWS, _UNTIMED_SHARE = 3, 0.1  # more unreadable times than both mean that the column was misread
 
@@ -38,11 +39,16 @@ def extract(table: Table, options: Options, layout: Layout | None) -> Readings:
     if not table.frame.height:
         layout = _empty_layout(table, options) if is_first else layout
         return replace(no_readings(layout, options, table.pandas), notes=notes)
+    if options.aggregate == "count" and not options.value:
+        table.frame, options = (
+            table.frame.with_columns(pl.lit(1.0).alias(COUNT_NAME)),
+            replace(options, value=(COUNT_NAME,)),
+        )
     if layout is None or is_first:
         table.frame = flattened(table.frame)
         layout = choose_columns(table, options, notes)
     frame = table.frame
-    if tuple(frame.columns) != layout.header:
+    if tuple(frame.columns) != layout.header or (layout.empty and not is_first):
         table.frame = flattened(frame)
         layout = with_new_values(table, layout, options, notes)
         frame = _aligned(table, layout)
@@ -57,7 +63,15 @@ def extract(table: Table, options: Options, layout: Layout | None) -> Readings:
     else:
         ticks, layout = placed(times, layout, keys, groups, notes)
     values, layout = _values(frame, layout, table.decimal, groups if layout.by else None, notes)
-    return long_form(keys, groups, ticks, values, layout, options.joint, notes, table.pandas)
+    given, layout = _given(frame, layout, table.decimal, notes) if layout.given else (None, layout)
+    readings = long_form(keys, groups, ticks, values, layout, options.joint, notes, table.pandas)
+    if given is not None:
+        readings.given = given[np.arange(given.height).repeat(len(readings.codes) // max(given.height, 1))]
+    if table.pandas_index is not None:
+        readings.index = (
+            table.pandas_index if times is None or times.absent is None else table.pandas_index[~times.absent]
+        )
+    return readings
 
 
 def _empty_layout(table: Table, options: Options) -> Layout:
@@ -72,7 +86,7 @@ def _empty_layout(table: Table, options: Options) -> Layout:
 def _aligned(table: Table, layout: Layout) -> pl.DataFrame:
     """The chunk under the first chunk's column names. A value column that it lacks is missing."""
     frame = table.frame
-    needed, present = (*layout.time.columns, *layout.by, *layout.values), set(frame.columns)
+    needed, present = (*layout.time.columns, *layout.by, *layout.given, *layout.values), set(frame.columns)
     if present.issuperset(needed):
         return frame
     if not table.named and frame.width in (len(layout.header), len(needed)):
@@ -94,7 +108,7 @@ def _aligned(table: Table, layout: Layout) -> pl.DataFrame:
 def timed_rows(
     frame: pl.DataFrame, layout: Layout, is_first: bool, options: Options, notes: list[str]
 ) -> tuple[pl.DataFrame, Times]:
-    """The rows that have a time, and their times. Totals and footers have none."""
+    """The rows that have a time, and their times, in which `absent` marks the others, such as totals and footers."""
     times = read_times(frame, layout.time, None if is_first else layout.clock, options, notes)
     if times.absent is None:
         return frame, times
@@ -106,7 +120,7 @@ def timed_rows(
     if is_first and (min(len(written), with_data) > tolerated or left_out.height == frame.height):
         raise OffbeatError(f"{left_out.height:,} of {frame.height:,} rows have no readable time in {column}{example}.")
     notes.append(f"Left out {left_out.height:,} row(s) without a readable time in {column}{example}.")
-    return frame.filter(~times.absent), times._replace(ticks=times.ticks[~times.absent], absent=None)
+    return frame.filter(~times.absent), times._replace(ticks=times.ticks[~times.absent])
 
 
 def placed(times: Times, layout: Layout, keys: list[str], groups: Codes, notes: list[str]) -> tuple[Ints, Layout]:
@@ -154,6 +168,22 @@ def _values(
     return values, replace(layout, numbers=layout.numbers | formats) if formats else layout
 
 
+def _given(frame: pl.DataFrame, layout: Layout, decimal: str | None, notes: list[str]) -> tuple[pl.DataFrame, Layout]:
+    """The columns that explain the values. Their first cells settle whether they hold numbers or categories."""
+    columns, is_category = [], dict(layout.is_category)
+    for column in map(frame.get_column, layout.given):
+        if column.name not in is_category and column.count() and (kind := column_kind(column)) != "empty":
+            is_category[column.name] = kind != "number" and column.dtype != pl.Duration
+        if is_category.get(column.name):
+            column = column.cast(pl.String).str.strip_chars().replace("", None)
+        elif column.dtype != pl.Boolean:
+            numbers, read = _values(frame, replace(layout, values=(column.name,)), decimal, None, notes)
+            column = pl.Series(column.name, np.where(np.isinf(numbers), np.nan, numbers)[:, 0])
+            layout = replace(layout, numbers=read.numbers)
+        columns.append(column)
+    return pl.DataFrame(columns), replace(layout, is_category=is_category)
+
+
 def long_form(
     keys: list[str],
     groups: Codes,
@@ -172,7 +202,7 @@ def long_form(
     if joint:
         names = keys if layout.by else [JOINT_NAME]
         return Readings(names, groups, ticks, values, layout, notes, pandas, list(columns))
-    if width == 1:
+    if width == 1 and not layout.empty:
         return Readings(keys if layout.by else [columns[0]], groups, ticks, values[:, 0], layout, notes, pandas)
     names = [f"{key}/{column}" for key in keys for column in columns] if layout.by else list(columns)
     codes = (groups[:, None] * width + np.arange(width, dtype=np.int32)).ravel().astype(np.int32, copy=False)

@@ -1,23 +1,35 @@
 """Which columns name the series of a long table."""
 
+from dataclasses import replace
+
 import polars as pl
 
+from offbeat.durations import DAY
 from offbeat.errors import OffbeatError
+from offbeat.options import Options
 from offbeat.series import vocabulary as names
+from offbeat.series.dates import OpenDateOrderError
 from offbeat.series.kinds import Kind, is_whole
 from offbeat.series.layout import Layout
+from offbeat.series.ticks import read_times
 
 _FEW_ROWS = 4  # too few to tell whether a column's cells repeat
 _MIN_GAIN = 1.2  # a key makes this many times more rows distinct; a few duplicates make none
 _MAX_SPARSITY = 4  # a numeric key's series each have a row at one time in this many, or more
 _NEARLY_ALL = 0.99  # of a panel's rows are distinct, as a few may have been exported twice
 _IN_TURN = 0.9  # of the rows keep their turn, as a few may be lost
+_EVEN, _JITTER = 0.75, 0.1  # in an unbroken series, this share of the spacings lie this near the usual one
 
 
-def choose_by(frame: pl.DataFrame, kinds: dict[str, Kind], layout: Layout) -> tuple[str, ...]:
-    """Columns named like keys, then those that tell apart rows of one time, then text that follows the series."""
+def choose_by(frame: pl.DataFrame, kinds: dict[str, Kind], layout: Layout, options: Options) -> tuple[str, ...]:
+    """Columns named like keys, then those that tell apart rows of one time, then text that follows the series.
+
+    None of them is a key if its values merely take turns along the series that the others make.
+    """
     time = list(layout.time.columns)
     texts = [name for name, kind in kinds.items() if _holds_names(frame[name], kind)]
+    if options.aggregate == "count":  # the rows of a log share their times and differ in every cell
+        return tuple(name for name in texts if names.surely_names_series(name))
     numeric = [name for name, kind in kinds.items() if kind == "number" and names.key(name) not in names.VALUES]
     if len(layout.values) + sum(kind in ("number", "empty") for kind in kinds.values()) < 2:
         numeric = []
@@ -35,7 +47,48 @@ def choose_by(frame: pl.DataFrame, kinds: dict[str, Kind], layout: Layout) -> tu
         if name not in by and _separates(frame, name, time + by, is_text=name in unknown):
             by.append(name)
     by += [name for name in unknown if name not in by and _follows_series(frame, name, time, by)]
+    if time and by and not (shared_times and len(by) == 1):
+        by = _without_flags(frame, by, layout, options)
     return tuple(name for name in frame.columns if name in by)
+
+
+def _without_flags(frame: pl.DataFrame, by: list[str], layout: Layout, options: Options) -> list[str]:
+    """The keys, less those that tell no rows of one time apart and only break up a series."""
+    time, needed = list(layout.time.columns), list[str]()
+    varying = [name for name in by if frame[name].n_unique() > 1]
+    distinct = frame.n_unique(time)
+    for name in sorted(varying, key=lambda name: -frame.n_unique([*time, name])):
+        if _NEARLY_ALL * (finer := frame.n_unique([*time, *needed, name])) > distinct:
+            needed, distinct = [*needed, name], finer
+    groups = frame.n_unique(needed) if needed else 1
+    doubtful = [name for name in varying if name not in needed and frame.n_unique([*needed, name]) > groups]
+    if not doubtful:
+        return by
+    try:
+        times = read_times(frame, layout.time, None, options, [])
+    except OpenDateOrderError:  # later rows may settle it, and within a day it does not change the spacing
+        times = read_times(frame, layout.time, None, replace(options, date_order="dmy"), [])
+    rows = pl.DataFrame({"tick": times.ticks, "series": frame.select(needed).to_struct() if needed else 0})
+    return [name for name in by if name not in doubtful or not _is_flag(frame[name], rows)]
+
+
+def _is_flag(column: pl.Series, rows: pl.DataFrame) -> bool:
+    """Whether the times go on at an even pace, and do so where the column changes as they do elsewhere."""
+    cell, spacing, usual = pl.col("cell"), pl.col("spacing"), pl.col("usual")
+    steps = rows.with_columns(cell=column).select(
+        cell, spacing=pl.col("tick").diff().over("series"), changed=cell.ne_missing(cell.shift()).over("series")
+    )
+    steps = steps.drop_nulls("spacing").with_columns(usual=spacing.median())
+    is_usual = ((spacing - usual).abs() < _JITTER * usual.abs()) | ((usual.abs() >= DAY) & (spacing / usual > 1))
+    if steps.height < _FEW_ROWS or steps.select(is_usual.mean()).item() < _EVEN:
+        return False
+    # Series that are sampled in rounds, or follow one another, show in the pause or the step back before one of them.
+    entries = steps.filter("changed").group_by(cell).agg(spacing.median(), usual.first(), pl.len())
+    if entries.select((~is_usual & ((pl.col("len") >= _FEW_ROWS) | (spacing / usual <= 0))).any()).item():
+        return False
+    # Hosts that alternate from row to row, or never come back, are series without long holes.
+    never_returns = steps["changed"].sum() < column.n_unique()
+    return not (names.surely_names_series(column.name) and (never_returns or steps["changed"].sum() >= _EVEN * steps.height))
 
 
 def _holds_names(column: pl.Series, kind: Kind) -> bool:
@@ -103,6 +156,5 @@ def _follows_series(frame: pl.DataFrame, name: str, time: list[str], by: list[st
 def _takes_turns(column: pl.Series) -> bool:
     """Series that are sampled in turn, each at its own moment, come round in the same order again and again."""
     count = column.n_unique()
-    return len(column) >= _FEW_ROWS * count and (column == column.shift(count)).sum() >= _IN_TURN * (
-        len(column) - count
-    )
+    in_turn = (column == column.shift(count)) & (column != column.shift())
+    return len(column) >= _FEW_ROWS * count and in_turn.sum() >= _IN_TURN * (len(column) - count)

@@ -32,7 +32,8 @@ def from_pandas(data: Any, header: tuple[str, ...]) -> Table:
     columns = [("index" if level.name is None else level.name, level) for level in kept] + columns
     names = distinct_names(name for name, _ in columns)
     frame = pl.DataFrame([_series(column).alias(name) for name, (_, column) in zip(names, columns, strict=True)])
-    return Table(frame, pandas=True, named=named, index=names[0] if len(kept) == 1 else None)
+    index = names[0] if len(kept) == 1 else None
+    return Table(frame, pandas=True, named=named, index=index, pandas_index=data.index)
 
 
 def _counts_time(index: Any) -> bool:

@@ -17,7 +17,7 @@ from offbeat.series.extract import extract
 from offbeat.series.layout import Layout
 from offbeat.series.readings import Readings
 from offbeat.series.sources import is_parquet, load, row_count, scan_parquet
-from offbeat.series.table import Table
+from offbeat.series.table import Table, empty_columns
 
 _WIDE = 64  # a Parquet file with more value columns is cut by columns, since a slice of rows would decode them all
 _FIRST_ROWS, _FIRST_WIDE_ROWS = 1000, 100  # the least from which the columns' roles are chosen
@@ -28,7 +28,7 @@ class Cutter:
 
     def __init__(self, files: list[Path], options: Options, layout: Layout | None, size: int) -> None:
         self._files, self._options, self._layout, self._size = files, options, layout, size
-        self._last_parquet: tuple[pl.Schema, Layout] | None = None
+        self._last_parquet: tuple[pl.Schema, frozenset[str], Layout] | None = None
         self._sought_order = False
 
     def pieces(self, path: Path) -> Iterator[Readings]:
@@ -59,24 +59,29 @@ class Cutter:
     def _parquet(self, scan: pl.LazyFrame) -> Iterator[Readings]:
         schema, layout = scan.collect_schema(), self._layout
         limits.check(len(schema), limits.MAX_COLUMNS, "columns")
-        if self._last_parquet and self._last_parquet[0] == schema:
-            layout = replace(self._last_parquet[1], repeats={})
         fewest = _FIRST_ROWS if len(schema) <= _WIDE else _FIRST_WIDE_ROWS
         start, rows = 0, max(fewest, self._size // max(1, len(schema) - 2))  # a time and a key are no values
+        frame = scan.head(rows).collect()
+        empty = empty_columns(frame)
+        if empty and frame.height == rows:
+            empty = empty_columns(scan.select(pl.selectors.by_name(*empty).drop_nulls().first()).collect())
+        if self._last_parquet and self._last_parquet[:2] == (schema, empty):
+            layout = replace(self._last_parquet[2], repeats={})
         while True:
-            frame = scan.slice(start, rows).collect()
-            piece = extract(Table(frame), self._options, layout)
+            piece = extract(Table(frame, empty=empty), self._options, layout)
             layout, start = piece.layout, start + rows
             if layout.values:
-                self._last_parquet = (schema, layout)
+                self._last_parquet = (schema, empty, layout)
             if start == rows == frame.height and not layout.by:
                 limits.check(row_count(scan), limits.MAX_VALUES, "values in one series")
-            if frame.height == rows and len(layout.values) > _WIDE and not (layout.by or self._options.joint):
+            needs_rows = layout.by or layout.given or self._options.joint
+            if frame.height == rows and len(layout.values) > _WIDE and not needs_rows:
                 yield from self._by_columns(scan, replace(layout, repeats={}), piece.notes)
                 return
             yield piece
             if frame.height < rows:
                 return
+            frame = scan.slice(start, rows).collect()
 
     def _by_columns(self, scan: pl.LazyFrame, layout: Layout, notes: list[str]) -> Iterator[Readings]:
         width = len(layout.values)

@@ -19,7 +19,7 @@ from offbeat.series.numbers import typed_numbers
 from offbeat.series.readings import Readings
 from offbeat.series.roles import survey
 from offbeat.series.sources import as_paths, list_files, load, naming, parquet_cells
-from offbeat.series.table import Table, first_line, flattened, from_memory
+from offbeat.series.table import Table, empty_columns, first_line, flattened, from_memory
 
 
 def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readings:
@@ -29,7 +29,12 @@ def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readin
     >>> readings.names, readings.ticks.tolist(), readings.values.tolist()
     (['a', 'b'], [2023, 2023], [45.0, nan])
     """
-    if layout and layout.values and not layout.time.columns and not layout.by and _is_bare(data, layout):
+    if (
+        layout
+        and layout.values
+        and not (layout.time.columns or layout.by or layout.given or layout.empty)
+        and _is_bare(data, layout)
+    ):
         values = np.asarray(data, dtype=np.float64).reshape(-1, len(layout.values))
         groups, ticks = np.zeros(len(values), np.int32), np.arange(len(values))
         return long_form([""], groups, ticks, values, layout, options.joint, [], False)
@@ -56,6 +61,9 @@ def read_batches(data: Any, options: Options, *, size: int = BATCH_VALUES) -> It
     if len(files) > 1 or (files and parquet_cells(files[0]) > size):
         yield from gather(files, options, None, size)
     else:
+        if not files:
+            data = from_memory(data)
+            data.empty = empty_columns(data.frame)
         readings = read(data, options)
         yield replace(readings, common_end=end_of_table(readings))
 

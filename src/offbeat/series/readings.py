@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from offbeat.arrays import Floats, Ints
@@ -33,6 +35,8 @@ class Readings:
     positions: Ints | None = None  # for one batch of several: each entry's place in the whole input
     total_series: int | None = None  # for one batch of several: the series in all of them
     common_end: int | None = None  # for a batch: the tick up to which the whole fleet reports, if there is one
+    given: pl.DataFrame | None = None  # a row for each entry, of Float64, Boolean and String columns
+    index: Any = None  # the pandas index of the rows that were read
 
     @property
     def series_count(self) -> int:

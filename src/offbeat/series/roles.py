@@ -20,6 +20,7 @@ from offbeat.series.timing import choose_time
 
 _SAMPLE_ROWS = 200_000
 _MOSTLY = 0.8
+_FEW_ROWS, _CODE_DIGITS = 10, 5
 _PANDAS_INDEX = "__index_level_"  # what pandas calls an unnamed index in a Parquet file
 _RECENT_EPOCH = 10**9  # as seconds this is 2001
 
@@ -45,26 +46,32 @@ def survey(table: Table, options: Options) -> tuple[Table, dict[str, Kind], Layo
     """A sample of the table, the kind of each column that has no role yet, and a layout with the roles so far."""
     frame = table.frame
     limits.check(frame.width, limits.MAX_COLUMNS, "columns")
-    values, by = (
-        tuple(find_column(name, frame.columns) for name in asked or ()) for asked in (options.value, options.by)
+    named_time = (options.time,) if isinstance(options.time, str) else options.time
+    asked_time, values, by, given = (
+        tuple(find_column(name, frame.columns) for name in asked or ())
+        for asked in (named_time, options.value, options.by, options.given)
     )
-    asked_time = find_column(options.time, frame.columns) if options.time else None
-    if len({*values, *by, asked_time}) <= len(values) + len(by):
-        raise OffbeatError("One column cannot serve as two of time, value and by.")
-    taken = {*values, *by}
+    named = (*asked_time, *values, *by, *given)
+    if len(set(named)) < len(named):
+        raise OffbeatError("One column cannot serve as two of time, value, by and given.")
+    taken = {*values, *by, *given, *table.keys}.difference(asked_time)
     kinds = {column.name: column_kind(column) for column in frame if column.name not in taken}
     sample = replace(table, frame=frame.head(_SAMPLE_ROWS))
     time = choose_time(sample, kinds, asked_time, has_values=bool(values))
     kinds = {name: kind for name, kind in kinds.items() if name not in time.columns}
-    return sample, kinds, Layout(time, values, by, header=tuple(frame.columns))
+    return sample, kinds, Layout(time, values, by, header=tuple(frame.columns), given=given)
 
 
 def choose_columns(table: Table, options: Options, notes: list[str]) -> Layout:
     """Give each column its role, and say in the notes what was chosen."""
     sample, kinds, layout = survey(table, options)
-    by = layout.by or choose_by(sample.frame, kinds, layout)
+    keys = tuple(name for name in table.keys if name not in (*layout.values, *layout.given))
+    by = layout.by or keys or choose_by(sample.frame, kinds, layout, options)
     rest = {name: kind for name, kind in kinds.items() if name not in by}
     values = layout.values or _choose_values(sample, rest, layout)
+    empty = () if layout.values or options.joint else tuple(name for name in values if name in table.empty)
+    empty = empty if len(empty) < len(values) else ()
+    values = tuple(name for name in values if name not in table.empty) if empty else values
     for name in layout.values:
         if column_kind(table.frame[name]) not in ("number", "empty") and table.frame[name].dtype != pl.Duration:
             raise OffbeatError(f"Column {name!r} does not hold numbers: it has {table.frame[name].drop_nulls()[0]!r}.")
@@ -73,14 +80,22 @@ def choose_columns(table: Table, options: Options, notes: list[str]) -> Layout:
         forms = {"epoch": " (epoch time)", "serial": " (spreadsheet dates)", "plain": " (plain numbers)"}
         series = f", a series for each {listing(by)}" if by else ""
         notes.append(f"Read {time}{forms.get(layout.time.numbers or '', '')}, values from {listing(values)}{series}.")
-    chosen = set(values)
+    if empty:
+        notes.append(f"Left out the empty column(s) {listing(empty)}.")
+    chosen = {*values, *empty}
     if not layout.values and (unused := [name for name in rest if name not in chosen]):
         notes.append(f"Not scored: {listing(unused)}; name a column in value (--value) or by (--by) to use it.")
-    return replace(layout, values=values, by=by)
+    return replace(layout, values=values, by=by, empty=empty)
 
 
 def with_new_values(table: Table, layout: Layout, options: Options, notes: list[str]) -> Layout:
-    """Take in the numeric columns that a later chunk adds, unless that would rename series or add a channel."""
+    """Take in the numeric columns that a later chunk fills or adds, unless that renames series or adds a channel."""
+    present = [name for name in layout.empty if name in table.frame and name not in table.empty]
+    if filled := tuple(
+        name for name in present if column_kind(table.frame[name]) == "number" and table.frame[name].count()
+    ):
+        empty = tuple(name for name in layout.empty if name not in filled)
+        layout = replace(layout, values=layout.values + filled, empty=empty)
     known = set(layout.header)
     added = [name for name in table.frame.columns if name not in known]
     if options.value or not table.named or not added:
@@ -88,12 +103,13 @@ def with_new_values(table: Table, layout: Layout, options: Options, notes: list[
     keys = set(map(names.key, layout.header))
     columns = [table.frame[name] for name in added if names.key(name) not in keys]
     numeric = [column for column in columns if column_kind(column) == "number"]
-    new = tuple(column.name for column in numeric if not _describes_rows(column, layout))
+    widened = replace(layout, header=layout.header + tuple(added))
+    new = tuple(column.name for column in numeric if not _describes_rows(column, widened))
     if not new:
         return layout
     layout = replace(layout, header=layout.header + new)
     limits.check(len(layout.header), limits.MAX_COLUMNS, "columns")
-    if options.joint or (layout.by and len(layout.values) == 1):
+    if options.joint or (layout.by and len(layout.values + layout.empty) == 1):
         notes.append(f"Not scored: {listing(new)}, which the first rows did not have.")
         return layout
     return replace(layout, values=layout.values + new)
@@ -108,6 +124,8 @@ def _choose_values(sample: Table, kinds: dict[str, Kind], layout: Layout) -> tup
         return tuple(values or numeric)
     if numeric:
         raise OffbeatError(f"{listing(numeric)} seem to be labels or ids; to score one, name it in value (--value).")
+    if clocks := [name for name, kind in kinds.items() if kind == "clock"]:
+        raise OffbeatError(f"{listing(clocks)} holds hours and minutes; to score them, convert them to plain numbers.")
     raise OffbeatError(f"No column holds numbers to score; the columns are {listing(frame.columns, 20) or 'none'}.")
 
 
@@ -126,10 +144,19 @@ def _is_label(column: pl.Series) -> bool:
     return hinted and plain_numbers(column).is_in([-1.0, 0.0, 1.0]).all()
 
 
+def _is_serial_number(column: pl.Series, layout: Layout) -> bool:
+    """Whether every row repeats one long code that has a leading zero or stands before the time, like a meter's."""
+    code = str(column[0])
+    if len(column) < _FEW_ROWS or not (len(code) >= _CODE_DIGITS and code.isdecimal() and code.strip("0")):
+        return False
+    leads = any(layout.header.index(time) > layout.header.index(column.name) for time in layout.time.columns)
+    return (leads or code.startswith("0")) and column.n_unique() == 1
+
+
 def _describes_rows(column: pl.Series, layout: Layout) -> bool:
     """Whether a numeric column is a label, an id, a row's number or a part of its time, and so no measurement."""
     name = column.name
-    if _is_label(column) or name.startswith(_PANDAS_INDEX):
+    if _is_label(column) or name.startswith(_PANDAS_INDEX) or _is_serial_number(column, layout):
         return True
     if names.is_id(name):
         return is_whole(column)

@@ -19,7 +19,7 @@ from offbeat.series.delimited import read_delimited
 from offbeat.series.kinds import cell_kind
 from offbeat.series.records import is_json, read_records
 from offbeat.series.sideways import upright
-from offbeat.series.table import Table, first_line, flattened
+from offbeat.series.table import Table, empty_columns, first_line, flattened
 from offbeat.series.text import as_utf8, unpacked
 from offbeat.series.vocabulary import CALENDAR_PARTS, hints_at_time
 from offbeat.series.workbook import read_workbook
@@ -122,6 +122,12 @@ def _collected(scan: pl.LazyFrame) -> Table:
 
 def load(path: Path, options: Options) -> Table:
     """One whole file."""
+    table = _loaded(path, options)
+    table.empty = empty_columns(table.frame)
+    return table
+
+
+def _loaded(path: Path, options: Options) -> Table:
     if is_parquet(path):
         return _collected(scan_parquet(path))
     if path == STANDARD_INPUT:

@@ -25,7 +25,7 @@ _BARE_HOUR = r"^([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ t][0-9]{1,2})h?( ?[ap
 _CLOCKS = {_COMPACT: r"\1 \2:\3:\4\5", _DOTTED_CLOCK: r"\1:\2:\3\4\5", _BARE_HOUR: r"\1:00\2"}
 _STAMP = (
     r"^(?:(?P<date>.*?[0-9日일.])(?:t|:|_|,?\s+|\s+(?:at|@|-)\s+))??"
-    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9]|60)?(?:[.,:](?P<fraction>[0-9]+))?)?"
+    r"(?P<hour>[0-9]{1,2}|^[0-9]{3,5}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9]|60)?(?:[.,:](?P<fraction>[0-9]+))?)?"
     rf"\s*(?:(?P<half>[ap])\.?\s?m\.?)?\s*(?P<zone>{_ZONE_NAMES})?"
     r"\s*(?:(?P<sign>[+-])(?P<hours>[01]?[0-9]):?(?P<minutes>[0-5][0-9])?)?"
     r"(?:\s*(?:\[.*\]|\(.*\)|[a-z]{3,4}\b))??(?:\s+(?P<year>[0-9]{4}))?\]?$"
@@ -174,7 +174,8 @@ def _clock() -> pl.Expr:
     hour = pl.when(pl.col("half").is_not_null() & (hour <= 12)).then(hour % 12 + afternoon).otherwise(hour)
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     clock = hour * HOUR + _number("minute") * MINUTE + _number("second") * SECOND + fraction
-    return pl.when((hour <= 24) | pl.col("date").is_null()).then(clock)  # meters end their day at 24:00
+    # Meters end their day at 24:00, and a night shift or a timetable counts on from there.
+    return pl.when((hour < 2 * DAY // HOUR) | pl.col("date").is_null()).then(clock)
 
 
 def _offset() -> pl.Expr:

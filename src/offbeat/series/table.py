@@ -1,5 +1,6 @@
 """Any input as one Polars table, before its columns have roles."""
 
+import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,8 @@ import polars as pl
 
 from offbeat.errors import OffbeatError
 from offbeat.series import limits
-from offbeat.series.kinds import cell_kind
+from offbeat.series.kinds import cell_kind, is_text
+from offbeat.series.numbers import is_missing
 
 
 @dataclass
@@ -21,6 +23,9 @@ class Table:
     named: bool = True  # False where we made the column names up
     index: str | None = None  # the column that was a pandas index
     decimal: str | None = None  # the decimal mark that the file as a whole suggests
+    pandas_index: Any = None
+    keys: tuple[str, ...] = ()  # the columns that name the series, in a format that says so
+    empty: frozenset[str] = frozenset()  # the columns that have no cell in the whole input, where that is known
 
 
 def first_line(error: Exception) -> str:
@@ -56,6 +61,20 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
         taken = set(frame.columns) & set(frame[nested].struct.fields)
         frame = frame.unnest(nested, separator="." if taken else None)
     return frame
+
+
+def empty_columns(frame: pl.DataFrame) -> frozenset[str]:
+    """The columns in which every cell is missing."""
+    return frozenset(column.name for column in frame if len(column) and _is_empty(column))
+
+
+def _is_empty(column: pl.Series) -> bool:
+    """Most columns show otherwise in their first cell."""
+    if is_text(column):
+        return is_missing(column[0] or "") and all(map(is_missing, column.drop_nulls().unique()))
+    if column.dtype.is_float():
+        return (column[0] is None or math.isnan(column[0])) and not column.drop_nans().count()
+    return not column.count()
 
 
 def from_memory(data: Any, header: tuple[str, ...] = ()) -> Table:

@@ -1,5 +1,6 @@
 """Which columns hold the time, and how they are to be read."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 import polars as pl
@@ -8,8 +9,9 @@ from offbeat.durations import DAY, SECOND
 from offbeat.errors import OffbeatError
 from offbeat.series import vocabulary as names
 from offbeat.series.clock import FIRST_EPOCH, epoch_unit
+from offbeat.series.dates import YEARS
 from offbeat.series.kinds import TIME_KINDS, Kind
-from offbeat.series.layout import TimeFormat
+from offbeat.series.layout import Part, TimeFormat
 from offbeat.series.split_times import MIDNIGHT
 from offbeat.series.table import Table
 from offbeat.series.ticks import digit_dates, time_numbers
@@ -17,15 +19,19 @@ from offbeat.series.ticks import digit_dates, time_numbers
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119, as spreadsheets count
 _LIKELY_EPOCHS = (631e12, 2_500e12)  # 1990 to 2049, in ticks
+_WEEKS = 53
+_FEW_DATES = 10  # a measurement may pass for a date in fewer rows
 _FIRST_DIGIT_DATE = 10**7  # yyyymmdd has eight digits
 _MOST, _NEARLY_ALL = 0.9, 0.99  # of a column must fit a form; more for serial dates, which plain counts resemble
 
 
-def choose_time(table: Table, kinds: dict[str, Kind], asked: str | None, *, has_values: bool) -> TimeFormat:
+def choose_time(table: Table, kinds: dict[str, Kind], asked: tuple[str, ...], *, has_values: bool) -> TimeFormat:
     """The time's columns and format. `kinds` holds the columns that have no other role."""
+    if len(asked) > 1:
+        return _asked_parts(table.frame, kinds, asked)
     spread = _calendar_parts(kinds)
     others = {name: kind for name, kind in kinds.items() if name not in spread}
-    name = asked or _find(table, others, has_values)
+    name = asked[0] if asked else _find(table, others, has_values)
     if spread and (name is None or name in spread):
         return TimeFormat(spread)
     if name is None:
@@ -33,6 +39,44 @@ def choose_time(table: Table, kinds: dict[str, Kind], asked: str | None, *, has_
     if split := _date_and_clock(table.frame, kinds, name):
         return split
     return _numeric_format(table.frame[name]) if kinds[name] == "number" else TimeFormat((name,))
+
+
+def _asked_parts(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, ...]) -> TimeFormat:
+    """The columns that a user named, whatever their names: a date or its pieces, and then the time of day."""
+    dates = [
+        name for name in asked if kinds[name] in ("date", "datetime") or _holds_numbered_dates(frame[name], kinds[name])
+    ]
+    if len(dates) > 1:
+        raise OffbeatError(f"Both {dates[0]!r} and {dates[1]!r} hold dates; give time (--time) the parts of one time.")
+    parts: dict[str, Part] = {dates[0]: "date"} if dates else _date_pieces(frame, kinds, asked)
+    rest = [name for name in asked if name not in parts]
+    clocks = [name for name in rest if kinds[name] in ("number", "clock")]
+    parts |= {name: "clock" if name in clocks else "suffix" for name in rest}
+    form = TimeFormat(tuple(parts), parts=tuple(parts.values()))
+    if len(clocks) != 1 or kinds[clocks[0]] == "clock":
+        return form
+    if numeric := _numeric_clock(form.columns[0], frame[clocks[0]]):
+        return replace(form, numbers=numeric.numbers)
+    raise OffbeatError(f"Column {clocks[0]!r} holds no time of day, which is an hour such as 14, or 14:30 or 1430.")
+
+
+def _date_pieces(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, ...]) -> dict[str, Part]:
+    """A year with what follows it, or a day and a month, in either order, with the year after them."""
+    pieces = [name for name in asked if kinds[name] != "clock"][: _PARTS.index("hour")]
+    if {names.key(name) for name in pieces} == set(_PARTS[: len(pieces)]):
+        pieces.sort(key=lambda name: _PARTS.index(names.key(name)))
+    if len(pieces) < 2:
+        raise OffbeatError("The columns in time (--time) must hold a date, or a year and the parts of the date in it.")
+    largest = [time_numbers(frame[name]).max() if kinds[name] == "number" else None for name in pieces]
+    year = next((place for place, size in enumerate(largest) if size and int(size) in YEARS), 0)  # type: ignore[arg-type]
+    if year:
+        return dict.fromkeys(pieces[: year + 1], "date")
+    second = names.key(pieces[1])
+    if second in ("week", "quarter"):
+        return {pieces[0]: "year", pieces[1]: "week" if second == "week" else "quarter"}
+    if "day" in second or second == "doy" or int(largest[1] or 0) > _WEEKS:  # type: ignore[arg-type]
+        return {pieces[0]: "year", pieces[1]: "ordinal"}
+    return {name: "date" if place else "year" for place, name in enumerate(pieces)}
 
 
 def _find(table: Table, kinds: dict[str, Kind], has_values: bool) -> str | None:
@@ -96,10 +140,13 @@ def _date_and_clock(frame: pl.DataFrame, kinds: dict[str, Kind], name: str) -> T
 
 def _numeric_clock(day: str, column: pl.Series) -> TimeFormat | None:
     numbers, columns = time_numbers(column).drop_nulls(), (day, column.name)
-    if not numbers.dtype.is_integer():
-        return TimeFormat(columns, "serial") if numbers.is_between(0, 1, closed="left").all() else None
     if numbers.is_between(0, 24).all():
-        return TimeFormat(columns)
+        if numbers.dtype.is_integer():
+            return TimeFormat(columns)
+        return TimeFormat(columns, "serial" if (numbers <= 1).all() else "hours")
+    # Numbers that stay under 100 day after day count periods, of a length that they do not give.
+    if not numbers.dtype.is_integer() or ((numbers < 100).all() and numbers.n_unique() < len(numbers)):
+        return None
     if (numbers % 100 < 60).all() and numbers.is_between(0, 240_000).all():
         return TimeFormat(columns, "hhmm" if (numbers <= 2400).all() else "hhmmss")
     return None
@@ -107,8 +154,24 @@ def _numeric_clock(day: str, column: pl.Series) -> TimeFormat | None:
 
 def _holds_dates(column: pl.Series, kind: Kind) -> bool:
     if names.key(column.name) not in names.TIMES[-1]:
-        return kind == "date"
+        return kind == "date" or (kind == "number" and holds_digit_dates(column))
     return column.cast(pl.String).str.contains(MIDNIGHT).all() if kind == "datetime" else kind in ("date", "number")
+
+
+def holds_digit_dates(column: pl.Series) -> bool:
+    """Whether every number in a column is a date, as 20240131 is."""
+    first = str(column.drop_nulls().first()).strip()
+    if not (first.isdecimal() and int(first) >= _FIRST_DIGIT_DATE):
+        return False
+    numbers = time_numbers(column).drop_nulls()
+    return numbers.dtype.is_integer() and not digit_dates(numbers).has_nulls()
+
+
+def _holds_numbered_dates(column: pl.Series, kind: Kind) -> bool:
+    if kind != "number":
+        return False
+    # Times of day such as 23000, for 02:30:00, stand among smaller and larger ones.
+    return holds_digit_dates(column) or time_numbers(column).is_between(*_SERIAL_DAYS).all()
 
 
 def _is_epoch(column: pl.Series) -> bool:
@@ -122,6 +185,8 @@ def _holds_times(table: Table, name: str) -> bool:
     if names.time_rank(name) is not None or key in names.YEARS:
         return True
     is_first = name == table.frame.to_series(0).name
+    if holds_digit_dates(column) and not names.is_id(name) and (is_first or column.n_unique() >= _FEW_DATES):
+        return True
     first_unnamed = is_first and (not table.named or name == "column_0")
     if not (names.hints_at_time(name) or is_first or name == table.index):
         return False
