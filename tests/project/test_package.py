@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "src" / "offbeat"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-FOR_USERS = [*PROJECT["dependencies"], *EXTRAS["deep"], *EXTRAS["spark"], *EXTRAS["watch"]]
+FOR_USERS = [*PROJECT["dependencies"], *(text for name in EXTRAS if name != "dev" for text in EXTRAS[name])]
 
 
 def python(*arguments, **settings):

@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import sys
-from datetime import time
+from datetime import datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -49,6 +49,16 @@ FORMS = {
     "titles": "Plant report\n\n" + CLEAN,
     "padded titles": "Plant report,,\n,,\n" + CLEAN,
     "export details": "Exported,2024-02-02 10:00\nRows,12\nSite,North,Hall 2\n\n" + CLEAN,
+    "dates in the details": "Report,,\n2024-01-30,2024-02-02,\nBy,us,\n" + CLEAN,
+    "a table of details": "From,Rows,Site\n2024-01-30 00:00,12,7\n\n" + CLEAN,
+    "header and units in comments": f"# a note\n#{HEADER}\n#UTC,kW,°C\n{BODY}".replace("#", "# "),
+    "a remark among the rows": CLEAN.replace("\n2024-01-30 12", "\nshift,change,here\n2024-01-30 12"),
+    "a column for each time of day": "day,site,00:00,06:00,12:00,18:00,sum\n"
+    + "".join(
+        f"{TIMES[row]:%F},{name},{','.join(map(str, values[row : row + 4]))},1\n"
+        for row in (0, 4, 8)
+        for name, values in (("load", LOAD), ("température", HEAT))
+    ),
     "long preamble": "".join(f"Setting {n},{n}\n" for n in range(30)) + CLEAN,
     "comments": "# from the logger\n" + CLEAN + "# end, at last, of, the file\n",
     "header in a comment": "# " + CLEAN,
@@ -147,6 +157,7 @@ def test_keys_stay_text(tmp_path):
         (CLEAN + "2024-03-01 00:00:00,1,234.5,3\n", "Line 14 has 4 cells"),
         (wide_csv(number=german), "Line 2 has 5 cells"),
         ("a,b\nx,y\n", "No column holds numbers"),
+        ("date,worked\n2024-01-01,26:30\n2024-01-02,8:15\n", "'worked' holds hours and minutes"),
         (JSON_LINES + '{"time": \n', "Line 13"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged"),
         (b"PK\x03\x04 and so on", "not a workbook"),
@@ -184,6 +195,43 @@ SHEET = [["time", "load", "température"], *zip(TIMES, LOAD, HEAT, strict=True)]
 )
 def test_workbooks(tmp_path, content):
     assert by_series(read_text(tmp_path, content, "data.xlsx")) == WIDE
+
+
+@pytest.mark.parametrize(
+    ("slots", "first"),
+    [
+        ("00:00-06:00,06:00-12:00,12:00-18:00,18:00-00:00", 0),
+        ("6:00,12:00,18:00,24:00", 6),
+        ("06:00,12:00,18:00,00:00", 6),
+        ("12 AM,6 AM,12 PM,6 PM", 0),
+        ("kWh_00:00:00,kWh_06:00:00,kWh_12:00:00,kWh_18:00:00", 0),
+        ("0000,0600,1200,1800", 0),
+    ],
+)
+@pytest.mark.parametrize("day", ["2024-01-3{}", "2024013{}", "3{}.01.2024"])
+def test_a_row_for_each_day_is_one_series(tmp_path, slots, first, day):
+    text = f"Day,{slots},Total\n{day.format(0)},0.5,1.5,2.5,3.5,8\n{day.format(1)},4.5,5.5,6.5,7.5,24\n"
+    expected = [(datetime(2024, 1, 30, first) + timedelta(hours=6 * row), row + 0.5) for row in range(8)]
+    assert by_series(read_text(tmp_path, text)) == {"value": expected}
+
+
+@pytest.mark.parametrize("settings", [{}, {"date_1904": True}], ids=["1900", "1904"])
+def test_a_workbooks_times_go_on_past_24_hours(tmp_path, settings):
+    lengths = [timedelta(hours=6 * row) for row in range(300)]
+    sheet = [["elapsed", "v"], *((length, 1.5) for length in lengths)]
+    content = workbook({"A": sheet}, default_date_format="[h]:mm", **settings)
+    assert by_series(read_text(tmp_path, content)) == {"v": [(length, 1.5) for length in lengths]}
+
+
+def test_a_workbooks_day_may_end_at_24_hours_and_its_dates_begin_in_1900(tmp_path):
+    ends, expected = [timedelta(hours=hour) for hour in (6, 12, 18, 24)], [(time, 1.5) for time in TIMES[1:5]]
+    for sheet in (
+        [["date", "time", "value"], *((TIMES[0], end, 1.5) for end in ends)],
+        [["day", *ends], [TIMES[0], *[1.5] * 4]],
+    ):
+        assert by_series(read_text(tmp_path, workbook({"A": sheet}))) == {"value": expected}
+    years = [(datetime(year, 6, 1), 1.5) for year in range(1900, 1910)]
+    assert by_series(read_text(tmp_path, workbook({"A": [["date", "v"], *years]}))) == {"v": years}
 
 
 def test_workbook_numbers_keep_every_digit(tmp_path):

@@ -118,6 +118,19 @@ def test_a_repeated_hour_with_the_newest_row_first():
     assert read(frame.reverse(), Options(tz=BERLIN.key)).ticks.tolist() == instants.reverse().to_physical().to_list()
 
 
+@pytest.mark.parametrize(("zone", "year"), [("America/Vancouver", 2026), ("Europe/Berlin", 2200)])
+def test_short_and_long_chunks_use_one_database_of_zones(zone, year):
+    """Databases of different ages disagree on the first, and Polars' has no summer time in the second."""
+    walls = pl.datetime_range(datetime(year, 1, 1, 12), datetime(year + 1, 3, 1), "1d", eager=True)
+    frame = pl.DataFrame({"time": walls, "v": 1.0})
+    whole, chunks = read(frame, Options(tz=zone)), read_chunks(frame.iter_slices(20), tz=zone)
+    assert np.concatenate([chunk.ticks for chunk in chunks]).tolist() == whole.ticks.tolist()
+    assert (
+        np.concatenate([chunk.clock.local(chunk.ticks) for chunk in chunks]).tolist() == walls.to_physical().to_list()
+    )
+    assert whole.clock.times(whole.ticks).dt.replace_time_zone(None).to_list() == walls.to_list()
+
+
 def test_an_impossible_time_is_named():
     readings = read({"time": ["2024-03-31 01:30", "2024-03-31 02:30"], "v": [1, 2]}, Options(tz=BERLIN.key))
     assert "2024-03-31 02:30:00 does not exist" in readings.notes[-1]

@@ -11,10 +11,11 @@ from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.series import Clock, read, read_table, vocabulary
 from offbeat.series.kinds import column_kind
+from offbeat.series.memory import from_memory
 from offbeat.series.numbers import typed_numbers
 from offbeat.series.roles import find_column, survey
 from offbeat.series.sources import as_paths, list_files, load, naming
-from offbeat.series.table import Table, flattened, from_memory
+from offbeat.series.table import Table, flattened
 
 MOST_UNTIMED = 0.01
 """A column that more of the rows lack is a feature, not their time."""

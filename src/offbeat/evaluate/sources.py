@@ -15,9 +15,10 @@ from offbeat.evaluate.columns import are_flags, flags_in
 from offbeat.options import Options
 from offbeat.series import vocabulary
 from offbeat.series.kinds import TIME_KINDS, column_kind
+from offbeat.series.memory import from_memory
 from offbeat.series.roles import listing
 from offbeat.series.sources import load, naming
-from offbeat.series.table import from_memory, made_up_names
+from offbeat.series.table import made_up_names
 
 Source = str | pl.Series | pl.DataFrame
 """The name of a column of the data, one entry for each of its rows, or a table for `Marks`."""

@@ -18,6 +18,8 @@ def holiday_flags(local: Ints, holidays: tuple[str, ...]) -> Flags:
     >>> days = np.array(["2025-07-03T23:59", "2025-07-04", "2025-07-05"], dtype="datetime64[us]")
     >>> holiday_flags(days.astype(np.int64), ("US",))
     array([False,  True, False])
+    >>> holiday_flags(np.array(["2025-08-08"], "datetime64[us]").astype(np.int64), ("de-augsburg",))
+    array([ True])
     """
     if len(local) == 0:
         return np.zeros(0, dtype=np.bool_)
@@ -39,9 +41,11 @@ def _dates(entry: str, year: int) -> list[dt.date]:
         return [dt.date.fromisoformat(entry)]
     import holidays
 
-    country, _, region = entry.upper().partition("-")
+    country, _, region = entry.partition("-")
     try:
-        return list(holidays.country_holidays(country, subdiv=region or None, years=year))
+        whole = holidays.country_holidays(country.upper())
+        spelt = {name.casefold(): name for name in (*whole.subdivisions, *whole.subdivisions_aliases)}
+        return list(holidays.country_holidays(country.upper(), spelt.get(region.casefold(), region) or None, year))
     except NotImplementedError:
         raise OffbeatError(
             f"No holidays are known for {entry!r}: give a code such as 'US' or 'DE-BY', or a list of dates."

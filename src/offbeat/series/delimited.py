@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 
 import polars as pl
 
@@ -15,6 +15,7 @@ from offbeat.series.header import DIGIT, SAMPLE_COLUMNS, SAMPLE_ROWS, Header, bo
 from offbeat.series.kinds import cell_kind
 from offbeat.series.numbers import shown_decimal
 from offbeat.series.table import Table
+from offbeat.series.units import is_unit
 
 _SEPARATORS = "\t;|,"  # the comma last, since it also turns up inside numbers and dates
 _ONE_COLUMN = "\x1f"  # a separator that text does not hold
@@ -137,9 +138,10 @@ def _sample(lines: list[str], separator: str) -> tuple[list[list[str]], list[int
         ends.append(len(lines) - remaining.__length_hint__())  # type: ignore[attr-defined]
     first = next((number for number, row in enumerate(rows) if row), 0)
     if first and lines[first - 1].startswith("#") and not find_header(rows).named:
-        # NumPy and many loggers write the header as a comment.
-        names = next(split_lines([lines[first - 1].lstrip("# ")], separator), [])
-        rows[first - 1] = names if len(names) == len(rows[first]) else []
+        # NumPy and many loggers write the header as a comment, and some a row of units below it.
+        comments = (next(split_lines([line.lstrip("# ")], separator), []) for line in lines[:first][::-1])
+        fitting = takewhile(lambda names: len(names) == len(rows[first]), comments)
+        rows[first - 1] = min(fitting, key=lambda names: sum(map(is_unit, names)), default=[])
     return rows, ends
 
 

@@ -114,6 +114,7 @@ def timed_rows(
         return frame, times
     left_out = frame.filter(times.absent)
     written = left_out[layout.time.columns[0]].drop_nulls()
+    written = written.to_physical() if written.dtype.is_temporal() else written  # Python's dates end sooner
     column, example = listing(layout.time.columns), f", such as {str(written[0])[:40]!r}" if len(written) else ""
     with_data = left_out.to_series(-1).count() if len(written) else 0  # a footer fills only its first cell
     tolerated = max(_UNTIMED_ROWS, _UNTIMED_SHARE * frame.height)

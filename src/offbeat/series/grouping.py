@@ -88,7 +88,9 @@ def _is_flag(column: pl.Series, rows: pl.DataFrame) -> bool:
         return False
     # Hosts that alternate from row to row, or never come back, are series without long holes.
     never_returns = steps["changed"].sum() < column.n_unique()
-    return not (names.surely_names_series(column.name) and (never_returns or steps["changed"].sum() >= _EVEN * steps.height))
+    return not (
+        names.surely_names_series(column.name) and (never_returns or steps["changed"].sum() >= _EVEN * steps.height)
+    )
 
 
 def _holds_names(column: pl.Series, kind: Kind) -> bool:

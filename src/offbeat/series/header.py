@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple, TypeVar
 
 from offbeat.series import units
@@ -15,6 +15,7 @@ SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 40
 DIGIT = re.compile(r"\d")
 _BODY_ROWS = 20
+_DETAIL_ROWS = 2
 _UNIT_LIKE = re.compile(r"(?i)[(\[].*[)\]]|units?|utc|[dmy]{2,4}[-./].*")
 
 
@@ -50,6 +51,7 @@ def find_header(rows: list[list[str]]) -> Header:
     first_data = next((number for number in filled if _is_data(_kinds(rows[number]), body)), None)
     if first_data is None:  # only text, or a header alone
         first_data = next(number for number in filled if len(rows[number]) >= width) + 1
+    first_data = _after_preamble(rows, filled, first_data, body)
     above = [number for number in filled if number < first_data]
     headers = [number for number in above if _could_be_header(rows[number], body)]
     if first_data == filled[0] and _numbers_columns(rows[first_data], last[-1]):
@@ -66,6 +68,27 @@ def find_header(rows: list[list[str]]) -> Header:
         names = ["", *names]  # R writes row numbers without a name above them
     skipped = [f"Skipped {above.index(at)} row(s) above the header."] if at != above[0] else []
     return Header(distinct_names(names), start, True, skipped)
+
+
+def _after_preamble(rows: list[list[str]], filled: list[int], first: int, body: list[Kind]) -> int:
+    """The first row of data, where `first` may be a detail such as "From,2024-01-01" with the real header below it.
+
+    Only rows that lack the body's numbers are given up, or one or two that a blank row parts from the header.
+    """
+    measured = [column for column, kind in enumerate(body) if kind == "number" or kind in TIME_KINDS]
+    whole = 0
+    for before, number in pairwise(filled[filled.index(first) :] if first in filled else ()):
+        kinds, next_kinds = ([*_kinds(rows[at]), *["empty"] * len(body)] for at in (before, number))
+        whole += all(kinds[column] == body[column] for column in measured)
+        if whole > _DETAIL_ROWS:
+            break
+        are_names = len(measured) > 1 and all(next_kinds[column] == "text" for column in measured)
+        is_apart = not whole or number - first > filled.index(number) - filled.index(first)
+        if are_names and is_apart and rows[number] not in rows[:number]:
+            below = (later for later in filled if later > number and _is_data(_kinds(rows[later]), body))
+            if (start := next(below, None)) is not None:
+                return _after_preamble(rows, filled, start, body)
+    return first
 
 
 def _best_header(rows: list[list[str]], headers: list[int], body: list[Kind]) -> int:

@@ -1,4 +1,4 @@
-"""pandas tables and series, with their index. Imported only when one comes in; needs no PyArrow."""
+"""pandas tables and series, with their index. Imported only when one comes in."""
 
 from datetime import timedelta
 from typing import Any
@@ -10,7 +10,7 @@ import polars as pl
 from offbeat.series.clock import FIRST_EPOCH
 from offbeat.series.table import Table, array_column, distinct_names, made_up_names, object_column
 from offbeat.series.vocabulary import LIKELY_YEARS
-from offbeat.series.zones import TICK, zone_with
+from offbeat.series.zones import TICK, checked, zone_with
 
 
 def from_pandas(data: Any, header: tuple[str, ...]) -> Table:
@@ -52,7 +52,9 @@ def _series(column: Any) -> pl.Series:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return _zoned(pd.DatetimeIndex(column))
     if isinstance(dtype, pd.ArrowDtype):
-        return pl.Series(column.array.__arrow_array__())
+        from offbeat.series.arrow_input import arrow_column
+
+        return arrow_column(column.array.__arrow_array__())
     if dtype.kind == "f":
         return pl.Series(column.to_numpy(dtype=np.float64, na_value=np.nan))
     cells = np.array(column.astype(object))
@@ -68,4 +70,4 @@ def _zoned(times: Any) -> pl.Series:
         offsets = known.tz_localize(None).asi8 - known.asi8
         fixed = (times.tz.utcoffset(None) or timedelta()) // TICK
         zone = zone_with(known.asi8, offsets) if len(known) else zone_with(np.zeros(1, np.int64), np.array([fixed]))
-    return instants.dt.convert_time_zone(zone or "UTC")
+    return instants.dt.convert_time_zone(checked(zone or "UTC"))

@@ -16,7 +16,7 @@ from offbeat.series.dates import OpenDateOrderError
 from offbeat.series.extract import extract
 from offbeat.series.layout import Layout
 from offbeat.series.readings import Readings
-from offbeat.series.sources import is_parquet, load, row_count, scan_parquet
+from offbeat.series.sources import is_parquet, load, naming, row_count, scan_parquet
 from offbeat.series.table import Table, empty_columns
 
 _WIDE = 64  # a Parquet file with more value columns is cut by columns, since a slice of rows would decode them all
@@ -49,7 +49,7 @@ class Cutter:
             return False
         self._sought_order = True
         for path in self._files:
-            with suppress(OffbeatError, OSError, pl.exceptions.PolarsError):
+            with suppress(OffbeatError), naming(path):
                 order = extract(load(path, self._options), self._options, None).clock.date_order
                 if order in ("dmy", "mdy"):
                     self._options = replace(self._options, date_order="dmy" if order == "dmy" else "mdy")

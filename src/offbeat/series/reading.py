@@ -1,5 +1,6 @@
 """The ways in: `read` and `read_batches` for readings, and `read_table` for typed columns."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -15,11 +16,12 @@ from offbeat.series.ending import end_of_table
 from offbeat.series.extract import extract, long_form, placed, timed_rows
 from offbeat.series.kinds import column_kind
 from offbeat.series.layout import Layout
+from offbeat.series.memory import from_memory
 from offbeat.series.numbers import typed_numbers
 from offbeat.series.readings import Readings
-from offbeat.series.roles import survey
+from offbeat.series.roles import listing, survey
 from offbeat.series.sources import as_paths, list_files, load, naming, parquet_cells
-from offbeat.series.table import Table, empty_columns, first_line, flattened, from_memory
+from offbeat.series.table import POLARS_FAILURES, Table, empty_columns, flattened
 
 
 def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readings:
@@ -42,8 +44,10 @@ def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readin
     if paths is None:
         try:
             return extract(from_memory(data, layout.header if layout else ()), options, layout)
-        except pl.exceptions.PolarsError as error:
-            raise OffbeatError(f"The table cannot be read: {first_line(error)}.") from None
+        except POLARS_FAILURES as error:
+            raise OffbeatError(
+                "The table cannot be read: a column in use holds no plain numbers, times or text."
+            ) from error
     files = list_files(paths)
     if len(files) > 1:
         return next(gather(files, options, layout, limits.MAX_VALUES))
@@ -93,8 +97,12 @@ def read_table(data: Any, options: Options) -> pl.DataFrame:
             frames.append(_typed(load(path, options), options))
     try:
         return pl.concat(frames, how="diagonal_relaxed")
-    except pl.exceptions.PolarsError as error:
-        raise OffbeatError(f"The files' columns do not fit together: {first_line(error)}.") from None
+    except POLARS_FAILURES as error:
+        columns = {(name, dtype) for frame in frames for name, dtype in frame.schema.items()}
+        mixed = [name for name, count in Counter(name for name, _ in columns).items() if count > 1]
+        raise OffbeatError(
+            f"The files do not fit together: {listing(sorted(mixed))} differs in its type or zone."
+        ) from error
 
 
 def _typed(table: Table, options: Options) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Paths, folders and standard input. A file's content says what it is, whatever its name."""
 
+import base64
 import io
 import os
 import re
@@ -16,10 +17,10 @@ from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.series import limits
 from offbeat.series.delimited import read_delimited
+from offbeat.series.documents import is_json, read_json
 from offbeat.series.kinds import cell_kind
-from offbeat.series.records import is_json, read_records
 from offbeat.series.sideways import upright
-from offbeat.series.table import Table, empty_columns, first_line, flattened
+from offbeat.series.table import POLARS_FAILURES, Table, empty_columns, flattened
 from offbeat.series.text import as_utf8, unpacked
 from offbeat.series.vocabulary import CALENDAR_PARTS, hints_at_time
 from offbeat.series.workbook import read_workbook
@@ -31,6 +32,7 @@ _OTHER_ARCHIVES = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "Zst
 # Text and JSON files beside tables are usually notes about them, so they count only in a folder without tables.
 _TABLE_NAMES = r"\.(csv|tsv|jsonl|ndjson|parquet|pq|xlsx|xlsm|xls|ods)(\.gz)?$", r"\.(txt|dat|json)(\.gz)?$"
 _BLOCK_BYTES = 2**24
+_OFFSET_ZONE = re.compile(rb"(?:(?:UTC|GMT)[+-]\d\d:?|[+-]\d\d:?(?!00))\d\d\0")
 
 
 def as_paths(data: Any) -> list[Path] | None:
@@ -81,8 +83,9 @@ def naming(path: Path) -> Iterator[None]:
         raise OffbeatError(f"{name}: {error}") from None
     except OSError as error:
         raise OffbeatError(f"{name}: {error.strerror or error}.") from None
-    except pl.exceptions.PolarsError as error:
-        raise OffbeatError(f"{name}: The file cannot be read: {first_line(error)}.") from None
+    except POLARS_FAILURES as error:
+        cause = "is damaged or cut short, or has a column of a rare type" if is_parquet(path) else "is no regular table"
+        raise OffbeatError(f"{name}: The file cannot be read, since it {cause}.") from error
 
 
 def is_parquet(path: Path) -> bool:
@@ -94,11 +97,21 @@ def is_parquet(path: Path) -> bool:
 
 def scan_parquet(path: Path) -> pl.LazyFrame:
     """The file, with the keys of its partition folders, such as host=web-1, as columns."""
-    scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+    scan = _scan(path.absolute())
     keys = dict(part.split("=", 1) for part in path.parent.parts if re.fullmatch(r"\w+=.*", part))
     present = scan.collect_schema().names() if keys else []
     wanted = [key for key in keys if key not in (*present, *CALENDAR_PARTS, "dt") and not hints_at_time(key)]
     return scan.with_columns(pl.lit(unquote(keys[key])).alias(key) for key in wanted) if wanted else scan
+
+
+def _scan(source: Path | bytes) -> pl.LazyFrame:
+    """Polars panics on a zone such as +05:30, so such a file goes through PyArrow, and is held whole."""
+    schema = pl.read_parquet_metadata(source).get("ARROW:schema", "")
+    if not _OFFSET_ZONE.search(base64.b64decode(schema + "==")):
+        return pl.scan_parquet(source, glob=False, hive_partitioning=False)
+    from offbeat.series.arrow_input import from_parquet
+
+    return from_parquet(source).frame.lazy()
 
 
 def parquet_cells(path: Path) -> int:
@@ -147,14 +160,14 @@ def _drained(stream: BinaryIO) -> bytes:
 def from_bytes(content: bytes, options: Options) -> Table:
     content, notes = unpacked(content), list[str]()
     if content.startswith(_PARQUET):
-        return _collected(pl.scan_parquet(content))
+        return _collected(_scan(content))
     if content.startswith(_WORKBOOKS):
-        return upright(read_workbook(content, options.sheet))
+        return upright(read_workbook(content, options.sheet), options)
     if archive := _OTHER_ARCHIVES.get(content[:4]):
         raise OffbeatError(f"The file is packed with {archive}; unpack it, or use gzip.")
     content = as_utf8(content, notes)
     if not content or content.isspace():
         raise OffbeatError("The file is empty.")
     if is_json(content):
-        return read_records(content, notes)
-    return upright(read_delimited(content, notes, options.by or ()))
+        return read_json(content, notes)
+    return upright(read_delimited(content, notes, options.by or ()), options)

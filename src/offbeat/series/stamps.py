@@ -108,14 +108,15 @@ def _parse_iso(texts: pl.Series, first: re.Match[str]) -> tuple[pl.Series, pl.Se
     if zone is None:
         return parse(texts), None
     if zone == "Z" or texts.str.ends_with(zone).all():
-        return parse(texts, zone), pl.Series(np.full(len(texts), _iso_offset(zone)))
+        return parse(texts, zone), pl.Series(np.full(len(texts), iso_offset(zone)))
     zones = texts.str.tail(len(zone))
-    known = {text: _iso_offset(text) for text in zones.unique() if text and re.fullmatch(r"[+-]\d\d:?\d\d", text)}
+    known = {text: iso_offset(text) for text in zones.unique() if text and re.fullmatch(r"[+-]\d\d:?\d\d", text)}
     offsets = zones.replace_strict(known, default=None, return_dtype=pl.Int64)
     return parse(texts.str.head(-len(zone))) + 0 * offsets, offsets
 
 
-def _iso_offset(zone: str) -> int:
+def iso_offset(zone: str) -> int:
+    """The ticks in an offset from UTC such as +05:30."""
     return 0 if zone == "Z" else int(zone[:3]) * HOUR + int(zone[0] + zone[-2:]) * MINUTE
 
 

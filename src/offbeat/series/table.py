@@ -1,18 +1,19 @@
 """Any input as one Polars table, before its columns have roles."""
 
 import math
-import sys
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from offbeat.errors import OffbeatError
-from offbeat.series import limits
 from offbeat.series.kinds import cell_kind, is_text
 from offbeat.series.numbers import is_missing
+
+POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+"""A panic is no `Exception`, so it would pass every guard that lets the other files of a folder go on."""
 
 
 @dataclass
@@ -26,11 +27,6 @@ class Table:
     pandas_index: Any = None
     keys: tuple[str, ...] = ()  # the columns that name the series, in a format that says so
     empty: frozenset[str] = frozenset()  # the columns that have no cell in the whole input, where that is known
-
-
-def first_line(error: Exception) -> str:
-    """The gist of a library's message, to end a sentence of ours with."""
-    return str(error).partition("\n")[0].rstrip(".")
 
 
 def made_up_names(count: int) -> list[str]:
@@ -77,77 +73,11 @@ def _is_empty(column: pl.Series) -> bool:
     return not column.count()
 
 
-def from_memory(data: Any, header: tuple[str, ...] = ()) -> Table:
-    """A table or series of Polars, pandas or PyArrow, an array, a list, records, or a dictionary of columns."""
-    if isinstance(data, pl.DataFrame):
-        return Table(data)
-    if isinstance(data, Table):
-        return replace(data, notes=data.notes.copy())
-    try:
-        return _converted(data, header)
-    except OffbeatError:
-        raise
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
-        raise OffbeatError(
-            f"Cannot read this {type(data).__name__} as a table or a series: {first_line(error)}."
-        ) from None
-
-
-def _converted(data: Any, header: tuple[str, ...]) -> Table:
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
-        from offbeat.series.pandas_input import from_pandas
-
-        return from_pandas(data, header)
-    if isinstance(data, pl.LazyFrame):
-        return Table(data.collect())
-    if isinstance(data, pl.Series) or type(data).__module__.startswith("pyarrow"):
-        if hasattr(data, "column_names"):
-            return Table(pl.DataFrame(data))
-        series = pl.Series(data)
-        return Table(series.to_frame(series.name or "value"), named=bool(series.name))
-    if isinstance(data, Mapping):
-        if pandas and data and all(isinstance(cells, pandas.Series) for cells in data.values()):
-            return replace(_converted(pandas.DataFrame(data), header), pandas=False)
-        if are_times(data) and not np.ndim(next(iter(data.values()))):
-            return Table(pl.DataFrame({"time": _column(data.keys()), "value": _column(data.values())}))
-        return Table(pl.DataFrame({str(name): _column(cells) for name, cells in data.items()}))
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return Table(pl.DataFrame({name: _column(data[name]) for name in data.dtype.names}))
-    if data is None or isinstance(data, bytes | set):
-        raise OffbeatError(f"The data must be a path, an array, a list or a table, not {type(data).__name__}.")
-    if isinstance(data, Iterable) and not hasattr(data, "__array__"):
-        data = list(data)
-        if data and isinstance(data[0], Mapping):
-            return Table(pl.from_dicts(data, infer_schema_length=None, strict=False))
-    return _from_array(data)
-
-
 def are_times(keys: Iterable[object]) -> bool:
     """Whether the keys of a dictionary are times, as opposed to the names of columns."""
     first = str(next(iter(keys), ""))
     # Each chunk of a stream may come this way, so a name without digits is spared the parsers.
     return any(map(str.isdigit, first)) and cell_kind(first) in ("date", "datetime")
-
-
-def _from_array(data: Any) -> Table:
-    if isinstance(data, np.ma.MaskedArray):
-        data = np.ma.filled(data.astype(np.float64), np.nan)
-    array = np.atleast_1d(np.asarray(data, dtype=object if isinstance(data, list) else None))
-    if array.ndim > 2:
-        raise OffbeatError(f"An array needs rows, or rows and columns, but its shape is {array.shape}.")
-    columns = [array] if array.ndim == 1 else array.T
-    limits.check(len(columns), limits.MAX_COLUMNS, "columns (each row of an array is one time)")
-    names = made_up_names(len(columns))
-    return Table(pl.DataFrame(dict(zip(names, map(_column, columns), strict=True))), named=False)
-
-
-def _column(cells: Any) -> pl.Series:
-    if isinstance(cells, pl.Series):
-        return cells
-    if hasattr(cells, "__array__"):
-        return array_column(np.atleast_1d(np.asarray(cells)))
-    return object_column(list(cells) if isinstance(cells, Iterable) and not isinstance(cells, str) else [cells])
 
 
 def array_column(array: np.ndarray[Any, Any]) -> pl.Series:

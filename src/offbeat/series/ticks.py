@@ -16,9 +16,8 @@ from offbeat.series.layout import NumberFormat, TimeFormat
 from offbeat.series.numbers import parse_numbers
 from offbeat.series.split_times import SERIAL_1970, joined_times
 from offbeat.series.stamps import parse_stamps
-from offbeat.series.zones import zone_with
+from offbeat.series.zones import checked, zone_with
 
-_NOT_A_TIME = np.iinfo(np.int64).min
 _FIRST_PART = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _LAST_TICK = 2_900_000 * DAY  # just short of the year 10000, where Python's dates end
 _FIRST_TICK = -719_000 * DAY
@@ -35,6 +34,8 @@ def read_times(frame: pl.DataFrame, form: TimeFormat, known: Clock | None, optio
     """The ticks of each row. The clock is worked out unless it is `known` from an earlier chunk."""
     column = frame.get_column(form.columns[0]) if len(form.columns) == 1 else joined_times(frame, form)
     dtype = column.dtype
+    if options.tz:
+        checked(options.tz)
     if isinstance(dtype, pl.Datetime | pl.Date | pl.Duration | pl.Time):
         times = _typed(column, dtype, known or _typed_clock(dtype, options))
     elif (form.numbers and len(form.columns) == 1) or dtype.is_numeric():
@@ -84,7 +85,9 @@ def _typed(column: pl.Series, dtype: pl.DataType, clock: Clock) -> Times:
         raise OffbeatError(f"Column {column.name!r} now holds times, but earlier rows had plain numbers.")
     moments = (column.cast(pl.Duration("us")) if isinstance(dtype, pl.Time) else column).to_numpy()
     ticks = moments.astype(f"{moments.dtype.kind}8[us]", copy=False).view(np.int64)
-    absent = ticks == _NOT_A_TIME if column.null_count() else None
+    absent = None
+    if len(ticks) and not _FIRST_TICK < ticks.min() <= ticks.max() < _LAST_TICK:  # a null is the least of all ticks
+        absent = (ticks <= _FIRST_TICK) | (ticks >= _LAST_TICK)
     return Times(ticks, absent, getattr(dtype, "time_zone", None) is not None, clock)
 
 

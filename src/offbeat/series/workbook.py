@@ -13,11 +13,15 @@ from offbeat.series.delimited import without_filler
 from offbeat.series.header import SAMPLE_ROWS, find_header
 from offbeat.series.kinds import column_kind
 from offbeat.series.roles import find_column, listing
+from offbeat.series.split_times import clock_text
 from offbeat.series.table import Table
 
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
 _FAR_ROW = re.compile(rb'row r="(\d{5,7})"')
 _DAY_ZERO = r"^1899-12-3[01] "  # the date that a cell holding only a time of day is given
+_EARLY = r"^(1899|190[04])-\d\d-\d\d "  # and those of longer times, in either of a workbook's two calendars
+_DATED = r"^\d{4}-\d\d-\d\d "
+_MOST_ELAPSED_DAYS = 365  # later dates are dates, as in a record that begins in 1900
 _MIN_SHARE = 0.1  # a sheet with fewer numbers than this share of the fullest sheet's is a cover or a summary
 
 
@@ -51,7 +55,11 @@ def read_workbook(content: bytes, sheet: str | int | None) -> Table:
             texts = book.load_sheet(name, header_row=None, dtypes="string")
             if texts.visible == "visible" or len(names) == 1:
                 numbers = book.load_sheet(name, header_row=None, dtypes="float").to_polars()
-                tables[name] = _table(pl.DataFrame(list(map(_exact, texts.to_polars(), numbers))))
+                cells = pl.DataFrame(list(map(_exact, texts.to_polars(), numbers)))
+                if any(column.str.contains(_EARLY).any() for column in cells):
+                    lengths = book.load_sheet(name, header_row=None, dtypes="duration").to_polars()
+                    cells = pl.DataFrame(list(map(_undated, cells, lengths)))
+                tables[name] = _table(cells)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise OffbeatError(
             "This is not a workbook that can be read; it may be damaged, have a password, or be a zip file to unpack."
@@ -80,9 +88,22 @@ def _named(sheet: str | int, names: list[str]) -> str:
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     """Cells as text, with the digits put back that the library's own text rounds away."""
-    texts = texts.cast(pl.String).str.replace(_DAY_ZERO, "")
+    texts = texts.cast(pl.String)
     rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     return numbers.cast(pl.String).zip_with(rounded, texts).alias(texts.name)
+
+
+def _undated(texts: pl.Series, lengths: pl.Series) -> pl.Series:
+    """A workbook keeps a time of day, or a time past 24 hours, as a date just after its calendar's first day."""
+    lengths = lengths.cast(pl.Duration("ms"))
+    dated = texts.str.contains(_DATED).fill_null(False)
+    from_zero = texts.str.contains(_DAY_ZERO).fill_null(False)
+    longest = lengths.filter(dated).dt.total_days().max() or 0
+    is_time = dated if longest <= _MOST_ELAPSED_DAYS else from_zero  # type: ignore[operator]
+    seconds = clock_text(pl.first().dt.total_seconds())
+    fraction = (pl.first().dt.total_milliseconds() % 1000).cast(pl.String).str.zfill(3)
+    clocks = lengths.to_frame().select((seconds + "." + fraction).str.strip_suffix(".000")).to_series()
+    return clocks.zip_with(is_time, texts).alias(texts.name)
 
 
 def _table(cells: pl.DataFrame) -> Table:

@@ -1,9 +1,13 @@
-"""Between wall-clock time and UTC, through clock changes. The host's own zone plays no part."""
+"""Between wall-clock time and UTC, through clock changes. The host's own zone plays no part.
+
+Every offset comes from Polars' database of zones, by which the results are shown too. Python's may be older or newer.
+"""
 
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
-from zoneinfo import ZoneInfo, available_timezones
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cache, lru_cache
+from zoneinfo import available_timezones
 
 import numpy as np
 import polars as pl
@@ -11,6 +15,7 @@ from numpy.typing import NDArray
 
 from offbeat.arrays import Ints
 from offbeat.durations import DAY, HOUR
+from offbeat.errors import OffbeatError
 
 EPOCH = datetime(1970, 1, 1)
 TICK = timedelta(microseconds=1)
@@ -34,17 +39,26 @@ def wall_time(tick: int) -> datetime:
     return EPOCH + tick * TICK
 
 
-def _offset(zone: str, instant: int) -> int:
-    moment = wall_time(instant).replace(tzinfo=UTC).astimezone(ZoneInfo(zone))
-    return (moment.utcoffset() or timedelta()) // TICK
+@cache
+def checked(zone: str) -> str:
+    """The zone, if it is in the database."""
+    try:
+        pl.Series([EPOCH]).dt.replace_time_zone(zone)
+    except pl.exceptions.PolarsError:
+        raise OffbeatError(f"The time zone {zone[:60]!r} is not known; use one such as 'Europe/Berlin'.") from None
+    return zone
+
+
+def _offsets(zone: str, instants: Ints) -> Ints:
+    zoned = pl.Series(instants).cast(pl.Datetime("us", zone))
+    offsets: Ints = zoned.dt.replace_time_zone(None).to_physical().to_numpy() - instants
+    return offsets
 
 
 @lru_cache(maxsize=1024)
 def _offset_around(zone: str, first_day: int, last_day: int) -> int | None:
-    try:
-        offsets = {_offset(zone, day * DAY) for day in (*range(first_day - 1, last_day, _DAYS_PER_PROBE), last_day + 2)}
-    except OverflowError:
-        return None
+    days = np.array([*range(first_day - 1, last_day, _DAYS_PER_PROBE), last_day + 2])
+    offsets = set(_offsets(zone, days * DAY).tolist())
     return offsets.pop() if len(offsets) == 1 else None
 
 
@@ -60,10 +74,7 @@ def _steady_offset(ticks: Ints, zone: str) -> int | None:
 def to_wall(instants: Ints, zone: str) -> Ints:
     """What the clocks of a zone showed at each instant."""
     offset = _steady_offset(instants, zone)
-    if offset is not None:
-        return instants + offset
-    zoned = pl.Series(instants).cast(pl.Datetime("us", zone))
-    return zoned.dt.replace_time_zone(None).to_numpy(writable=True).view(np.int64)
+    return instants + (_offsets(zone, instants) if offset is None else offset)
 
 
 def to_instants(
@@ -102,8 +113,8 @@ def to_instants(
 @lru_cache(maxsize=4096)
 def _offsets_of_wall(zone: str, wall: int) -> tuple[int, int]:
     """The offsets before and after the clock change that a wall time lies in."""
-    before, after = (ZoneInfo(zone).utcoffset(wall_time(wall).replace(fold=fold)) or timedelta() for fold in (0, 1))
-    return before // TICK, after // TICK
+    before, after = _offsets(zone, np.array([wall - DAY, wall + DAY])).tolist()
+    return before, after
 
 
 def _seen_before(passes: dict[str, tuple[int, bool]], series: str, wall: int) -> bool:
@@ -133,10 +144,11 @@ def zone_with(instants: Ints, offsets: Ints) -> str | None:
         return f"Etc/GMT{-first // HOUR:+d}" if first else "UTC"
     changes = np.flatnonzero(np.diff(offsets))[:_OFFSET_PROBES]
     rows = np.concatenate([changes, changes + 1, np.linspace(0, len(offsets) - 1, _OFFSET_PROBES, dtype=np.int64)])
-    probes = list(zip(instants[rows].tolist(), offsets[rows].tolist(), strict=True))
 
     def fits(zone: str) -> bool:
-        return all(_offset(zone, instant) == offset for instant, offset in probes)
+        with suppress(OffbeatError):  # the names are the host's
+            return np.array_equal(_offsets(checked(zone), instants[rows]), offsets[rows])
+        return False
 
     return next(filter(fits, _WELL_KNOWN), None) or next(
         (zone for zone in sorted(available_timezones()) if "/" in zone and fits(zone)), None
