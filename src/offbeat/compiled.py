@@ -1,6 +1,8 @@
 """How every kernel is compiled and cached."""
 
 import hashlib
+import pickle
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -13,8 +15,10 @@ from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_SEAL_BYTES = 16
 
 
 @overload
@@ -50,16 +54,36 @@ def helper(function: Any = None, /, *, counted: bool = True, **options: Any) -> 
 
 
 class _CalleeAwareCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own cache notices an edit to a kernel's file, but not to the file of a function that it calls."""
+    """Numba's own cache notices an edit to a kernel's file, but not to the file of a function that it calls.
+
+    It also runs whatever machine code it finds. Here each signature has one file, sealed by a checksum of the code
+    and of all that went into it, so that a file that is stale, damaged or cut short is merely compiled again.
+    """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first import all that it can compile, SciPy's algebra too. Loading needs only its runtime."""
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        try:
+            content = memoryview(self._file(signature, context.codegen()).read_bytes())
+        except OSError:
+            return None
+        code, seal = content[:-_SEAL_BYTES], content[-_SEAL_BYTES:]
+        return self._impl.rebuild(context, pickle.loads(code)) if seal == self._seal(code) else None
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), tuple(sorted(_ingredients(self._py_func, set())))
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """On a full disk, the next process compiles the kernel again."""
+        if self._impl.check_cachable(compiled):
+            code = dumps(self._impl.reduce(compiled))
+            with suppress(OSError), self._cache_file._open_for_write(self._file(signature, compiled.codegen)) as file:
+                file.write(code + self._seal(code))
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        key = repr(self._index_key(str(list(map(str, signature))), codegen))
+        return Path(self.cache_path, f"{self._impl.filename_base}.{hashlib.sha256(key.encode()).hexdigest()[:16]}.nbc")
+
+    def _seal(self, code: bytes | memoryview) -> bytes:
+        sources = repr((numba.__version__, sorted(_ingredients(self._py_func, set()))))
+        return hashlib.sha256(sources.encode()).digest()[: _SEAL_BYTES - 4] + zlib.crc32(code).to_bytes(4)
 
 
 def _ingredients(function: FunctionType, seen: set[FunctionType]) -> set[str]:

@@ -80,7 +80,7 @@ runpy.run_module("offbeat", run_name="__main__")
     assert "level fell from 1,098 to 850" in done.stdout
     assert "Warning" not in done.stderr
     assert "level fell" in (tmp_path / "demo.html").read_text(encoding="utf-8")
-    assert not list(unpacked_wheel.rglob("*.nbi"))
+    assert not list(unpacked_wheel.rglob("*.nbc"))
 
 
 @pytest.mark.parametrize("command", sorted(path.stem for path in (SOURCE / "cli" / "commands").glob("[!_]*.py")))
