@@ -4,7 +4,7 @@ The Monitor still keeps the clock, raises the gaps and numbers the events.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.events import Event, event_id
 from offbeat.live.fleet import Fleet
+from offbeat.preprocess.clock import OTHER_STEP
 from offbeat.records import (
     ANOMALOUS,
     LATE,
@@ -70,6 +71,11 @@ def saved_series(state: State) -> Iterator[tuple[str, int, dict[int, Event], dic
         yield name, rows, going, arrays[str(place)]
 
 
+def _is_other_step(step: Any, first: Records) -> Any:
+    ratio = step / first["step"][0]
+    return (ratio >= OTHER_STEP) | (ratio <= 1 / OTHER_STEP)
+
+
 class Delegates:
     """`start` makes an engine from a series' first row. It gets NaN for each absent row."""
 
@@ -92,10 +98,12 @@ class Delegates:
                     marks["probe"] = True
                     follow_gap(marks)
                 part = part[(rows["status"][part] != LATE) & ~rows["stray"][part] & ~rows["probe"][part]]
-                if len(part):
+                while len(part):
                     judged = rows[part]
-                    events += self._judge(judged, values[part])
-                    rows[part] = judged
+                    events += self._restart(judged[0])
+                    count = self._block_rows(judged)
+                    events += self._judge(judged[:count], values[part[:count]])
+                    rows[part[:count]], part = judged[:count], part[count:]
         return events
 
     def open_events(self, names: Iterable[str]) -> list[Event]:
@@ -123,6 +131,21 @@ class Delegates:
             first = from_bytes(own.pop("/first").reshape(1, -1), state.facts["first_row"], ROW)
             series = self._series[name] = _Series(self._start(first[0]), first, rows, own.pop("/ticks"), events)
             series.engine.restore(own)
+
+    def _restart(self, row: Record) -> list[Event]:
+        """Drop an engine whose seasons and threshold are those of another step, and close its events."""
+        name = self._fleet.names[row["series"]]
+        if name not in self._series or not (row["restart"] or _is_other_step(row["step"], self._series[name].first)):
+            return []
+        return [replace(event, open=False) for event in self._series.pop(name).open.values()]
+
+    def _block_rows(self, rows: Records) -> int:
+        """How many rows go to the engine at once: up to its restart, and no more than a long gap's worth of filling."""
+        known = self._series.get(self._fleet.names[rows["series"][0]])
+        ends = rows["restart"] | _is_other_step(rows["step"], known.first if known else rows[:1])
+        ends |= (rows["tick"] - rows["tick"][0]) // rows["step"] > _LONGEST_FILL
+        ends[0] = False
+        return int(ends.argmax()) or len(rows)
 
     def _judge(self, rows: Records, values: Floats) -> list[Event]:
         slot = int(rows["series"][0])
