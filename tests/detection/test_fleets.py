@@ -9,7 +9,7 @@ from detection_inputs import Plain, noise, said, times
 
 from offbeat import OffbeatError, detect, progress, series
 from offbeat.cli import main
-from offbeat.detection import batch, crew, fleet, store
+from offbeat.detection import batch, fleet, store, workers
 from offbeat.detection.points import Points
 
 
@@ -174,7 +174,7 @@ def test_a_report_never_replaces_its_input(small_batches):
         detect(path, method=Plain()).report(path)
 
 
-def test_a_helper_process_gives_the_same_verdicts(monkeypatch):
+def test_a_worker_process_gives_the_same_verdicts(monkeypatch):
     submitted = []
 
     class Watched(loky.ProcessPoolExecutor):
@@ -183,18 +183,18 @@ def test_a_helper_process_gives_the_same_verdicts(monkeypatch):
             return submitted[-1]
 
     def slowed(*call):
-        """This process waits for the helper's rehearsal, or so small a fleet would be over before it."""
+        """This process waits for the worker's warm-up, or so small a fleet would be over before it."""
         if submitted:
             submitted[0].result()
         return run(*call)
 
-    run = crew.Crew._run
+    run = workers.WorkerPool._run
     frame = hosts(40, spikes=[(host, 100, 30) for host in range(40)])
     alone = detect(frame, workers=1)
-    with Watched(1) as helpers:
-        monkeypatch.setattr(loky, "get_reusable_executor", lambda *size, **settings: helpers)
-        monkeypatch.setattr(crew.Crew, "_run", slowed)
-        monkeypatch.setattr(crew, "_SECONDS_PER_HELPER", 1e-9)
+    with Watched(1) as processes:
+        monkeypatch.setattr(loky, "get_reusable_executor", lambda *size, **settings: processes)
+        monkeypatch.setattr(workers.WorkerPool, "_run", slowed)
+        monkeypatch.setattr(workers, "_SECONDS_PER_PROCESS", 1e-9)
         monkeypatch.setattr(batch, "_ROWS_PER_JOB", 1)
         shared = detect(frame, workers=2)
     assert len(submitted) > 1

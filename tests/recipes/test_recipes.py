@@ -85,6 +85,19 @@ def test_a_rolling_scale_follows_the_noise():
     ]
 
 
+@pytest.mark.parametrize(
+    "rows", [np.r_[:100, 101:400], np.r_[399:-1:-1], np.r_[:400, 7, 8]], ids=["hole", "back", "twice"]
+)
+def test_an_array_of_forecasts_has_one_for_each_input_row(rows):
+    rng = np.random.default_rng(3)
+    forecasts = rng.uniform(0, 1000, 400)
+    values = forecasts + rng.normal(size=400) + 30 * (np.arange(400) == 300)
+    table = {"day": np.datetime64("2024-01-01") + rows, "v": values[rows]}
+    result = offbeat.detect(table, method=Recipe(forecasts[rows]), budget="1/1000000 points")
+    assert result.points["expected"].to_numpy() == pytest.approx(forecasts[rows], abs=0.5)
+    assert result.events["value"].to_list() == [values[300]]
+
+
 def test_direction_min_change_and_holidays_filter_events():
     x = daily(960)
     x[[294, 498, 690]] += [-12, 12, -25]

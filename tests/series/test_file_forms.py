@@ -64,6 +64,7 @@ FORMS = {
     "header in a comment": "# " + CLEAN,
     "units row": f"{HEADER}\n,kW,°C\n{BODY}",
     "full units row": f"{HEADER}\n[UTC],[kW],[°C]\n{BODY}",
+    "widths and types": f"{HEADER}\n20d,14s,10n\n{BODY}",
     "rare units": f"{HEADER}\n,Nm³/h,mmH2O\n{BODY}",
     "logger's header": f"TOA5,North,CR1000\n{HEADER.replace('time', 'TIMESTAMP')}\nTS,Watts,Deg C\n,Min,Avg\n{BODY}",
     "footer": CLEAN + "\nSource: the plant, the grid, the weather, and others\n" + "A note\n" * 20,

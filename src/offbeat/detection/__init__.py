@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from offbeat import series
-from offbeat.detection.crew import cores
 from offbeat.detection.fleet import Fleet
 from offbeat.detection.plan import Plan, resolve_method
+from offbeat.detection.workers import cores
 from offbeat.errors import OffbeatError
 from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, Moment, OnChange, Options
 from offbeat.result import Result

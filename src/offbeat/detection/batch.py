@@ -42,7 +42,7 @@ class Batch:
         for first, name in enumerate(names):
             if first < stop or (only is not None and name not in only):
                 continue
-            # The first jobs are small too, so that the crew soon knows its pace.
+            # The first jobs are small too, so that the pool soon knows its pace.
             most = min(begun + 1, (total - begun) // (_LAST_JOBS * plan.workers)) if only is None else 1
             stop = max(min(int(work.searchsorted(work[first] + _ROWS_PER_JOB)), first + most, len(names)), first + 1)
             span = slice(int(edges[first]), int(edges[stop]))

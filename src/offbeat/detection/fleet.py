@@ -7,13 +7,13 @@ from contextlib import closing
 
 from offbeat import progress
 from offbeat.detection.batch import Batch, Entries
-from offbeat.detection.crew import Crew
 from offbeat.detection.job import Judged
 from offbeat.detection.plan import Plan
 from offbeat.detection.points import Points
 from offbeat.detection.single import Outcome
 from offbeat.detection.store import Store
 from offbeat.detection.tally import Tally
+from offbeat.detection.workers import WorkerPool
 from offbeat.result import Result
 from offbeat.series.readings import Readings
 
@@ -60,8 +60,8 @@ class Fleet:
     ) -> Iterator[Batch]:
         """Each batch once it is judged. The next is begun meanwhile, so that no core waits for the last job of one."""
         done = 0
-        with closing(Crew(self._cores)) as crew:
-            for step in _in_order(self._started(crew, only)):
+        with closing(WorkerPool(self._cores)) as pool:
+            for step in _in_order(self._started(pool, only)):
                 if isinstance(step, Batch):
                     yield step
                     continue
@@ -73,7 +73,7 @@ class Fleet:
                     done += 1
                     progress.report("series", done, batch.readings.series_count if only is None else len(only))
 
-    def _started(self, crew: Crew, only: Collection[str] | None) -> Iterator[Started | Batch]:
+    def _started(self, pool: WorkerPool, only: Collection[str] | None) -> Iterator[Started | Batch]:
         """Each job as it starts, and each batch after its last job."""
         begun = 0
         for readings in self._read():
@@ -83,7 +83,7 @@ class Fleet:
                 progress.report("series", 0, total)
             for entries, job in batch.jobs(self._plan, begun, total, only):
                 begun += len(job.names)
-                yield batch, entries, crew.submit(job)
+                yield batch, entries, pool.submit(job)
             yield batch
             del batch, readings
 

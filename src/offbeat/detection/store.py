@@ -11,7 +11,7 @@ from offbeat.detection.batch import Batch
 from offbeat.detection.rows import COLUMNS, Rows
 from offbeat.series.layout import Layout
 from offbeat.series.readings import Readings
-from offbeat.series.shelf import Shelf, columns, rising
+from offbeat.series.spill import SpillFile, columns, rising
 
 _BLOCK_ENTRIES = 2**19
 _VERDICTS = len(COLUMNS)
@@ -21,7 +21,7 @@ class Store:
     """Takes batches of whole series, and gives batches of consecutive entries of the input."""
 
     def __init__(self) -> None:
-        self._shelf: Shelf | None = None
+        self._spill: SpillFile | None = None
         self._layout = Layout()
         self._channels: list[str] = []
         self._names: list[str] = []
@@ -30,21 +30,21 @@ class Store:
     def add(self, batch: Batch) -> None:
         readings, positions = batch.readings, batch.readings.positions
         assert positions is not None
-        if self._shelf is None:
+        if self._spill is None:
             file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the result does)
             weakref.finalize(self, file.close)
-            self._shelf = Shelf(file)
+            self._spill = SpillFile(file)
         channels = readings.values.T if readings.channels else ()
         table = np.column_stack([readings.codes + len(self._names), *batch.rows.columns.values(), *channels])
-        self._shelf.put(0, positions // _BLOCK_ENTRIES, positions, readings.ticks, table)
+        self._spill.write(0, positions // _BLOCK_ENTRIES, positions, readings.ticks, table)
         self._names += readings.names
         self._entries += len(positions)
         self._layout, self._channels = readings.layout, readings.channels
 
     def batches(self) -> Iterator[Batch]:
         for block in range(-(-self._entries // _BLOCK_ENTRIES)):
-            assert self._shelf is not None
-            positions, ticks, table = columns(list(self._shelf.take(range(block, block + 1), None)))
+            assert self._spill is not None
+            positions, ticks, table = columns(list(self._spill.read(range(block, block + 1), None)))
             order = rising(positions)
             yield self._batch(ticks[order], table[order])
 

@@ -66,8 +66,8 @@ def hindsight(expected: Any, task: Task) -> tuple[Floats, tuple[float, ...]]:
     if result.size == 1:
         result = np.repeat(result, task.values.size)
     if result.size != task.values.size:
-        sizes = f"{task.values.size:,} steps, gaps included, but has {result.size:,}"
-        raise OffbeatError(f"expected must have one value for each of the series' {sizes}.")
+        sizes = f"or for each of its {task.values.size:,} steps, but has {result.size:,}"
+        raise OffbeatError(f"expected must have one value for each of the series' rows, {sizes}.")
     return result, periods
 
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Sized
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat.arrays import Floats, Ints, as_floats
 from offbeat.errors import OffbeatError
 from offbeat.expected import Forecaster, global_median
 from offbeat.recipes import baselines
@@ -30,8 +30,8 @@ QUIET_SHARE = 1 / 48
 class Recipe(Causal):
     """A method for `detect`, and for a `Monitor` too if `expected` is a forecaster.
 
-    - `expected`: a function or a forecaster from `offbeat.expected`, a function of your own, or an array of forecasts.
-      A function or a class that takes `period` or `periods` is given the series' own.
+    - `expected`: a function or a forecaster from `offbeat.expected`, a function of your own, or an array with a
+      forecast for each of your rows. A function or class that takes `period` or `periods` is given the series' own.
     - `scale`: an estimator such as `scale.qn`, a `scale.RollingZ`, or a known sigma.
     - `threshold`: `gaussian`, `conformal`, `peaks_over_threshold` or `Spot` from `offbeat.threshold`, your own function
       of (scores, p), or a fixed number of sigmas. The budget supplies p.
@@ -65,6 +65,15 @@ class Recipe(Causal):
     @property
     def looks_ahead(self) -> bool:
         return not baselines.is_causal(self.expected)
+
+    def on_grid(self, rows: Ints, size: int) -> "Recipe":
+        """The recipe for a grid of `size` steps, on which the user's rows lie at `rows`, or nowhere if negative."""
+        if not isinstance(self.expected, Sized) or len(self.expected) != len(rows):
+            return self
+        forecasts = as_floats(self.expected, "expected")
+        placed = (rows >= 0) & ~np.isnan(forecasts)
+        totals, counts = (np.bincount(rows[placed], weights, size) for weights in (forecasts[placed], None))
+        return replace(self, expected=totals / np.where(counts, counts, np.nan))
 
     def fit(self, task: Task) -> Watch:
         return _Residuals(self, task)

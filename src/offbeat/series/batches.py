@@ -14,34 +14,34 @@ from offbeat.arrays import Ints
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.series import limits
+from offbeat.series.catalogue import Catalogue, file_labels
 from offbeat.series.extract import no_readings, row_numbers
 from offbeat.series.layout import Layout
-from offbeat.series.pieces import Cutter, common_clock
+from offbeat.series.pieces import PieceReader, common_clock
 from offbeat.series.readings import Readings
-from offbeat.series.roster import Roster, file_labels
-from offbeat.series.shelf import Shelf, columns, rising
 from offbeat.series.sources import naming
+from offbeat.series.spill import SpillFile, columns, rising
 
 BATCH_VALUES = 2**20
-_MEMORY_BYTES = 32 * 2**20  # of the shelf, before it moves to a temporary file
+_MEMORY_BYTES = 32 * 2**20  # of the spill file, before it moves to disk
 _ENTRY_BYTES = 32  # with room for the index, so that one batch never needs the file
 _MAX_NOTES = 20
 
 
 def gather(files: list[Path], options: Options, layout: Layout | None, size: int) -> Iterator[Readings]:
-    """Read each file once onto a shelf, then take batches of about `size` values from it."""
+    """Read each file once into a spill file, then take batches of about `size` values from it."""
     with tempfile.SpooledTemporaryFile(max(_MEMORY_BYTES, size * _ENTRY_BYTES)) as store:
-        gathering = _Gathering(files, options, store)
-        cutter = Cutter(files, options, layout, min(size, BATCH_VALUES))
+        collector = _Collector(files, options, store)
+        reader = PieceReader(files, options, layout, min(size, BATCH_VALUES))
         for number, path in enumerate(files):
-            gathering.add_file(number, path, cutter)
-        yield from gathering.batches(size)
+            collector.add_file(number, path, reader)
+        yield from collector.batches(size)
 
 
-class _Gathering:
+class _Collector:
     def __init__(self, files: list[Path], options: Options, store: IO[bytes]) -> None:
         self._files, self._options, self._labels = files, options, file_labels(files)
-        self._shelf, self._roster = Shelf(store), Roster(self._labels)
+        self._spill, self._catalogue = SpillFile(store), Catalogue(self._labels)
         self._layout: Layout | None = None
         self._entries = 0
         self._given: list[pl.DataFrame] = []
@@ -50,15 +50,15 @@ class _Gathering:
         self._notes: dict[str, list[int]] = {}  # the files that each note is about
         self._failures: dict[int, OffbeatError] = {}
 
-    def add_file(self, number: int, path: Path, cutter: Cutter) -> None:
+    def add_file(self, number: int, path: Path, reader: PieceReader) -> None:
         start, names = self._entries, set[str]()
         try:
             with naming(path):
-                for piece in cutter.pieces(path):
+                for piece in reader.pieces(path):
                     self._add_piece(number, start, piece)
                     names.update(piece.names)
         except OffbeatError as error:
-            # Rows that are on the shelf already would pass for the whole file.
+            # Rows that are in the spill file already would pass for the whole file.
             if self._entries > start:
                 raise
             if len(self._failures) + 1 == len(self._files):
@@ -74,12 +74,12 @@ class _Gathering:
         for note in piece.notes:
             if note in self._notes or len(self._notes) < _MAX_NOTES:
                 self._notes.setdefault(note, []).append(file)
-        series = self._roster.number(piece.names)[piece.codes]
+        series = self._catalogue.number(piece.names)[piece.codes]
         order = rising(series)
         positions = self._entries + np.arange(len(series)) if piece.positions is None else start + piece.positions
         series, positions, ticks = series[order], positions[order], piece.ticks[order]
-        self._roster.add(file, series, ticks, piece)
-        self._shelf.put(file, series, positions, ticks, piece.values[order])
+        self._catalogue.add(file, series, ticks, piece)
+        self._spill.write(file, series, positions, ticks, piece.values[order])
         self._entries += len(series)
         if piece.given is not None:
             self._given.append(piece.given)
@@ -95,28 +95,28 @@ class _Gathering:
     def batches(self, size: int) -> Iterator[Readings]:
         first = replace(no_readings(self._layout, self._options), inputs=self._files, notes=self._all_notes())
         first.failed = [self._labels[number] for number in self._failures]
-        first.common_end = self._roster.common_end(first)
-        names, width = list(self._roster.numbers), max(1, len(first.channels))
-        if self._roster.apart:
+        first.common_end = self._catalogue.common_end(first)
+        names, width = list(self._catalogue.numbers), max(1, len(first.channels))
+        if self._catalogue.apart:
             files = list(self._sizes)
             cuts = _cuts(np.array(list(self._sizes.values())) * width, size)
             plan = [(range(len(names)), set[int](files[cut.start : cut.stop]) or None) for cut in cuts]
         else:
-            plan = [(cut, None) for cut in _cuts(self._roster.sizes * width, size)]
+            plan = [(cut, None) for cut in _cuts(self._catalogue.sizes * width, size)]
         if len(plan) > 1:
-            first.total_series = self._series.total() if self._roster.apart else len(names)
+            first.total_series = self._series.total() if self._catalogue.apart else len(names)
         if not plan:
             yield first
         for number, (series, among) in enumerate(plan):
             yield self._batch(series, among, names, replace(first, notes=[], failed=[]) if number else first)
 
     def _batch(self, series: range, files: set[int] | None, names: list[str], blank: Readings) -> Readings:
-        taken = list(self._shelf.take(series, files))
-        keys = np.concatenate([part.series + part.file * len(names) * self._roster.apart for part in taken])
+        segments = list(self._spill.read(series, files))
+        keys = np.concatenate([part.series + part.file * len(names) * self._catalogue.apart for part in segments])
         distinct, places = np.unique(keys, return_inverse=True)
-        positions, ticks, values = columns(taken)
+        positions, ticks, values = columns(segments)
         order = rising(positions)
-        codes = places.astype(np.int32).repeat(np.concatenate([part.sizes for part in taken]))[order]
+        codes = places.astype(np.int32).repeat(np.concatenate([part.sizes for part in segments]))[order]
         return replace(
             blank,
             names=[self._name(key // len(names), names[key % len(names)]) for key in distinct.tolist()],
@@ -128,7 +128,7 @@ class _Gathering:
         )
 
     def _name(self, file: int, name: str) -> str:
-        if not self._roster.apart:
+        if not self._catalogue.apart:
             return name
         return self._labels[file] if self._series[file] == 1 else f"{self._labels[file]}/{name}"
 
@@ -138,9 +138,9 @@ class _Gathering:
             count = len(set(files))
             others = f" and {count - 1:,} more" if count > 1 else ""
             notes.append(note if count in (0, len(self._sizes)) else f"{self._labels[files[0]]}{others}: {note}")
-        if self._roster.apart:
+        if self._catalogue.apart:
             notes.append(f"Each of the {len(self._sizes):,} files holds series of its own, named after it.")
-        elif self._roster.shared:
+        elif self._catalogue.shared:
             notes.append(f"The {len(self._sizes):,} files continue one another, so their series were joined by name.")
         return notes + [f"Could not read {error}" for error in self._failures.values()]
 

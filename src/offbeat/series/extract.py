@@ -67,10 +67,9 @@ def extract(table: Table, options: Options, layout: Layout | None) -> Readings:
     readings = long_form(keys, groups, ticks, values, layout, options.joint, notes, table.pandas)
     if given is not None:
         readings.given = given[np.arange(given.height).repeat(len(readings.codes) // max(given.height, 1))]
-    if table.pandas_index is not None:
-        readings.index = (
-            table.pandas_index if times is None or times.absent is None else table.pandas_index[~times.absent]
-        )
+    readings.untimed = None if times is None else times.absent
+    if (index := table.pandas_index) is not None:
+        readings.index = index if readings.untimed is None else index[~readings.untimed]
     return readings
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from offbeat.errors import OffbeatError
-from offbeat.series import limits
+from offbeat.series import forks, limits
 from offbeat.series.responses import from_response
 from offbeat.series.table import POLARS_FAILURES, Table, are_times, array_column, made_up_names, object_column
 from offbeat.series.vocabulary import time_rank
@@ -17,6 +17,7 @@ from offbeat.series.vocabulary import time_rank
 
 def from_memory(data: Any, header: tuple[str, ...] = ()) -> Table:
     """A table or series of Polars or pandas, an Arrow stream, an array, a list, records, or a dictionary of columns."""
+    forks.check()
     if isinstance(data, pl.DataFrame):
         return Table(data)
     if isinstance(data, Table):

@@ -23,7 +23,7 @@ _WIDE = 64  # a Parquet file with more value columns is cut by columns, since a 
 _FIRST_ROWS, _FIRST_WIDE_ROWS = 1000, 100  # the least from which the columns' roles are chosen
 
 
-class Cutter:
+class PieceReader:
     """Reads file after file, and passes on what one file shows about the next."""
 
     def __init__(self, files: list[Path], options: Options, layout: Layout | None, size: int) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
-from offbeat.series import limits
+from offbeat.series import forks, limits
 from offbeat.series.batches import BATCH_VALUES, gather
 from offbeat.series.ending import end_of_table
 from offbeat.series.extract import extract, long_form, placed, timed_rows
@@ -31,6 +31,7 @@ def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readin
     >>> readings.names, readings.ticks.tolist(), readings.values.tolist()
     (['a', 'b'], [2023, 2023], [45.0, nan])
     """
+    forks.check()
     if (
         layout
         and layout.values

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from offbeat.arrays import Floats, Ints
+from offbeat.arrays import Flags, Floats, Ints
 from offbeat.series.clock import Clock
 from offbeat.series.layout import Layout
 
@@ -37,6 +37,7 @@ class Readings:
     common_end: int | None = None  # for a batch: the tick up to which the whole fleet reports, if there is one
     given: pl.DataFrame | None = None  # a row for each entry, of Float64, Boolean and String columns
     index: Any = None  # the pandas index of the rows that were read
+    untimed: Flags | None = None  # the rows of a table that were left out for want of a time, if there were any
 
     @property
     def series_count(self) -> int:

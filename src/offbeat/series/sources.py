@@ -15,13 +15,13 @@ import polars as pl
 
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
-from offbeat.series import limits
+from offbeat.series import forks, limits
 from offbeat.series.delimited import read_delimited
 from offbeat.series.documents import is_json, read_json
 from offbeat.series.kinds import cell_kind
-from offbeat.series.sideways import upright
 from offbeat.series.table import POLARS_FAILURES, Table, empty_columns, flattened
 from offbeat.series.text import as_utf8, unpacked
+from offbeat.series.unpivot import unpivoted
 from offbeat.series.vocabulary import CALENDAR_PARTS, hints_at_time
 from offbeat.series.workbook import read_workbook
 
@@ -49,6 +49,7 @@ def as_paths(data: Any) -> list[Path] | None:
 
 def list_files(paths: list[Path]) -> list[Path]:
     """Each file once, with folders opened to any depth."""
+    forks.check()
     files: list[Path] = []
     for path in paths:
         with naming(path):
@@ -162,7 +163,7 @@ def from_bytes(content: bytes, options: Options) -> Table:
     if content.startswith(_PARQUET):
         return _collected(_scan(content))
     if content.startswith(_WORKBOOKS):
-        return upright(read_workbook(content, options.sheet), options)
+        return unpivoted(read_workbook(content, options.sheet), options)
     if archive := _OTHER_ARCHIVES.get(content[:4]):
         raise OffbeatError(f"The file is packed with {archive}; unpack it, or use gzip.")
     content = as_utf8(content, notes)
@@ -170,4 +171,4 @@ def from_bytes(content: bytes, options: Options) -> Table:
         raise OffbeatError("The file is empty.")
     if is_json(content):
         return read_json(content, notes)
-    return upright(read_delimited(content, notes, options.by or ()), options)
+    return unpivoted(read_delimited(content, notes, options.by or ()), options)

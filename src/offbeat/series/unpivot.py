@@ -20,7 +20,7 @@ _DISTINCT = 0.9  # of the times of day, as the hour that the clocks repeat may h
 _CLOCK = re.compile(r"(?i)(?<![^\W_])(?<![:.])\d\d?(?:[:h][0-5]\d(?::[0-5]\d)?(?: ?[ap]m)?| ?[ap]m)")
 
 
-def upright(table: Table, options: Options) -> Table:
+def unpivoted(table: Table, options: Options) -> Table:
     """A long table if the column names are times, and else the same table."""
     return _days_in_turn(table, options) or _rows_as_series(table)
 

@@ -11,7 +11,7 @@ from offbeat.series import limits
 from offbeat.series.dates import MONTHS
 from offbeat.series.ending import common_end, end_of_files
 from offbeat.series.readings import Readings
-from offbeat.series.shelf import run_edges
+from offbeat.series.spill import run_edges
 
 _SPAN = np.dtype([("size", "i8"), ("first", "i8"), ("last", "i8")])
 _SERIES = np.dtype([("whole", _SPAN), ("file", "i8"), ("first", "i8"), ("last", "i8")])
@@ -27,7 +27,7 @@ def file_labels(files: list[Path]) -> list[str]:
     return short if len(set(short)) == len(short) else whole
 
 
-class Roster:
+class Catalogue:
     """The names met so far, with their sizes and spans, and what those say about how the files relate."""
 
     def __init__(self, labels: list[str]) -> None:

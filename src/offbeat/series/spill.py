@@ -13,7 +13,7 @@ Entries = NDArray[np.void]
 _FIELDS = ("position", "tick", "value")
 
 
-class Taken(NamedTuple):
+class Segment(NamedTuple):
     """Entries in order of series, with the distinct series and the number of entries of each."""
 
     file: int
@@ -24,7 +24,7 @@ class Taken(NamedTuple):
 
 @dataclass(frozen=True)
 class _Run:
-    """One piece on the shelf: its distinct series, where each one's entries begin, and the entries."""
+    """One piece in the spill file: its distinct series, where each one's entries begin, and the entries."""
 
     offset: int
     series: int
@@ -43,13 +43,13 @@ def rising(numbers: Ints) -> Ints | slice:
     return slice(None) if (numbers[1:] >= numbers[:-1]).all() else np.argsort(numbers, kind="stable")
 
 
-def columns(taken: Sequence[Taken]) -> tuple[Ints, Ints, Floats]:
+def columns(segments: Sequence[Segment]) -> tuple[Ints, Ints, Floats]:
     """The positions, ticks and values of some parts, end to end."""
-    positions, ticks, values = (np.concatenate([part.entries[name] for part in taken]) for name in _FIELDS)
+    positions, ticks, values = (np.concatenate([part.entries[name] for part in segments]) for name in _FIELDS)
     return positions, ticks, values
 
 
-class Shelf:
+class SpillFile:
     """Entries go in piece by piece, and come out by series. Memory holds a few numbers for each piece."""
 
     def __init__(self, store: IO[bytes]) -> None:
@@ -57,7 +57,7 @@ class Shelf:
         self._runs: list[_Run] = []
         self._entry: np.dtype[np.void] | None = None
 
-    def put(self, file: int, series: Ints, positions: Ints, ticks: Ints, values: Floats) -> None:
+    def write(self, file: int, series: Ints, positions: Ints, ticks: Ints, values: Floats) -> None:
         """Store a piece whose `series` are in rising order."""
         self._entry = np.dtype([("position", "i8"), ("tick", "i8"), ("value", "f8", values.shape[1:])])
         entries = np.empty(len(series), self._entry)
@@ -67,18 +67,18 @@ class Shelf:
         for array in (series[starts[:-1]], starts, entries):
             self._store.write(array.view(np.uint8).data)
 
-    def take(self, series: range, files: set[int] | None) -> Iterator[Taken]:
+    def read(self, series: range, files: set[int] | None) -> Iterator[Segment]:
         """What each piece of these files (None is all) holds of the series in the range."""
         for run in self._runs:
             if run.lowest < series.stop and run.highest >= series.start and (files is None or run.file in files):
-                index = self._read(run.offset, 2 * run.series + 1, np.dtype(np.int64))
+                index = self._array(run.offset, 2 * run.series + 1, np.dtype(np.int64))
                 distinct, starts = index[: run.series], index[run.series :]
                 first, stop = np.searchsorted(distinct, [series.start, series.stop])
                 assert self._entry is not None
                 offset = run.offset + index.nbytes + int(starts[first]) * self._entry.itemsize
-                entries = self._read(offset, int(starts[stop] - starts[first]), self._entry)
-                yield Taken(run.file, distinct[first:stop], np.diff(starts[first : stop + 1]), entries)
+                entries = self._array(offset, int(starts[stop] - starts[first]), self._entry)
+                yield Segment(run.file, distinct[first:stop], np.diff(starts[first : stop + 1]), entries)
 
-    def _read(self, offset: int, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    def _array(self, offset: int, count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         self._store.seek(offset)
         return np.frombuffer(self._store.read(count * dtype.itemsize), dtype)
