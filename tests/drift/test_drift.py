@@ -7,12 +7,12 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from browser_pages import chromium, opened_in
+from browser_pages import DARK, PHONE, draw_all, faint_texts, off_screen, opened
 from playwright.sync_api import expect
 
 from offbeat import OffbeatError
 from offbeat.cli import main
-from offbeat.drift import compare
+from offbeat.drift import charts, compare
 
 ROWS = 4000
 HOSTILE = "<script>alert(1)</script>\x1b[31m"
@@ -51,7 +51,7 @@ def test_each_kind_of_drift_is_found_ranked_explained_and_dated():
     reasons = dict(drifted.select("column", "reason").rows())
     assert reasons["level"].startswith("median rose from 49.")
     assert reasons["spread"].startswith("spread (10th to 90th percentile) rose")
-    assert reasons["gaps"].startswith("missing values rose from 0% to 1")
+    assert reasons["gaps"].startswith("missing values rose from 0% to 30%")
     assert drifted.filter(column="country")["new_categories"].item().to_list() == ["BR"]
     assert (drifted["start"] - AFTER["time"][2500]).abs().max() < 60 * dt.timedelta(minutes=5)
 
@@ -243,14 +243,64 @@ def test_the_command_prints_a_table_or_json_and_checks(files, capsys):
 
 def test_the_report_draws_every_column_offline(files, tmp_path):
     assert main(["drift", *files, "--window", "2d", "--report", str(tmp_path / "drift.html")]) == 0
-    with (
-        chromium() as browser,
-        opened_in(browser, tmp_path / "drift.html", viewport={"width": 1280, "height": 4000}) as page,
-    ):
-        page.wait_for_selector(".panel >> nth=7 >> .barlayer .trace")
+    with opened(tmp_path / "drift.html", **PHONE, **DARK) as page:
+        draw_all(page)
+        assert (off_screen(page), faint_texts(page)) == ([], [])
+        assert page.locator(".panel:has(.barlayer .trace)").count() == 8
+        sentinel = page.locator(".panel", has_text="the value -999")
+        assert "-999" in sentinel.locator(".x2tick").all_text_contents()
+        expect(sentinel.locator(".legend").last).to_contain_text("share of -999")
         expect(page.locator("#windows .heatmaplayer")).to_have_count(1)
         assert "<script>alert(1)</script>" in page.inner_text("#columns")
 
 
+def test_the_course_of_a_column_is_not_drawn_through_a_hole():
+    result = compare(BEFORE, pl.concat([AFTER[:1000], AFTER[1500:]]), value="level")
+    _, course = charts.of_column(result.entries()[0].verdict, result._after)
+    times = next(trace["x"] for trace in course["data"] if trace["name"] == "median")
+    before, _, after = times[times.index(None) - 1 :][:3]
+    assert (times.count(None), before <= str(AFTER["time"][999]), after >= str(AFTER["time"][1500])) == (1, True, True)
+
+
 def test_names_match_in_any_letter_case():
     assert compare(BEFORE.rename(str.upper), AFTER).drifted == [name.upper() for name in compare(BEFORE, AFTER).drifted]
+
+
+@pytest.mark.parametrize("window", [None, "2d"])
+def test_the_figures_describe_the_rows_since_the_start(window):
+    result = compare(BEFORE, AFTER, window=window).columns
+    assert result["end"].null_count() == result.height
+    level, gaps = (result.filter(column=name).row(0, named=True) for name in ("level", "gaps"))
+    assert level["reason"].endswith(f"to {AFTER.filter(pl.col('time') >= level['start'])['level'].median():.3g}")
+    missing = AFTER.filter(pl.col("time") >= gaps["start"])["gaps"].is_nan().mean()
+    assert gaps["reason"].endswith(f"to {missing:.0%} of the rows")
+    assert level["effect"] > 1.5
+
+
+@pytest.mark.parametrize("window", [None, "2d"])
+def test_a_drift_that_has_ended_says_so_and_describes_its_own_rows(window):
+    passing = pl.concat([features(1, change=1500, start="2024-01-15")[:2500], features(2, start="2024-01-15")[2500:]])
+    result = compare(BEFORE, passing, window=window)
+    drifted = result.columns.filter(status="drifted")
+    assert set(result.drifted) == DRIFTING
+    assert (drifted["end"] - passing["time"][2499]).abs().max() < dt.timedelta(hours=6)
+    assert drifted["reason"].str.ends_with("it has ended").all()
+    assert float(drifted.filter(column="level")["reason"].item().split()[5].rstrip(";")) == pytest.approx(60, abs=1)
+    assert result.summary.endswith("In 6 of them the drift has ended.")
+
+
+def test_a_drift_that_shrinks_or_returns_has_not_ended():
+    before, after = np.random.default_rng(0).normal(size=(2, 4000))
+    assert verdict(before, after + np.repeat([0, 5, 1, 1], 1000))["end"] is None
+    result = compare({"x": before}, {"x": after + np.repeat([0, 5, 0, 0, 0, 0, 1, 1], 500)}, window=500)
+    assert result.columns["reason"].item().endswith("it ended, but drifted again in 2 later windows")
+    assert "ended" not in result.summary
+
+
+@pytest.mark.parametrize(("code", "share"), [(-999, 0.02), (-999, 0.7), (0, 0.3), (65535, 0.1)])
+def test_a_sentinel_is_named_and_the_other_values_are_judged_without_it(code, share):
+    before, after = np.random.default_rng(0).normal(20, 3, size=(2, 5000))
+    is_code = np.random.default_rng(1).permutation(5000) < share * 5000
+    named = f"the value {code} rose from 0% to {share:.0%} of the rows"
+    assert verdict(before, np.where(is_code, code, after))["reason"] == named
+    assert verdict(before, np.where(is_code, code, after + 5))["reason"].startswith(f"{named}; without it, median rose")

@@ -5,22 +5,30 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Floats
+from offbeat.arrays import Floats, Ints
 from offbeat.drift.columns import Column
+from offbeat.drift.sentinels import sentinel_name, sentinels
 from offbeat.drift.sides import Side
 from offbeat.drift.verdicts import Verdict
+from offbeat.reasons import figures
 from offbeat.report import palette
 from offbeat.report.listing import time_labels
 from offbeat.report.page import layout
+from offbeat.report.panels import band, value_lines
 from offbeat.report.text import plotly_text, shortened
-from offbeat.report.times import plotly_times
+from offbeat.report.thinning import BREAK, holes
+from offbeat.report.times import plotly_times, time_axis
+from offbeat.report.track import as_numbers
 
 MOST_COLUMNS = 60
 MOST_BARS = 12
 BINS = 40
-TAIL, FENCE = 0.005, 2
-"""The outermost values, and those this many spreads out, go into the end bins, or they would squash the picture."""
+FENCE = 2
+"""Values this many spreads out get a bar of their own, beside the histogram that they would squash."""
+APART_WIDTH = 0.14
 STRETCHES = 60
+HOLE_STRETCHES = 5
+"""A hole of this part of a stretch is a pixel or two wide."""
 ROWS_PER_STRETCH = 10
 HEIGHT = 230
 LABEL_WIDTH = 20
@@ -34,8 +42,9 @@ def of_column(verdict: Verdict, after: Side) -> list[Figure]:
     column, check = verdict.check.column, verdict.check
     sides = column.values[check.reference], column.values[check.window]
     is_numeric = column.kind == "number" and check.compared
-    distributions = _histograms(*sides) if is_numeric else _bars(column, *sides)
-    return [distributions, _course(verdict, after, is_numeric)]
+    codes = sentinels(np.concatenate(sides)) if is_numeric else []
+    distributions = _histograms(*sides, codes) if is_numeric else _bars(column, *sides)
+    return [distributions, _course(verdict, after, is_numeric, codes)]
 
 
 def over_windows(windows: pl.DataFrame, names: list[str]) -> Figure | None:
@@ -50,7 +59,8 @@ def over_windows(windows: pl.DataFrame, names: list[str]) -> Figure | None:
         "text": [["●" if status == "drifted" else "" for status in row["status"]] for row in rows],
         "texttemplate": "%{text}",
         "hovertemplate": "%{x}: %{z:.2f}<extra></extra>",
-        "colorscale": [[0, "#f5f7fa"], [1, palette.ALERT]],
+        "colorscale": [[0, palette.PAGE], [1, palette.HEAT]],
+        "textfont": {"color": palette.INK},
         "zmin": 0,
         "zmax": 1,
         "xgap": 1,
@@ -58,28 +68,45 @@ def over_windows(windows: pl.DataFrame, names: list[str]) -> Figure | None:
         "colorbar": {"title": {"text": "effect"}, "thickness": 10, "outlinewidth": 0},
     }
     y_axis = _labelled(names) | {"autorange": "reversed", "showgrid": False}
-    x_axis = {"type": "category", "nticks": 10, "showgrid": False}
+    x_axis = {"type": "category", "nticks": 8, "showgrid": False}
     return {"data": [heat], "layout": layout(height=120 + 24 * len(names), xaxis=x_axis, yaxis=y_axis)}
 
 
-def _histograms(before: Floats, after: Floats) -> Figure:
-    sides = [side[~np.isnan(side)] for side in (before, after)]
-    reach = np.array([_reach(side) for side in sides])
+def _histograms(before: Floats, after: Floats, codes: list[float]) -> Figure:
+    """Sentinels and far values are named bars on an axis of their own."""
+    whole = [side[~np.isnan(side)] for side in (before, after)]
+    sides = [side[~np.isin(side, codes)] for side in whole]
+    reach = np.array([_reach(side) for side in sides if len(side)])
     low, high = reach.min(), reach.max()
-    bins = min(BINS, max(int(np.sqrt(min(map(len, sides)))), 5))
+    apart = {sentinel_name(code): [np.count_nonzero(side == code) for side in whole] for code in codes}
+    lowest, highest = figures(low, high)
+    apart[f"below<br>{lowest}"] = [np.count_nonzero(side < low) for side in sides]
+    apart[f"above<br>{highest}"] = [np.count_nonzero(side > high) for side in sides]
+    apart = {name: counts for name, counts in apart.items() if any(counts)}
+    sides = [side[(low <= side) & (side <= high)] for side in sides]
+
+    bins = min(BINS, max(int(np.sqrt(min(map(len, whole)))), 5))
     width = (high / bins - low / bins) or 1.0
     if all((side == np.round(side)).all() for side in sides):
         # Whole numbers need whole bins, or some bins would hold more of them than others.
-        low, width = low - 0.5, float(np.ceil(width))
+        low, width = np.ceil(low) - 0.5, float(np.ceil(width))
         bins = int((high - low) / width) + 1
     centres = (low + width * (np.arange(bins) + 0.5)).tolist()
     places = [(side / width - low / width).clip(0, bins - 1).astype(np.int64) for side in sides]
-    shares = [np.bincount(place, minlength=bins) / len(place) for place in places]
-    return _paired(centres, shares, barmode="overlay", bargap=0.04)
+    sizes = np.array([[len(side)] for side in whole])
+    shares = np.array([np.bincount(place, minlength=bins) for place in places]) / sizes
+    figure = _paired(centres, list(shares), barmode="overlay", bargap=0.04)
+    if apart:
+        bars = _paired(list(apart), list(np.array(list(apart.values())).T / sizes))["data"]
+        figure["data"] += [bar | {"xaxis": "x2", "showlegend": False, "width": 0.5} for bar in bars]
+        edge = 1 - APART_WIDTH * len(apart)
+        names = {"domain": [edge, 1], "type": "category", "tickangle": 0, "dtick": 1}
+        figure["layout"] |= {"xaxis": {"domain": [0, edge - 0.06]}, "xaxis2": names}
+    return figure
 
 
 def _reach(values: Floats) -> tuple[float, float]:
-    lowest, low, high, highest = np.quantile(values, [TAIL, 0.1, 0.9, 1 - TAIL]).tolist()
+    lowest, low, high, highest = np.quantile(values, [0, 0.1, 0.9, 1]).tolist()
     fence = FENCE * (high - low) or np.inf
     return max(lowest, low - fence), min(highest, high + fence)
 
@@ -110,47 +137,52 @@ def _labelled(names: list[str]) -> dict[str, Any]:
     }
 
 
-def _course(verdict: Verdict, after: Side, is_numeric: bool) -> Figure:
-    """Quantiles over the current rows, or else the share of the category or of the gaps that changed most."""
+def _course(verdict: Verdict, after: Side, is_numeric: bool, codes: list[float]) -> Figure:
+    """Quantiles over the current rows, or else the share of the gaps, sentinel or category that changed most."""
     assert verdict.check
     check, rows = verdict.check, len(after.ticks)
     column, offset = check.column, len(check.column.values) - rows
-    before, values = column.values[check.reference], column.values[offset:]
+    sides = column.values[check.reference], column.values[offset:]
     missing_moved = check.evidence[-1].about_missing and check.evidence[-1].effect >= (verdict.effect or 0)
-    stretch = np.arange(rows) * int(np.clip(rows // ROWS_PER_STRETCH, 1, STRETCHES)) // rows
-    times = pl.Series(plotly_times(after.clock.times(after.ticks)))
-    x = times.gather(np.flatnonzero(np.diff(stretch, prepend=-1))).to_list()
+    named = [code for code in codes if f"value {sentinel_name(code)} " in verdict.reason]
+    times = after.clock.times(after.ticks)
+    stretch, middles = _stretches(as_numbers(times))
+    x = plotly_times(times.gather(pl.Series(middles).replace(BREAK, None)))
 
-    def line(name: str, y: list[Any], **style: Any) -> Figure:
-        return {"name": name, "x": x, "y": y, "mode": "lines", "line": {"color": palette.ALERT, "width": 2}, **style}
-
-    def each(series: Floats, summary: pl.Expr) -> list[Any]:
+    def each(series: Floats, summary: pl.Expr) -> Floats:
         table = pl.DataFrame({"stretch": stretch, "x": series}, nan_to_null=True)
-        return table.group_by("stretch", maintain_order=True).agg(summary)["x"].to_list()
+        found = table.group_by("stretch", maintain_order=True).agg(summary)["x"].to_numpy()
+        return np.where(middles == BREAK, np.nan, found[stretch[middles]])
 
-    if is_numeric and not missing_moved:
+    if is_numeric and not missing_moved and not named:
+        before, values = (np.where(np.isin(side, codes), np.nan, side) for side in sides)
         low, middle, high = (each(values, pl.col("x").quantile(level)) for level in (0.1, 0.5, 0.9))
-        edge = {"line": {"width": 0}, "hoverinfo": "skip"}
-        band = line("10th to 90th percentile", high, fill="tonexty", fillcolor="rgba(214, 51, 108, 0.13)", **edge)
-        traces, usual, y_axis = (
-            [line("", low, showlegend=False, **edge), band, line("median", middle)],
-            np.nanmedian(before),
-            {},
-        )
+        traces = [band("10% to 90%", x, low, high), *value_lines("median", x, middle, palette.ALERT)]
+        usual, y_axis = pl.Series(before, nan_to_null=True).median(), {}
     else:
-        name, flags = "missing", [np.isnan(side) for side in (before, values)]
+        name, flags = "missing", [np.isnan(side) for side in sides]
         if check.compared and not missing_moved:
-            cell = check.evidence[0].cell or 0
-            name, flags = plotly_text(column.described(cell)), [side == cell for side in (before, values)]
-        traces = [line(f"share {name}", each(flags[1].astype(np.float64), pl.col("x").mean()))]
+            cell = named[0] if named else check.evidence[0].cell or 0
+            name = "of " + (sentinel_name(cell) if named else plotly_text(shortened(column.described(int(cell)), LABEL_WIDTH)))
+            flags = [side == cell for side in sides]
+        traces = value_lines(f"share {name}", x, each(flags[1].astype(np.float64), pl.col("x").mean()), palette.ALERT)
         usual, y_axis = flags[0].mean(), {"tickformat": "~%", "rangemode": "tozero"}
-    traces.append(line("reference", [float(usual)] * len(x), line={"color": palette.EXPECTED, "dash": "dash"}))
-    shapes = []
-    if verdict.start is not None and verdict.start > offset:
-        start = times[verdict.start - offset]
-        mark = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": palette.INK, "width": 1}}
-        shapes.append(mark | {"x0": start, "x1": start})
-    return {
-        "data": traces,
-        "layout": layout(height=HEIGHT, shapes=shapes, yaxis=y_axis, legend={"traceorder": "normal"}),
-    }
+    dashes = {"color": palette.EXPECTED, "dash": "dash"}
+    traces.append({"name": "reference", "x": [x[0], x[-1]], "y": [usual] * 2, "mode": "lines", "line": dashes})
+    dated = [row - offset for row in (verdict.start, verdict.end) if row is not None and row > offset]
+    mark = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": palette.INK, "width": 1}}
+    shapes = [mark | {"x0": time, "x1": time} for time in plotly_times(times.gather(dated))]
+    axes = {"xaxis": time_axis(times.dtype), "yaxis": y_axis}
+    return {"data": traces, "layout": layout(height=HEIGHT, shapes=shapes, legend={"traceorder": "normal"}, **axes)}
+
+
+def _stretches(positions: Floats) -> tuple[Ints, Ints]:
+    """Each row's stretch, and the middle row of each, with BREAK at each hole that is wide enough to see."""
+    rows = len(positions)
+    count = int(np.clip(rows // ROWS_PER_STRETCH, 1, STRETCHES))
+    steps = np.diff(positions)
+    is_hole = holes(positions, np.arange(rows)) & (steps > (positions[-1] - positions[0]) / (HOLE_STRETCHES * count))
+    firsts = np.flatnonzero(np.r_[True, is_hole | (np.diff(np.arange(rows) * count // rows) > 0)])
+    sizes = np.diff(firsts, append=rows)
+    middles = np.insert(firsts + sizes // 2, np.flatnonzero(is_hole[firsts[1:] - 1]) + 1, BREAK)
+    return np.repeat(np.arange(len(firsts)), sizes), middles

@@ -27,6 +27,11 @@ class Check:
     compared: bool
     """Whether the values were tested, and not only their absence."""
     new_categories: list[int]
+    independent: bool
+
+    def of_rows(self, rows: slice) -> "Check":
+        """The same tests of other rows."""
+        return next(checks_of(self.column, [(self.reference, rows)], independent=self.independent, timed=True))
 
     def p(self, min_effect: float = 0.0) -> float:
         """For "something changed by at least this much". A test whose effect is smaller has no say."""
@@ -77,4 +82,4 @@ def checks_of(
             evidence = [*reference.values.test(values), *evidence]
         if isinstance(reference.values, CategoricalReference):
             new = reference.values.unseen(values).tolist()
-        yield Check(column, rows, window, evidence, bool(compared), new)
+        yield Check(column, rows, window, evidence, bool(compared), new, independent)

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from offbeat.drift.episodes import episode
 from offbeat.drift.sides import Side
-from offbeat.drift.verdicts import Status, Verdict
+from offbeat.drift.verdicts import Status, Verdict, rank
 from offbeat.files import check_output
 from offbeat.reasons import counted
 from offbeat.report.listing import time_labels
 from offbeat.series.roles import listing
 
-URGENCY = {status: rank for rank, status in enumerate(get_args(Status))}
 STRONG_DEPENDENCE = 5
 """A note says so when this many rows count as one."""
 
 
 class Entry(NamedTuple):
-    """One column as people read it: its most urgent window, and its status in each."""
+    """One column as people read it: its worst drift, and its status in each window."""
 
     verdict: Verdict
     effect: str
@@ -48,11 +48,11 @@ class Drift:
         self._by_column: dict[str, list[Verdict]] = {}
         for verdict in verdicts:
             self._by_column.setdefault(verdict.column, []).append(verdict)
-        self._worst = sorted((min(own, key=_rank) for own in self._by_column.values()), key=_rank)
+        self._worst = sorted((episode(own, fdr, min_effect) for own in self._by_column.values()), key=rank)
 
     @cached_property
     def columns(self) -> pl.DataFrame:
-        """One row for each column, the drifted first and by effect. Over windows, each column's worst."""
+        """One row for each column, the drifted first and by effect. A drift's figures run from `start` to `end`."""
         return self._table(self._worst)
 
     @cached_property
@@ -63,7 +63,7 @@ class Drift:
             self._times([rows.start for _, rows in checked]),
             self._times([rows.stop - 1 for _, rows in checked]),
         )
-        table = self._table([verdict for verdict, _ in checked])
+        table = self._table([verdict for verdict, _ in checked]).drop("end")
         return table.select("column", firsts.alias("first"), lasts.alias("last"), pl.exclude("column"))
 
     @property
@@ -80,7 +80,9 @@ class Drift:
             rows = f"{counted(max(map(len, self._by_column.values())), 'window')} of {size}"
         compared = counted(sum(verdict.status != "skipped" for verdict in self._worst), "column")
         reference = counted(self._before.table.height, "row")
-        return f"{len(self.drifted):,} of {compared} drifted in {rows}, after a reference of {reference}."
+        ended = sum(self._is_over(verdict) for verdict in self._worst)
+        over = f" In {ended:,} of them the drift has ended." if ended else ""
+        return f"{len(self.drifted):,} of {compared} drifted in {rows}, after a reference of {reference}.{over}"
 
     @cached_property
     def notes(self) -> list[str]:
@@ -104,13 +106,13 @@ class Drift:
 
     def entries(self) -> list[Entry]:
         """`columns` as text, for a terminal or a page."""
-        dated = [verdict.start for verdict in self._worst if verdict.start is not None]
+        dated = [row for verdict in self._worst for row in (verdict.start, verdict.end) if row is not None]
         labels = dict(zip(dated, self._labels(dated), strict=True)) | {self._before.table.height: "the start"}
         return [
             Entry(
                 verdict,
                 "-" if verdict.effect is None else f"{verdict.effect:.2f}",
-                "" if verdict.start is None else labels[verdict.start],
+                " until ".join(labels[row] for row in (verdict.start, verdict.end) if row is not None),
                 [each.status for each in self._by_column[verdict.column] if each.check],
             )
             for verdict in self._worst
@@ -145,10 +147,15 @@ class Drift:
             pl.Int64,
             pl.String,
             pl.List(pl.String),
+            pl.Int64,
         ]
         schema = dict(zip(Verdict._fields, types, strict=False))
         table = pl.DataFrame([verdict[: len(schema)] for verdict in verdicts], schema=schema, orient="row")
-        return table.with_columns(start=self._times(table["start"].to_list()))
+        return table.with_columns(**{name: self._times(table[name].to_list()) for name in ("start", "end")})
+
+    def _is_over(self, verdict: Verdict) -> bool:
+        starts = [each.start for each in self._by_column[verdict.column] if each.start is not None]
+        return verdict.end is not None and max(starts) <= verdict.end
 
     def _times(self, rows: Sequence[int | None]) -> pl.Series:
         """Rows counted through both tables, as the current table's own times."""
@@ -161,8 +168,4 @@ class Drift:
 
     def __repr__(self) -> str:
         with pl.Config(fmt_str_lengths=100, tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True):
-            return f"{self.summary}\n{self.columns.select('column', 'status', 'effect', 'start', 'reason')}"
-
-
-def _rank(verdict: Verdict) -> tuple[int, float]:
-    return URGENCY[verdict.status], -(verdict.effect or 0)
+            return f"{self.summary}\n{self.columns.select('column', 'status', 'effect', 'start', 'end', 'reason')}"

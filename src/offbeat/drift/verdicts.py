@@ -1,7 +1,7 @@
 """From the checks of all columns and windows to a status, a start and a sentence for each."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -39,7 +39,14 @@ class Verdict(NamedTuple):
     """The row on which the drift began, counted through both tables."""
     reason: str
     new_categories: list[str]
+    end: int | None = None
+    """The last row of a drift that has ended."""
     check: Check | None = None
+
+
+def rank(verdict: Verdict) -> tuple[int, float]:
+    """The most urgent first."""
+    return get_args(Status).index(verdict.status), -(verdict.effect or 0)
 
 
 def verdicts_of(checks: Sequence[Check], fdr: float, min_effect: float) -> list[Verdict]:
@@ -60,9 +67,15 @@ def verdicts_of(checks: Sequence[Check], fdr: float, min_effect: float) -> list[
         effect = None if status == "skipped" else max(each.effect for each in check.telling(fdr))
         q = None if status == "skipped" else q_matters if status == "drifted" else q_exists
         new = [check.column.categories[index] for index in check.new_categories[:LISTED_CATEGORIES]]
-        reason = _reason(check, status, fdr, min_effect)
-        verdicts.append(Verdict(check.column.name, check.column.kind, status, effect, q, start, reason, new, check))
+        reason = reason_of(check, status, fdr, min_effect)
+        column = check.column
+        verdicts.append(Verdict(column.name, column.kind, status, effect, q, start, reason, new, check=check))
     return verdicts
+
+
+def status_alone(check: Check, fdr: float, min_effect: float) -> Status:
+    """As if there were no other checks."""
+    return _status(check, check.p(min_effect) <= fdr, check.p() <= fdr, fdr, min_effect)
 
 
 def _status(check: Check, matters: bool, exists: bool, fdr: float, min_effect: float) -> Status:
@@ -93,7 +106,7 @@ def _start(check: Check, recent: list[Verdict], fdr: float, min_effect: float) -
     return first + onset(departure, lead.inflation, was_steady=bool(recent) and recent[-1].status == "steady")
 
 
-def _reason(check: Check, status: Status, fdr: float, min_effect: float) -> str:
+def reason_of(check: Check, status: Status, fdr: float, min_effect: float) -> str:
     parts = []
     if status == "skipped":
         parts.append(WHY_SKIPPED.get(check.column.kind, "too few values to compare"))

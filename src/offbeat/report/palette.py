@@ -15,6 +15,8 @@ LINE = "#27496d"
 EXPECTED = "#4f94cd"
 BAND = "rgba(106, 166, 214, 0.3)"
 ALERT = "#c2255c"
+HEAT = "#f06595"
+"""The deepest fill of a cell that has text on it."""
 ORANGE = "#b4450a"
 GREEN = "#08705f"
 VIOLET = "#6741d9"
@@ -33,6 +35,7 @@ DARK = {
     EXPECTED: "#5596d0",
     BAND: "rgba(85, 150, 208, 0.3)",
     ALERT: "#ff8ab0",
+    HEAT: "#b02a5b",
     ORANGE: "#ffa066",
     GREEN: "#4fd1b8",
     VIOLET: "#b9a3ff",

@@ -116,7 +116,8 @@ def _values_panel(
     if not np.isnan(expected).all():
         # A band that is unbounded on one side is drawn from the expected value to its other side.
         lower, upper = (np.where(np.isnan(edge), expected, edge) for edge in (lower, upper))
-        traces[:0] = _band(times, lower, upper), line("expected", times, expected, palette.EXPECTED) | {"meta": "value"}
+        middle = line("expected", times, expected, palette.EXPECTED) | {"meta": "value"}
+        traces = [band("expected range", times, lower, upper), middle, *traces]
     traces += _markers(track, curves[0], marks)
     return Panel(title, height, traces, marks, _limits(np.r_[values, expected]))
 
@@ -170,7 +171,7 @@ def value_lines(name: str, times: list[Any], values: Floats, colour: str) -> lis
     return [line(name, times, values, colour) | {"meta": "value"}, *([dots] if alone.size else [])]
 
 
-def _band(times: list[Any], lower: Floats, upper: Floats) -> Spec:
+def band(name: str, times: list[Any], lower: Floats, upper: Floats) -> Spec:
     """One closed outline per unbroken stretch, as Plotly would fill across the breaks between two lines."""
     outline: list[int] = []
     for first, stop in zip(*runs(~np.isnan(lower + upper)), strict=True):
@@ -179,7 +180,7 @@ def _band(times: list[Any], lower: Floats, upper: Floats) -> Spec:
     return {
         "type": "scatter",
         "mode": "none",
-        "name": "expected range",
+        "name": name,
         "meta": "band",
         "x": [both_ways[place] for place in outline],
         "y": np.r_[upper, lower, np.nan][outline],
