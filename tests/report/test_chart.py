@@ -93,3 +93,17 @@ def test_the_line_does_not_fold_back_with_the_clocks(zone, day):
     assert ((drawn == wall) | is_repeated).all()
     readings = pl.Series(line.text or [""] * 3000).str.extract(r"\d\d:\d\d:\d\d", 0)
     assert readings.drop_nulls().to_list() == wall.filter(is_repeated).dt.to_string("%T").to_list()
+
+
+@pytest.mark.parametrize("judge", [offbeat.detect, lambda data, **options: offbeat.Monitor(**options).update(data)])
+def test_each_joint_channel_is_drawn_over_its_own_expected_value_and_band(judge):
+    wave, noises = 10 * np.sin(np.arange(1500) / 8), np.random.default_rng(0).normal(size=(2, 1500))
+    result = judge(pl.DataFrame({"low": wave + noises[0], "high": 1000 - wave + noises[1]}), joint=True)
+    for line in result.plot().select_traces({"name": "value", "mode": "lines"}):
+        expected, band = (
+            next(result.plot().select_traces({"name": name, "yaxis": line.yaxis}))
+            for name in ("expected", "expected range")
+        )
+        assert np.nanmedian(np.abs(line.y - expected.y)) < 2
+        assert np.nanmedian(band.y) == pytest.approx(np.median(line.y), abs=10)
+    assert line.yaxis == "y2"

@@ -1,6 +1,7 @@
 import base64
 import datetime as dt
 import re
+import shlex
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,7 +13,7 @@ from shown_results import HOSTILE_NAMES, beyond_ten, minutes, noise
 
 import offbeat
 from offbeat import demo
-from offbeat.report import document, notebook, palette
+from offbeat.report import document, palette
 from offbeat.report.text import visible
 
 PLOT = "document.querySelector('.js-plotly-plot')"
@@ -96,7 +97,7 @@ def test_times_are_in_the_zone_of_the_input_not_of_the_browser(report_of):
     with report_of(data, {"timezone_id": "America/Los_Angeles"}) as page:
         expect(page.locator(".event")).to_contain_text("2025-03-30 03:30")
         assert None not in trace(page, "value")["y"], "the clock change is no break"
-        page.locator(".scatterlayer .point").hover(force=True)
+        page.locator(".scatterlayer .point").first.hover(force=True)
         expect(page.locator(".hoverlayer")).to_contain_text("Mar 30, 2025, 03:30")
         expect(page.locator(".xtitle")).to_have_text("Europe/Paris")
 
@@ -108,7 +109,7 @@ def test_names_stay_text_on_the_page(report_of):
         shown = sorted(map(visible, HOSTILE_NAMES))
         assert sorted(page.locator(".series .name").all_text_contents()) == shown
         assert sorted(page.locator(".incident a").all_text_contents()) == shown
-        assert page.locator("main img, main b").count() == 0
+        assert page.locator("main img, main b:text-is('bold')").count() == 0
 
 
 def test_names_stay_text_in_the_titles_and_hover_labels_of_charts(report_of):
@@ -135,6 +136,20 @@ def test_every_joint_event_has_its_channels_drawn(report_of):
         expect(page.locator(".close-up .annotation-text")).to_have_text("sensor 8")
 
 
+def test_a_quiet_report_names_its_method_and_its_near_misses_zoom(browser, tmp_path):
+    result = offbeat.detect(noise(1000, {700: 6}), method="robust-z", period="none", budget="1/1000000 points")
+    assert result.events.is_empty()
+    result.report(tmp_path / "report.html")
+    with opened_in(browser, tmp_path / "report.html") as page:
+        expect(page.locator("#method")).to_contain_text("the method robust-z")
+        expect(page.locator(".miss").first).to_contain_text("was 6 where")
+        draw_all(page)
+        page.mouse.click(*marker_place(page, 0))
+        page.wait_for_function(f"() => {PLOT}.layout.xaxis.range[0] == 550")
+        _, budget = shlex.split(page.locator(".miss code").first.inner_text())
+    assert 700 in offbeat.detect(noise(1000, {700: 6}), method="robust-z", period="none", budget=budget).events["start"]
+
+
 def test_a_million_rows_make_a_small_page_with_full_detail_at_events_and_a_break_at_the_gap(report_of, tmp_path):
     values = noise(1_000_000, {765_432: 25})
     values[200_000:220_000] = np.nan
@@ -156,7 +171,7 @@ def hosts(count, eventful):
 def test_a_fleet_can_be_searched_charts_every_eventful_series_and_overlays_an_incident(report_of):
     with report_of(hosts(80, eventful=60), PHONE | DARK, by="host") as page:
         expect(page.locator(".lead")).to_contain_text("60 events in 60 of 80 series")
-        assert page.locator(".series .name").all_text_contents() == [f"web-{n}" for n in range(59, -1, -1)]
+        assert page.locator(".series .name").all_text_contents()[:60] == [f"web-{n}" for n in range(59, -1, -1)]
         assert page.locator("#rest").count() == 0
         page.locator(".incident summary").click()
         draw_all(page)
@@ -193,7 +208,7 @@ def test_a_fleet_past_the_size_of_a_page_says_how_to_draw_the_rest(tmp_path, mon
 
 def test_a_notebook_shows_the_chart_and_the_events_without_a_script(browser, tmp_path):
     table = pl.DataFrame({"time": minutes(300)} | {name: noise(300, {100: 20}) for name in HOSTILE_NAMES})
-    html = notebook.html(offbeat.detect(table, method=beyond_ten))
+    html = offbeat.detect(table, method=beyond_ten)._repr_html_()
     assert len(html) < 200_000
     (tmp_path / "cell.html").write_text(f'<meta charset="utf-8">{html}', encoding="utf-8")
     with opened_in(browser, tmp_path / "cell.html") as page:
@@ -201,5 +216,5 @@ def test_a_notebook_shows_the_chart_and_the_events_without_a_script(browser, tmp
         assert page.locator("script").count() == 0
         assert sorted(page.locator("td:nth-child(2)").all_text_contents()) == sorted(map(visible, HOSTILE_NAMES))
         picture = ElementTree.fromstring(base64.b64decode(page.get_attribute("img", "src").partition(",")[2]))
-    assert len(picture.findall("{*}circle")) == 4
+    assert len(picture.findall(f"{{*}}circle[@fill='{palette.ALERT}']")) == 4
     assert HOSTILE_NAMES[0] in [text.text for text in picture.findall("{*}text")]

@@ -12,12 +12,13 @@ from offbeat.reasons import counted
 from offbeat.report import fleet
 from offbeat.report.figure import MOST_ROWS, chosen
 from offbeat.report.incidents import Incidents
+from offbeat.report.listing import listed_misses
 from offbeat.report.packing import packed
 from offbeat.report.page import render, write_page
 from offbeat.report.sections import section
 from offbeat.report.standings import standings
 from offbeat.report.text import visible
-from offbeat.report.track import Outcome, Track, by_attention, scored_rows, tracks
+from offbeat.report.track import Outcome, Track, by_attention, tracks
 
 MOST_BYTES = 20_000_000
 """Of the incidents, the list and the charts. Plotly adds 5 MB."""
@@ -54,6 +55,7 @@ def write(
     context: dict[str, Any] = {
         "title": title or (names[0] if len(names) == 1 else "Events"),
         "summary": fleet.headline(outcome),
+        "method": fleet.method(outcome),
         "notes": outcome.notes,
     }
     if len(names) == 1 and not outcome.failed:
@@ -77,7 +79,8 @@ def write_examples(path: str | PathLike[str], title: str, examples: Sequence[tup
 
 def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: str | None) -> dict[str, Any]:
     """The first `owed` of the `wanted` series must get a chart, here or on a page whose command this one gives."""
-    names = wanted[skip:][: min(max(owed - skip, FEWEST_CHARTS), MOST_CHARTS)]
+    noted = owed + outcome.polars_near_misses.height
+    names = wanted[skip:][: min(max(noted - skip, FEWEST_CHARTS), MOST_CHARTS)]
     states, incidents = standings(outcome), Incidents(outcome)
     rows = min(max(PAGE_ROWS // max(len(names), 1), FEWEST_ROWS), MOST_ROWS)
     places = {name: place for place, name in enumerate(names)}
@@ -107,6 +110,7 @@ def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: s
     return {
         "sections": charts.values(),
         "directory": directory(list(charts)),
+        "misses": listed_misses(outcome.polars_near_misses),
         "incidents": overlays,
         "incident_count": outcome.polars_incidents.height,
         "rest": rest if owed > reached else None,
@@ -118,10 +122,10 @@ def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: s
 def _loaded(outcome: Outcome, names: list[str]) -> Iterator[Track]:
     """The tracks of any number of series, a few million rows at a time."""
     batch: list[str] = []
-    rows, scored = 0, scored_rows(outcome)
+    rows = 0
     for place, name in enumerate(names, start=1):
         batch.append(name)
-        rows += scored.get(name, 0)
+        rows += outcome.scored.get(name, 0)
         if rows >= LOADED_ROWS or place == len(names):
             yield from tracks(outcome, batch)
             batch, rows = [], 0

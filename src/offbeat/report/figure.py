@@ -92,7 +92,7 @@ def stacked(strips: Sequence[tuple[Track, Panel]]) -> Spec:
         suffix = str(number) if number > 1 else ""
         axis = f"y{suffix}"
         domain = [(top - panel.height) / height, top / height]
-        axes[f"yaxis{suffix}"] = {"domain": domain, "fixedrange": True, "nticks": panel.height // 45 + 2, **panel.axis}
+        axes[f"yaxis{suffix}"] = {"domain": domain, "fixedrange": True, "nticks": panel.height // 60 + 4, **panel.axis}
         for trace in panel.traces:
             uid = f"-{len(traces)}"  # Plotly makes it a class, by which charts.js finds the markers.
             is_new = trace.get("showlegend", True) and trace["name"] not in in_legend

@@ -15,5 +15,8 @@ def flags(options: Mapping[str, Any]) -> str:
     for name, given in options.items():
         for value in given if isinstance(given, list | tuple) else [given]:
             if value is not None and value is not False:
-                words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+                words += [
+                    f"--{name.replace('_', '-')}",
+                    *([] if value is True else [f"{value:.15g}" if isinstance(value, float) else str(value)]),
+                ]
     return shlex.join(words)

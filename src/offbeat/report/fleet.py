@@ -6,9 +6,10 @@ import polars as pl
 
 from offbeat.preprocess.notes import examples
 from offbeat.reasons import counted
+from offbeat.recipes.names import CLASSICS
 from offbeat.report.listing import Entry, listed, score_label, time_labels
 from offbeat.report.palette import KINDS
-from offbeat.report.track import Outcome, by_attention, scored_rows
+from offbeat.report.track import Outcome, by_attention
 
 UNJUDGED = "Not judged: no row has a score"
 
@@ -49,9 +50,16 @@ def summary(events: pl.DataFrame, series: int = 1, unjudged: int = 0) -> str:
 def headline(outcome: Outcome) -> str:
     """The `summary` of a whole result."""
     names, eventful = by_attention(outcome), set(outcome.polars_ranking["series"])
-    scored = scored_rows(outcome)
-    unscored = sum(name not in eventful and not scored.get(name) for name in names)
+    unscored = sum(name not in eventful and not outcome.scored.get(name) for name in names)
     return summary(outcome.polars_events, len(names) + len(outcome.failed), unscored + len(outcome.failed))
+
+
+def method(outcome: Outcome) -> str:
+    """What judged the rows, in a sentence."""
+    name, classic = outcome.method, CLASSICS.get(outcome.method)
+    what = "offbeat's default detector" if name == "default" else f"the method {name}"
+    what += f" ({classic.summary[0].lower()}{classic.summary[1:]})" if classic else ""
+    return f"Judged by {what}, {'live: no verdict used a later row' if outcome.live else 'looking back'}."
 
 
 def ranked(events: pl.DataFrame, ranking: pl.DataFrame) -> list[Standing]:

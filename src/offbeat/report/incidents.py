@@ -58,11 +58,14 @@ class Incidents:
 
     def rendered(self) -> list[Markup]:
         pages = []
-        for heading, incident in zip(fleet.together(self._table, MOST_INCIDENTS), self._incidents, strict=True):
+        headings = fleet.together(self._table, MOST_INCIDENTS)
+        for heading, facts, incident in zip(headings, self._table.to_dicts(), self._incidents, strict=True):
             members, lines = incident.members, [incident.lines[place] for place in sorted(incident.lines)]
             page = render(
                 "incident.html",
                 incident=heading,
+                first=facts["first"],
+                shared=facts["shared"],
                 figure=overlay(lines, members["start"][:1]),
                 undrawn=members.height - len(lines),
                 entries=listed(members.head(MOST_DESCRIBED)),

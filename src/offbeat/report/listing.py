@@ -6,6 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from offbeat.reasons import counted
+from offbeat.report.flags import flags
+from offbeat.report.palette import NEAR_MISS
 
 NAMED_CHANNELS = 3
 
@@ -19,6 +21,22 @@ class Entry(NamedTuple):
     kind: str
     score: str
     reason: str
+
+
+class Miss(NamedTuple):
+    """A near miss, and the option that would report it."""
+
+    entry: Entry
+    budget: str
+
+
+def listed_misses(misses: pl.DataFrame) -> list[Miss]:
+    """One entry per row of `near_misses`."""
+    events = misses.with_columns(raised="start", open=False, kind=pl.lit(NEAR_MISS), channels=None)
+    return [
+        Miss(entry, flags({"budget": budget.replace(" per ", "/")}))
+        for entry, budget in zip(listed(events), misses["budget"], strict=True)
+    ]
 
 
 def listed(events: pl.DataFrame) -> list[Entry]:

@@ -19,7 +19,7 @@ def html(outcome: Outcome) -> str:
     names, events = by_attention(outcome), outcome.polars_events
     shown = tracks(outcome, names[:MOST_STACKED])
     panels = [panel for _, panel in strips_of(shown, PICTURE_ROWS, named=len(names) > 1)]
-    numbers = {mark.id: mark.number for track in shown for mark in track.marks}
+    numbers = {mark.id: mark.label for track in shown for mark in track.marks}
     chosen = strongest(events, MOST_LISTED)
     return render(
         "notebook.html",
@@ -29,5 +29,6 @@ def html(outcome: Outcome) -> str:
         series=len(names),
         events=events.height,
         rows=[(numbers.get(id, ""), entry) for id, entry in zip(chosen["id"], listed(chosen), strict=True)],
-        notes=outcome.notes,
+        misses=[mark for track in shown for mark in track.misses],
+        notes=[fleet.method(outcome), *outcome.notes],
     )

@@ -78,3 +78,6 @@ KINDS = {
     "forecast": Look(OCHRE, "triangle-up", "bright_red", "↗", "a limit will be reached"),
     "gap": Look(MUTED, "x", "blue", "░", "the data stopped"),
 }
+NEAR_MISS = "near miss"
+MARKS = KINDS | {NEAR_MISS: Look(MUTED, "circle-open", "dim", "○", "under the threshold")}
+"""All that a chart marks."""

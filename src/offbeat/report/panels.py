@@ -26,7 +26,7 @@ DENSE_ROWS = 4000
 """A line of more rows is drawn thinner, or it would be a solid block."""
 HOVER_COLUMNS = 36
 """A wider tooltip would not fit on a phone."""
-HALO = {"color": palette.CARD, "width": 1}
+HALO = {"color": palette.CARD, "width": 1.2}
 OUTLINE = ", ".join(f"{x}px {y}px 1px {palette.CARD}" for x in (1, -1) for y in (1, -1))
 NUMBER_FORMAT = ",.7~r"
 
@@ -82,7 +82,9 @@ def score_panel(track: Track, budget: int) -> Panel:
         "ticktext": [f"{tick:,g}" for tick in ticks],
     }
     title = "score" if track.threshold is None else f"score, against the threshold of {track.threshold:.1f}"
-    panel = Panel(title, 90, [trace], track.marks, axis)
+    # A near miss of a joint series belongs to no one channel.
+    misses = [] if track.channels is None else _markers(track, np.log1p(scores.clip(0)), track.misses)
+    panel = Panel(title, 90, [trace, *misses], track.marks, axis)
     if track.threshold is not None:
         panel.shapes.append(_rule(math.log1p(track.threshold), palette.ALERT))
     return panel
@@ -118,7 +120,7 @@ def _values_panel(
         lower, upper = (np.where(np.isnan(edge), expected, edge) for edge in (lower, upper))
         middle = line("expected", times, expected, palette.EXPECTED) | {"meta": "value"}
         traces = [band("expected range", times, lower, upper), middle, *traces]
-    traces += _markers(track, curves[0], marks)
+    traces += _markers(track, curves[0], [*marks, *(track.misses if track.channels is None else [])])
     return Panel(title, height, traces, marks, _limits(np.r_[values, expected]))
 
 
@@ -194,7 +196,7 @@ def _markers(track: Track, values: Floats, marks: Sequence[Mark]) -> list[Spec]:
     """One trace per kind. A mark on a missing row sits at the height of the last value before it."""
     firsts, stops = runs(~np.isnan(values))
     traces = []
-    for kind, look in palette.KINDS.items():
+    for kind, look in palette.MARKS.items():
         own = [mark for mark in marks if mark.entry.kind == kind]
         if own and firsts.size:
             peaks = [mark.peak for mark in own]
@@ -207,7 +209,7 @@ def _markers(track: Track, values: Floats, marks: Sequence[Mark]) -> list[Spec]:
                     "meta": "events",
                     "x": along(track, peaks),
                     "y": values[np.clip(peaks, firsts[run], stops[run] - 1)],
-                    "text": [str(mark.number) for mark in own],
+                    "text": [mark.label for mark in own],
                     "textposition": "top right",
                     "textfont": {"color": look.colour, "weight": 700, "shadow": OUTLINE},
                     "marker": {"symbol": look.marker, "size": 10, "color": look.colour, "line": HALO},

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from offbeat.report.figure import MOST_ROWS, close_up, stacked, strips_of
-from offbeat.report.listing import Entry, extent
+from offbeat.report.listing import Entry, Miss, extent, listed_misses
 from offbeat.report.panels import Spec, along
 from offbeat.report.track import Mark, Track
 
@@ -14,7 +14,7 @@ LEAD_ROWS = 20
 class Row(NamedTuple):
     """An event in a list. `zoom` is what charts.js needs to show it."""
 
-    number: int
+    label: str
     id: str
     entry: Entry
     zoom: dict[str, Any]
@@ -29,6 +29,7 @@ class Section(NamedTuple):
     events: int
     figure: Spec
     rows: list[Row]
+    misses: list[tuple[Row, Miss]]
     is_judged: bool
     is_thinned: bool
     caption: str = ""
@@ -36,16 +37,23 @@ class Section(NamedTuple):
 
 def section(track: Track, budget: int = MOST_ROWS) -> Section:
     """With a chart of about `budget` rows."""
-    marks = sorted(track.marks)
+    rows = _rows(track, sorted(track.marks, key=lambda mark: int(mark.label)))
+    told = [] if track.near_misses is None else listed_misses(track.near_misses)
+    misses = list(zip(_rows(track, track.misses), told, strict=True))
+    figure, times = stacked(strips_of([track], budget)), track.points["time"]
+    is_thinned = len(times) > budget
+    return Section(track.name, extent(times), track.events.height, figure, rows, misses, track.is_judged, is_thinned)
+
+
+def _rows(track: Track, marks: list[Mark]) -> list[Row]:
     moments = iter(along(track, [row for mark in marks for row in _landmarks(track, mark)]))
     rows = []
     for mark, first, last, lead, peak in zip(marks, moments, moments, moments, moments, strict=True):
         # A gap that is still open ends after the last row.
         window = [first, max(last, mark.end) if mark.entry.kind == "gap" else last]
         zoom = {"window": window, "lead": lead, "start": mark.start, "peak": peak, "end": min(mark.end, window[1])}
-        rows.append(Row(mark.number, mark.id, mark.entry, zoom, close_up(track, mark)))
-    figure, times = stacked(strips_of([track], budget)), track.points["time"]
-    return Section(track.name, extent(times), track.events.height, figure, rows, track.is_judged, len(times) > budget)
+        rows.append(Row(mark.label, mark.id, mark.entry, zoom, close_up(track, mark)))
+    return rows
 
 
 def _landmarks(track: Track, mark: Mark) -> tuple[int, int, int, int]:

@@ -6,7 +6,7 @@ from offbeat.reasons import counted
 from offbeat.report import fleet
 from offbeat.report.listing import Entry
 from offbeat.report.text import visible
-from offbeat.report.track import Outcome, scored_rows
+from offbeat.report.track import Outcome
 
 
 class Standing(NamedTuple):
@@ -24,8 +24,7 @@ def standings(outcome: Outcome) -> dict[str, Standing]:
         for count, worst in fleet.ranked(outcome.polars_events, outcome.polars_ranking)
     }
     found |= {name: Standing("bad", "failed", visible(f"Not judged. {why}")) for name, why in outcome.failures.items()}
-    scored = scored_rows(outcome)
-    quiet = {name: scored.get(name, 0) for name in outcome.thresholds if name not in found}
+    quiet = {name: outcome.scored.get(name, 0) for name in outcome.thresholds if name not in found}
     found |= {name: Standing("warn", "not judged", "No row has a score.") for name, rows in quiet.items() if not rows}
     return found | {
         name: Standing("good", "no events", f"Judged on {counted(rows)}.") for name, rows in quiet.items() if rows

@@ -1,7 +1,7 @@
 """One series as it is drawn: its rows in time order, and where its events lie among them."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import string
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from offbeat.arrays import Floats
-from offbeat.report.listing import Entry, by_strength, listed, strongest
+from offbeat.options import Options
+from offbeat.report.listing import Entry, by_strength, listed, listed_misses, strongest
 from offbeat.report.times import plotly_times
 
 CURVES = ("value", "expected", "lower", "upper")
@@ -32,6 +33,16 @@ class Outcome(Protocol):
     @property
     def failures(self) -> Mapping[str, str]: ...
     @property
+    def method(self) -> str: ...
+    @property
+    def live(self) -> bool: ...
+    @property
+    def options(self) -> Options: ...
+    @property
+    def scored(self) -> Mapping[str, int]: ...
+    @property
+    def polars_near_misses(self) -> pl.DataFrame: ...
+    @property
     def thresholds(self) -> Mapping[str, float]: ...
     @property
     def polars_events(self) -> pl.DataFrame: ...
@@ -40,14 +51,14 @@ class Outcome(Protocol):
     @property
     def polars_incidents(self) -> pl.DataFrame: ...
     def points_of(self, names: Sequence[str], /) -> pl.DataFrame: ...
-    def iter_points(self) -> Iterator[pl.DataFrame]: ...
-    def channels_of(self, names: Sequence[str], /) -> pl.DataFrame | None: ...
+    def channels_of(self, names: Sequence[str], column: str = ..., /) -> pl.DataFrame | None: ...
 
 
 class Mark(NamedTuple):
-    """An event among the rows of its track. `last` is inclusive; `start` and `end` are times for Plotly."""
+    """An event or a near miss among the rows of its track. `last` is inclusive; the times are for Plotly."""
 
-    number: int
+    label: str
+    """A number in order of time, or a letter for a near miss."""
     id: str
     entry: Entry
     first: int
@@ -68,6 +79,7 @@ class Track:
     threshold: float | None
     channels: pl.DataFrame | None = None
     bands: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    near_misses: pl.DataFrame | None = None
     has_marked_holes: bool = False
     """Whether every hole is a row without a value, so that the spacing of the rows says nothing."""
 
@@ -93,17 +105,29 @@ class Track:
     @cached_property
     def marks(self) -> list[Mark]:
         """The strongest events, strongest first, numbered in time order."""
-        events = by_strength(strongest(self.events, MOST_EVENTS).with_row_index("number", offset=1))
+        events = by_strength(strongest(self.events, MOST_EVENTS).with_row_index("label", offset=1))
+        return self._marks(events, listed(events))
+
+    @cached_property
+    def misses(self) -> list[Mark]:
+        """The near misses, strongest first."""
+        if self.near_misses is None:
+            return []
+        letters = pl.Series("label", list(string.ascii_lowercase[: self.near_misses.height]), pl.String)
+        table = self.near_misses.with_columns(letters, id=pl.lit(""), channels=None)
+        return self._marks(table, [miss.entry for miss in listed_misses(table)])
+
+    def _marks(self, table: pl.DataFrame, entries: list[Entry]) -> list[Mark]:
         top = self.positions.size - 1
-        firsts = np.searchsorted(self.positions, as_numbers(events["start"])).clip(0, top)
-        lasts = (np.searchsorted(self.positions, as_numbers(events["end"]), side="right") - 1).clip(0, top)
-        starts, ends = plotly_times(events["start"]), plotly_times(events["end"])
+        firsts = np.searchsorted(self.positions, as_numbers(table["start"])).clip(0, top)
+        lasts = (np.searchsorted(self.positions, as_numbers(table["end"]), side="right") - 1).clip(0, top)
+        starts, ends = plotly_times(table["start"]), plotly_times(table["end"])
         marks = []
-        for row, (event, entry) in enumerate(zip(events.iter_rows(named=True), listed(events), strict=True)):
+        for row, (event, entry) in enumerate(zip(table.iter_rows(named=True), entries, strict=True)):
             first, last = sorted((int(firsts[row]), int(lasts[row])))  # A gap may lie between two rows.
-            peak = first if entry.kind in ("change", "gap") else self._peak(first, last)
+            peak = first if entry.kind in ("change", "gap", "forecast") else self._peak(first, last)
             places = (first, last, peak, event["channels"] or [], starts[row], ends[row])
-            marks.append(Mark(event["number"], event["id"], entry, *places))
+            marks.append(Mark(str(event["label"]), event["id"], entry, *places))
         return marks
 
     def _peak(self, first: int, last: int) -> int:
@@ -121,7 +145,7 @@ class Track:
     def details(self) -> list[tuple[int, int]]:
         """The ranges of rows to draw in full. An event too long for that still has its ends and its peak in full."""
         ranges = []
-        for mark in self.marks:
+        for mark in (*self.marks, *self.misses):
             if mark.last - mark.first > 2 * CONTEXT_ROWS:
                 ranges += [
                     (max(row - CONTEXT_ROWS, 0), row + CONTEXT_ROWS) for row in (mark.first, mark.peak, mark.last)
@@ -133,31 +157,36 @@ class Track:
 def tracks(outcome: Outcome, names: Sequence[str]) -> list[Track]:
     """The named series that have rows, in that order."""
     channels = outcome.channels_of(names)
+    bands = {} if channels is None else {column: outcome.channels_of(names, column) for column in CURVES[1:]}
     points = outcome.points_of(names).with_row_index("row")
     # A lone series in time order may be very long, and needs no copy.
     groups = points.partition_by("series", as_dict=True) if len(names) != 1 else {(names[0],): points}
     events = outcome.polars_events.filter(pl.col("series").is_in(names)).partition_by("series", as_dict=True)
+    misses = outcome.polars_near_misses.partition_by("series", as_dict=True)
     none = outcome.polars_events.clear()
     found = []
     for name in names:
         if (rows := groups.get((name,))) is not None and rows.height:
             rows = _without_strays(rows if rows["time"].is_sorted() else rows.sort("time", maintain_order=True))
             own_channels = None if channels is None else channels[rows["row"]]
-            found.append(Track(name, rows, events.get((name,), none), outcome.thresholds.get(name), own_channels))
+            found.append(
+                Track(
+                    name,
+                    rows,
+                    events.get((name,), none),
+                    outcome.thresholds.get(name),
+                    own_channels,
+                    bands={column: table[rows["row"]] for column, table in bands.items() if table is not None},
+                    near_misses=misses.get((name,)),
+                )
+            )
     return found
 
 
 def by_attention(outcome: Outcome) -> list[str]:
-    """Every series that was judged, those with events first."""
-    return list(dict.fromkeys([*outcome.polars_ranking["series"], *outcome.thresholds]))
-
-
-def scored_rows(outcome: Outcome) -> Mapping[str, int]:
-    """For each series, how many of its rows have a score."""
-    counts: Counter[str] = Counter()
-    for part in outcome.iter_points():
-        counts.update(dict(part["series"].filter(part["score"].is_not_nan()).value_counts().iter_rows()))
-    return counts
+    """Every series that was judged: those with events, those with near misses, and the others."""
+    noted = [*outcome.polars_ranking["series"], *outcome.polars_near_misses["series"]]
+    return list(dict.fromkeys([*noted, *outcome.thresholds]))
 
 
 def _without_strays(points: pl.DataFrame) -> pl.DataFrame:

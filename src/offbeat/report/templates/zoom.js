@@ -48,7 +48,7 @@ async function show(series, row) {
   series.querySelector(".chosen")?.classList.remove("chosen");
   row?.classList.add("chosen");
   series.querySelector(".steps output").textContent = row?.dataset.caption ?? "";
-  for (const closeUp of series.querySelectorAll(".close-up")) closeUp.hidden = closeUp.dataset.number !== row?.dataset.number;
+  for (const closeUp of series.querySelectorAll(".close-up")) closeUp.hidden = closeUp.dataset.mark !== row?.dataset.mark;
   const box = series.querySelector(".figure");
   const plot = await draw(box);
   const event = (plot.chosenEvent = row && JSON.parse(row.dataset.zoom));
@@ -58,15 +58,15 @@ async function show(series, row) {
 
 // The row of the event whose marker is nearest to a click, if any is within reach.
 function rowUnder(series, plot, click) {
-  let [reach, number] = [REACH_PIXELS, null];
+  let [reach, label] = [REACH_PIXELS, null];
   for (const trace of plot.data.filter((trace) => trace.meta === "events")) {
     plot.querySelectorAll(`.trace${trace.uid} .point`).forEach((marker, place) => {
       const { x, y, width, height } = marker.getBoundingClientRect();
       const distance = Math.hypot(x + width / 2 - click.clientX, y + height / 2 - click.clientY);
-      if (width && distance < reach) [reach, number] = [distance, trace.text[place]];
+      if (width && distance < reach) [reach, label] = [distance, trace.text[place]];
     });
   }
-  return series.querySelector(`.event[data-number="${number}"]`);
+  return series.querySelector(`tr[data-mark="${label}"]`);
 }
 
 document.addEventListener("drawn", ({ detail: plot }) =>
@@ -80,11 +80,11 @@ document.addEventListener("click", (click) => {
   const series = near(".series");
   if (!series || near("a, form")) return;
   if (near(".whole")) return show(series, null);
-  const rows = [...series.querySelectorAll(".event")];
+  const rows = [...series.querySelectorAll("[data-zoom]")];
   const step = Number(near("[data-step]")?.dataset.step);
   const place = rows.findIndex((row) => row.matches(".chosen"));
   const row = step
     ? rows.at((Math.max(place, step < 0 ? 0 : -1) + step) % rows.length)
-    : (near(".event") ?? (near(".js-plotly-plot") && rowUnder(series, near(".js-plotly-plot"), click)));
+    : (near("[data-zoom]") ?? (near(".js-plotly-plot") && rowUnder(series, near(".js-plotly-plot"), click)));
   if (row) show(series, row);
 });
