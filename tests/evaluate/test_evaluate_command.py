@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from browser_pages import chromium, opened_in
+from browser_pages import DARK, PHONE, chromium, faint_texts, off_screen, opened_in
 from labelled_series import INCIDENTS, labelled
 from playwright.sync_api import expect
 
@@ -66,6 +66,10 @@ def test_without_labels_it_injects(data, capsys):
     [
         (["--scores", "score"], "--scores needs --labels"),
         (["--labels", "label", "--places", "3"], "cannot go with --labels"),
+        (["--tune"], "--tune needs --labels"),
+        (["--labels", "label", "--tune", "--scores", "score"], "leave out --scores"),
+        (["--labels", "label", "--alarms", "alarm", "--budgets", "1/day"], "leave out budgets"),
+        (["--labels", "label", "--since", "1d"], "cannot take since"),
         (["--labels", "value"], "must be 0 or 1"),
     ],
 )
@@ -96,10 +100,11 @@ def test_reports_draw_offline_and_keep_names_as_text(tmp_path, capsys):
     assert "\x1b" not in "".join(capsys.readouterr())
     with chromium() as browser:
         with opened_in(browser, tmp_path / "labelled.html", viewport={"width": 1280, "height": 3000}) as page:
-            page.wait_for_selector(".figure >> nth=4 >> .scatterlayer .trace")
-            expect(page.locator(".curves .figure .scatterlayer")).to_have_count(3)
+            page.wait_for_selector(".figure >> nth=3 >> .scatterlayer .trace")
+            expect(page.locator(".curves .figure .scatterlayer")).to_have_count(2)
             assert "<script>alert(1)</script>" in page.inner_text("#series")
-        with opened_in(browser, tmp_path / "injected.html") as page:
+        with opened_in(browser, tmp_path / "injected.html", **PHONE, **DARK) as page:
+            assert (off_screen(page), faint_texts(page)) == ([], [])
             assert "100%" in page.inner_text("#caught")
 
 

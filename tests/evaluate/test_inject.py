@@ -66,8 +66,18 @@ def test_a_fault_alters_a_copy_from_its_first_row(kind):
     np.testing.assert_array_equal(values, before)
 
 
-def test_a_short_or_constant_series_is_refused():
-    with pytest.raises(offbeat.OffbeatError, match="takes 300 rows"):
-        inject(np.arange(50.0))
+@pytest.mark.parametrize("online", [None, True])
+@pytest.mark.parametrize("rows", [24, 60, 299])
+def test_a_short_series_gets_anomalies_that_fit_in_it(rows, online):
+    result = inject(np.random.default_rng(0).normal(size=rows), places=2, online=online)
+    assert set(result.caught["kind"]) >= set(KINDS) - {"contextual"}
+    assert result.caught.filter(kind="gap")["size"].max() == min(50, rows // 3 - 5)
+    assert ("looking back" in result.summary) == (online is None)
+    assert online or figure(result, "point", 15) == 1
+
+
+def test_a_tiny_or_constant_series_is_refused():
+    with pytest.raises(offbeat.OffbeatError, match="takes at least 24 rows"):
+        inject(np.arange(20.0))
     with pytest.raises(offbeat.OffbeatError, match="constant or empty"):
         inject(np.ones(500))

@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from offbeat.evaluate.flaws import audit
     from offbeat.evaluate.injection import inject
     from offbeat.evaluate.sensitivity import Sensitivity
+    from offbeat.evaluate.tuning import Tuning, tune
 
 __all__ = [
     "Evaluation",
     "EventFigures",
     "Sensitivity",
+    "Tuning",
     "assess",
     "audit",
     "best_f1",
@@ -42,16 +44,19 @@ __all__ = [
     "roc_auc",
     "season_buffer",
     "simple_scores",
+    "tune",
     "vus_pr",
 ]
 
 _HOMES = {
     "Evaluation": "evaluation",
     "Sensitivity": "sensitivity",
+    "Tuning": "tuning",
     "assess": "assessment",
     "audit": "flaws",
     "inject": "injection",
     "simple_scores": "baselines",
+    "tune": "tuning",
 }
 
 # The measures need only NumPy, and should not wait for Polars and Numba to load.

@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from offbeat import progress
 from offbeat.errors import OffbeatError
 from offbeat.evaluate import ranges
-from offbeat.evaluate.cases import Case, read_corpus
+from offbeat.evaluate.cases import Case, Corpus, read_corpus
 from offbeat.evaluate.detectors import Detector, Flagging
 from offbeat.evaluate.evaluation import Evaluation
 from offbeat.evaluate.marks import Marks
 from offbeat.evaluate.remarks import remarks
-from offbeat.evaluate.scorecard import Rules
+from offbeat.evaluate.runs import Runs
+from offbeat.evaluate.scorecard import Rules, Truth
 from offbeat.evaluate.sources import Source, file_of, source_of
-from offbeat.evaluate.trials import Protocol, Trial
+from offbeat.evaluate.trials import Protocol
 from offbeat.options import Options
 from offbeat.verdict import Method
 
@@ -38,6 +39,7 @@ def assess(
     threshold: float | Literal["best"] | None = None,
     method: Method | str | None = None,
     online: bool = False,
+    budgets: Sequence[str] | None = None,
     changes: bool = False,
     tolerance: int | str | None = None,
     buffer: int | None = None,
@@ -62,6 +64,7 @@ def assess(
             there are any. "best" picks it with the labels, and every figure that rests on it then says so.
         method: As in `detect`.
         online: Replay the rows through a Monitor, and keep the baseline to earlier rows too.
+        budgets: Those to compare in `Evaluation.budgets`. By default, round ones from loose to rare.
         changes: The labels mark change points, to be judged by F1 and cover.
         tolerance: The rows or the duration by which an alarm may miss an incident: 0, or 5 rows for `changes`.
         buffer: The largest buffer of VUS-PR. By default the season, as in TSB-AD, or 100 rows for several channels.
@@ -78,6 +81,48 @@ def assess(
     >>> assess({"score": scores}, labels, scores="score", threshold=5).value("event_recall")
     1.0
     """
+    protocol, corpus, truths = prepare(
+        data,
+        labels,
+        scores=scores,
+        alarms=alarms,
+        threshold=threshold,
+        method=method,
+        online=online,
+        changes=changes,
+        tolerance=tolerance,
+        buffer=buffer,
+        rules=Rules(alpha, bias, cardinality, nab_profile, point_adjusted, roc_auc),
+        options=options,
+    )
+    has_budget = alarms is None and not changes
+    if budgets and not has_budget:
+        raise OffbeatError("No budget bears on alarms that are given or on change points, so leave out budgets.")
+    trials = corpus.surviving(truths, protocol.trial)
+    _settle(protocol.detector.alarms, corpus.notes)
+    _settle(protocol.detector.scores, corpus.notes)
+    notes = [*corpus.notes, *remarks(protocol, trials)]
+    judged = [(trial.case, trial.truth) for trial in trials]
+    runs = Runs(protocol, judged, [budgets] if isinstance(budgets, str) else budgets) if has_budget else None
+    return Evaluation(trials, notes, corpus.failed, threshold=threshold, runs=runs, inputs=corpus.inputs)
+
+
+def prepare(
+    data: Any,
+    labels: Any,
+    *,
+    scores: Any = None,
+    alarms: Any = None,
+    threshold: float | Literal["best"] | None = None,
+    method: Method | str | None,
+    online: bool,
+    changes: bool = False,
+    tolerance: int | str | None,
+    buffer: int | None = None,
+    rules: Rules | None = None,
+    options: dict[str, Any],
+) -> tuple[Protocol, Corpus, list[tuple[Case, Truth]]]:
+    """Read the data and settle its labels, so that a mismatch shows before any detector has run."""
     settled = Options.of(**options)
     given = {"labels": labels, "scores": scores, "alarms": alarms}
     _check(labels, scores is not None, alarms is not None, threshold, method)
@@ -87,46 +132,28 @@ def assess(
     files = [file for source in given.values() if (file := file_of(source))]
     columns = [source for source in sources.values() if isinstance(source, str)]
     corpus = read_corpus(data, settled, columns=columns, files=files, outside=len(sources) > 1)
+    corpus.inputs += files
     placed = {what: _placed(source, what, settled, corpus.cases) for what, source in sources.items()}
 
     detector = Detector(placed.get("scores"), placed.get("alarms"), threshold, method, online)
-    rules = Rules(alpha, bias, cardinality, nab_profile, point_adjusted, roc_auc, alarm_once=not detector.is_outside)
+    rules = replace(rules or Rules(), alarm_once=not detector.is_outside)
     draws = int(np.clip(RANDOM_ROWS // sum(max(len(case.ticks), SHORTEST_SERIES) for case in corpus.cases), *DRAWS))
     shared_by = len(corpus.cases) if settled.budget_for == "all" else 1
     protocol = Protocol(placed["labels"], detector, settled, rules, changes, tolerance, buffer, draws, shared_by)
 
-    # The labels are settled first, so that a mismatch shows before any detector has run.
-    truths = []
-    for case in corpus.cases:
-        try:
-            truths.append((case, protocol.truth(case)))
-        except OffbeatError as error:
-            corpus.fail(case.name, error)
-    corpus.require(truths)
+    truths = corpus.surviving([(case,) for case in corpus.cases], lambda case: (case, protocol.truth(case)))
     _settle(placed["labels"], corpus.notes)
     if not any(truth.labels.any() for _, truth in truths):
         after = " after the reference rows" if settled.reference is not None else ""
         raise OffbeatError(
             f"No label is positive{after}, so there is nothing to find; leave the labels out to inject some."
         )
-
-    trials: list[Trial] = []
-    for done, (case, truth) in enumerate(truths):
-        progress.report("series", done, len(truths))
-        try:
-            trials.append(protocol.trial(case, truth))
-        except OffbeatError as error:
-            corpus.fail(case.name, error)
-    corpus.require(trials)
-    _settle(detector.alarms, corpus.notes)
-    _settle(detector.scores, corpus.notes)
-    notes = [*corpus.notes, *remarks(protocol, trials)]
-    return Evaluation(trials, notes, corpus.failed, tuned=threshold == "best", inputs=[*corpus.inputs, *files])
+    return protocol, corpus, truths
 
 
 def _check(labels: Any, scores: bool, alarms: bool, threshold: object, method: object) -> None:
     if labels is None:
-        raise OffbeatError("assess needs labels; without any, use inject.")
+        raise OffbeatError("Judging a detector needs labels; without any, use inject.")
     if threshold not in (None, "best") and not (isinstance(threshold, Real) and not math.isnan(threshold)):
         raise OffbeatError(f"threshold must be a number or 'best', not {threshold!r}.")
     if threshold is not None and alarms:

@@ -1,14 +1,15 @@
 """The user's data as series to be judged one by one, each with its rows in time order."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
+from offbeat import progress
 from offbeat.arrays import Floats, Ints
 from offbeat.budget import LOOKING_BACK, Budget, live_default
 from offbeat.errors import OffbeatError
@@ -22,6 +23,8 @@ from offbeat.series.sources import as_paths, list_files
 READING = ("time", "value", "by", "date_order", "sheet")
 """The options that have done their work once the data is read."""
 NO_VALUE = "(no value)"
+
+Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Case:
     keys: tuple[str, ...] = ()
     """The names by which a table of labels may know this series."""
     by: tuple[str, ...] = ()
+    given: tuple[str, ...] = ()
+    """The columns of `table` that explain the values."""
 
     @cached_property
     def step(self) -> float | None:
@@ -60,12 +65,14 @@ class Case:
     def frame(self) -> pl.DataFrame:
         """The series as a detector takes it, with the options of `detector_options`."""
         values = pl.DataFrame(self.values, schema=self._channels, orient="row")
+        values = values.hstack([self.table[name].gather(self.rows).alias(own) for own, name in self._drivers.items()])
         return values if self.clock.kind == "rows" else values.with_columns(self.clock.times(self.ticks))
 
     def detector_options(self, options: Options) -> dict[str, Any]:
         """The user's options, for `frame` in place of their own table."""
         kept = {name: value for name, value in options.to_json().items() if name not in READING and value is not None}
-        return kept | {"value": self._channels} | ({} if self.clock.kind == "rows" else {"time": "time"})
+        kept |= {"value": self._channels} | ({"given": list(self._drivers)} if self.given else {})
+        return kept | ({} if self.clock.kind == "rows" else {"time": "time"})
 
     def rows_at(self, times: pl.Series, *, after: bool = False) -> Ints:
         """The first row at each of a result's times, or the first row `after` it."""
@@ -75,6 +82,10 @@ class Case:
     @cached_property
     def _times(self) -> Ints | Floats:
         return self.clock.times(self.ticks).to_physical().to_numpy()
+
+    @property
+    def _drivers(self) -> dict[str, str]:
+        return {f"given_{index}": name for index, name in enumerate(self.given)}
 
     @property
     def _channels(self) -> list[str]:
@@ -97,6 +108,18 @@ class Corpus:
         self.errors.append(error)
         self.notes.append(f"Left out {name}: {str(error).removeprefix(f'{name}: ')}")
 
+    def surviving(self, jobs: Sequence[tuple[Any, ...]], work: Callable[..., Done]) -> list[Done]:
+        """The results of some work on each series for which it succeeds. Each job's arguments start with its case."""
+        results = []
+        for done, job in enumerate(jobs):
+            progress.report("series", done, len(jobs))
+            try:
+                results.append(work(*job))
+            except OffbeatError as error:
+                self.fail(job[0].name, error)
+        self.require(results)
+        return results
+
     def require(self, survivors: Collection[object]) -> None:
         """If every series failed, the first failure is the message."""
         if not survivors:
@@ -110,6 +133,11 @@ def read_corpus(
 
     `outside` says that the verdicts are someone else's: each is about a whole row, and values are optional.
     """
+    for name in filter(lambda name: getattr(options, name), ("peers", "total", "since")):
+        raise OffbeatError(
+            f"An evaluation runs on each whole series alone, so it cannot take {name}: "
+            "run detect with it, and give its events as the alarms."
+        )
     corpus, paths = Corpus(), as_paths(data)
     if paths is None:
         corpus.cases = list(_cases(data, None, "", options, columns, outside, corpus.notes))
@@ -139,11 +167,13 @@ def _cases(
     table = read_table(data, options)
     if not table.height:
         raise OffbeatError("The data has no rows.")
-    own = [find_column(name, table.columns) for name in columns]
+    given = tuple(find_column(name, table.columns) for name in options.given or ())
+    own = [*(find_column(name, table.columns) for name in columns), *given]
+    side_by_side = replace(options, joint=True, given=None, limit=None, horizon=None)
     rest = table.drop(own)
     has_values = True
     try:
-        readings = read(rest, replace(options, joint=True))
+        readings = read(rest, side_by_side)
     except OffbeatError:
         if not outside or options.value:
             raise
@@ -151,7 +181,7 @@ def _cases(
     if not has_values or (outside and not readings.names):
         # The times and the series' names are still needed, and the reader gives them only beside some values.
         has_values, placeholder = False, pl.zeros(table.height, eager=True).alias(NO_VALUE)
-        readings = read(table.with_columns(placeholder).drop(own), replace(options, joint=True, value=(NO_VALUE,)))
+        readings = read(table.with_columns(placeholder).drop(own), replace(side_by_side, value=(NO_VALUE,)))
     if not readings.names:
         raise OffbeatError("The data has no column of values beside its labels.")
     if has_values:
@@ -167,4 +197,4 @@ def _cases(
             name = "/".join(filter(None, [prefix, within])) or (path.name if path else "series")
             keys = (name, within, group, *([column] if column else [*channels[:1], key]))
             chosen = values if whole else values[:, index : index + 1]
-            yield Case(name, readings.clock, readings.ticks[rows], chosen, table, rows, path, keys, by)
+            yield Case(name, readings.clock, readings.ticks[rows], chosen, table, rows, path, keys, by, given)

@@ -10,10 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from offbeat.evaluate import choices
+from offbeat.evaluate.budgets import typed
 from offbeat.evaluate.checks import choose
+from offbeat.evaluate.choices import Choice, merit
 from offbeat.evaluate.flaws import Audit, Finding, findings
 from offbeat.evaluate.incidents import ratio
 from offbeat.evaluate.intervals import estimate
+from offbeat.evaluate.runs import Runs
 from offbeat.evaluate.scorecard import MEASURES
 from offbeat.evaluate.trials import RANDOM, SIMPLE, Trial
 from offbeat.evaluate.wording import written
@@ -21,6 +25,7 @@ from offbeat.files import check_output
 from offbeat.reasons import counted
 
 TUNED = "*"
+BOLD = "Bold marks the best detector on a measure, unless another reads the same."
 HEADLINE = ("event_recall", "alarm_precision", "false_per_1000", "f1", "vus_pr", "change_f1", "change_cover")
 """The measures that the report lists for each series."""
 
@@ -39,7 +44,14 @@ class Evaluation:
     """A detector's figures beside those of its baselines, and an audit of the labels. Tables are Polars."""
 
     def __init__(
-        self, trials: Sequence[Trial], notes: list[str], failed: list[str], *, tuned: bool, inputs: list[Path]
+        self,
+        trials: Sequence[Trial],
+        notes: list[str],
+        failed: list[str],
+        *,
+        threshold: float | str | None,
+        runs: Runs | None,
+        inputs: list[Path],
     ) -> None:
         self.trials = trials
         self.notes = notes
@@ -48,7 +60,7 @@ class Evaluation:
         names = dict.fromkeys(name for trial in trials for name in trial.tallies)
         self.detectors = sorted(names, key=lambda name: name == RANDOM)
         """The detector on trial, then its baselines."""
-        self._tuned, self._inputs = tuned, inputs
+        self._threshold, self._runs, self._inputs = threshold, runs, inputs
 
     @cached_property
     def figures(self) -> pl.DataFrame:
@@ -58,7 +70,7 @@ class Evaluation:
             for detector in self.detectors:
                 tallies = [trial.tallies.get(detector, {}) for trial in self.trials]
                 if pairs := [tally[measure] for tally in tallies if measure in tally]:
-                    tuned = measure == "best_f1" or (self._tuned and facts.uses_threshold)
+                    tuned = measure == "best_f1" or (self._threshold == "best" and facts.uses_threshold)
                     rows.append((measure, detector, *estimate(*np.array(pairs, dtype=np.float64).T), tuned))
         columns = ["measure", "detector", "value", "low", "high", "used_test_labels"]
         return pl.DataFrame(rows, schema=columns, orient="row").fill_nan(None)
@@ -78,6 +90,48 @@ class Evaluation:
         """One row for each series that has incidents."""
         rows = [(trial.case.name, *trial.audit) for trial in self.trials if trial.audit]
         return pl.DataFrame(rows, schema=["series", *Audit._fields], orient="row", infer_schema_length=None)
+
+    @cached_property
+    def budgets(self) -> pl.DataFrame:
+        """One row for each budget and detector, from a real run. The runs are made when this is first read."""
+        tables = [
+            choices.table(own, ["budget"]).insert_column(1, pl.lit(name).alias("detector"))
+            for name, own in self._at_budgets.items()
+        ]
+        return pl.concat(tables) if tables else pl.DataFrame(schema={"budget": pl.String, "detector": pl.String})
+
+    @property
+    def choices(self) -> list[Choice]:
+        """The detector's rows of `budgets`."""
+        return self._at_budgets.get(self.detectors[0], [])
+
+    @property
+    def best_choice(self) -> Choice:
+        """Of budgets that tie, the loosest, since it would miss the least."""
+        return max(self.choices, key=lambda choice: merit(choice.counts))
+
+    def budget_grid(self) -> tuple[list[str], list[list[str]]]:
+        """The figures of `choices` as text."""
+        return choices.grid(self.choices, live=bool(self._runs and self._runs.protocol.detector.online))
+
+    @property
+    def budget_footnote(self) -> str:
+        """How to read `budget_grid`."""
+        tuning = "" if self._runs is None or self._runs.protocol.detector.is_outside else ", which --tune allows for"
+        return f"Bold marks the best event F1. Choosing it by these labels flatters it{tuning}."
+
+    @cached_property
+    def _at_budgets(self) -> dict[str, list[Choice]]:
+        if (runs := self._runs) is None:
+            return {}
+        protocol = runs.protocol
+        in_force = {typed(case.budget(protocol.options, live=protocol.detector.online)) for case in runs.cases}
+        own = [protocol.options.budget or in_force.pop()] if len(in_force) == 1 else []
+        remarks = dict.fromkeys(own, "in use") if self._threshold is None else {}
+        tried = [{"budget": budget} for budget in runs.in_order([*own, *runs.budgets])]
+        found = {self.detectors[0]: [Choice(at, runs.total(at), remarks.get(at["budget"], "")) for at in tried]}
+        simple = [Choice(at, counts) for at in tried if (counts := runs.baseline(at["budget"]))]
+        return found | ({SIMPLE: simple} if simple else {})
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -128,7 +182,7 @@ class Evaluation:
         return lines
 
     def to_json(self) -> dict[str, Any]:
-        """Everything, as plain data."""
+        """Everything but `budgets`, as plain data."""
         tables = {name: getattr(self, name).to_dicts() for name in ("figures", "series", "audit")}
         found = [finding._asdict() for finding in self.findings]
         return {"summary": self.summary, **tables, "findings": found, "notes": self.notes, "failed": self.failed}
@@ -139,7 +193,8 @@ class Evaluation:
         from offbeat.report.page import write_page
 
         check_output(path, self._inputs)
-        context = {"evaluation": self, "charts": charts.of_evaluation(self.trials, self.detectors), "written": written}
+        drawn = charts.of_evaluation(self.trials, self.detectors, self._at_budgets)
+        context: dict[str, Any] = {"evaluation": self, "charts": drawn, "written": written, "bold": BOLD}
         write_page(
             path,
             "evaluation.html",

@@ -10,7 +10,7 @@ from offbeat.evaluate.baselines import seasonal_residual
 from offbeat.scale import sigma
 
 HORIZON = 100
-"""A lasting change has this many rows in which to be caught."""
+"""A lasting change has this many rows in which to be caught, or a third of a series that is too short for that."""
 GRACE = 5
 """An anomaly that ends has this many more."""
 SWING = 6
@@ -29,11 +29,13 @@ class Kind(NamedTuple):
 KINDS = {
     "point": Kind((3, 5, 8, 15), "sigma", "one row, at the top of the season", 1),
     "contextual": Kind((3, 5, 8), "sigma", "three rows, at the bottom of the season", 3),
-    "collective": Kind((1, 2, 4), "sigma", "an oscillation of 24 rows", 4 * SWING),
+    "collective": Kind((1, 2, 4), "sigma", "an oscillation of up to 24 rows", 4 * SWING),
     "stuck": Kind((10, 50), "rows", "the value freezes", None),
     "level": Kind((1, 2, 4), "sigma", "a lasting step", HORIZON, lasting=True),
     "variance": Kind((2, 4), "times", "the noise grows for good", HORIZON, lasting=True),
-    "trend": Kind((2, 8), "sigma", f"a lasting slope, by this much in {HORIZON} rows", HORIZON, lasting=True),
+    "trend": Kind(
+        (2, 8), "sigma", "a lasting slope, by this much in the rows in which it must be caught", HORIZON, lasting=True
+    ),
     "gap": Kind((10, 50), "rows", "the values stop", None),
 }
 
@@ -53,7 +55,7 @@ class Fault(NamedTuple):
         """A copy of some rows of the series, the first of which is row `offset`, with the anomaly in it."""
         kind, changed = KINDS[self.kind], values.copy()
         first = self.first - offset
-        part = changed[first : None if kind.lasting else first + (kind.rows or int(self.size)), self.channel]
+        part = changed[first : None if kind.lasting else self.deadline - GRACE - offset, self.channel]
         rows, amount = np.arange(1, len(part) + 1), self.size * self.scale
         match self.kind:
             case "stuck":
@@ -66,18 +68,23 @@ class Fault(NamedTuple):
                 noise = np.random.default_rng(self.first).normal(size=len(part))
                 part += np.sqrt(self.size**2 - 1) * self.scale * noise
             case "trend":
-                part += amount * rows / HORIZON
+                part += amount * rows / (self.deadline - self.first)
             case _:
                 part += amount
         return changed
 
 
+def horizon_of(rows: int) -> int:
+    """The rows that every anomaly, with the time to catch it, must fit in."""
+    return min(HORIZON, rows // 3)
+
+
 def faults_at(values: Floats, period: int | None, channel: int, places: list[int], sign: float) -> Iterator[Fault]:
-    """Every kind and size near each place, which leaves HORIZON rows after it. `values` is one channel."""
-    residual = seasonal_residual(values, period)
+    """Every kind and size near each place, which leaves the horizon after it. `values` is one channel."""
+    residual, horizon = seasonal_residual(values, period), horizon_of(len(values))
     scale, usual = sign * sigma(residual), sign * (values - residual)
     for place in places:
-        cycle = usual[place : min(place + (period or 1), len(values) - HORIZON + 1)]
+        cycle = usual[place : min(place + (period or 1), len(values) - horizon + 1)]
         if np.isnan(cycle).all():
             continue
         starts = {"point": place + int(np.nanargmax(cycle)), "contextual": place + int(np.nanargmin(cycle))}
@@ -85,6 +92,7 @@ def faults_at(values: Floats, period: int | None, channel: int, places: list[int
             first = starts.get(name, place)
             if (name == "contextual" and period is None) or np.isnan(values[first]):
                 continue
-            for size in kind.sizes:
-                rows = (kind.rows or int(size)) + (0 if kind.lasting else GRACE)
+            longest = horizon - (0 if kind.lasting else GRACE)
+            for size in dict.fromkeys(size if kind.rows else min(size, longest) for size in kind.sizes):
+                rows = min(kind.rows or int(size), longest) + (0 if kind.lasting else GRACE)
                 yield Fault(name, size, channel, first, first + rows, scale)

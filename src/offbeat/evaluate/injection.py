@@ -15,22 +15,23 @@ from offbeat.budget import Budget
 from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.evaluate import baselines
+from offbeat.evaluate.budgets import round_budgets
 from offbeat.evaluate.cases import Case, read_corpus
 from offbeat.evaluate.detections import Detection, budget_threshold
 from offbeat.evaluate.detectors import Detector, detection_of
-from offbeat.evaluate.faults import HORIZON, Fault, faults_at
+from offbeat.evaluate.faults import Fault, faults_at, horizon_of
 from offbeat.evaluate.sensitivity import Attempt, History, Sensitivity
 from offbeat.evaluate.trials import RANDOM, SIMPLE
 from offbeat.options import Options
 from offbeat.result import Result
 from offbeat.verdict import Method
 
-FEWEST_ROWS = 3 * HORIZON
+FEWEST_ROWS = 24
+"""A third of these holds an anomaly of three rows, and the time to catch it."""
+LIVE_ROWS = 300
 MOST_PLACES = 1000
 LEARNING_SHARE = 0.4
 """No anomaly goes into this leading share of a series, from which a live detector is still learning."""
-BY_TIME = ("1/hour", "1/day", "1/week", "1/4weeks", "1/year", "1/10years")
-BY_ROWS = ("1/200 points", "1/1000 points", "1/10000 points", "1/100000 points")
 FEWEST_ROWS_PER_EVENT = 100
 
 
@@ -49,17 +50,20 @@ def inject(
         data: Anything that `detect` takes. It need not be clean: a place that alarms anyway does not count.
         budgets: Those to compare. By default `budget` or the detector's own, and live also a looser and a tighter one.
         places: How many times each kind and size is tried. Several series share them, with at least one each.
-        online: Replay through a Monitor, which is the default unless there is a `method`. Otherwise each anomaly
-            costs a whole run of `detect`.
+        online: Replay through a Monitor, which is the default unless there is a `method` or every series has under
+            300 rows. Otherwise each anomaly costs a whole run of `detect`.
         method: As in `detect`.
         **options: Those of `detect`.
     """
     settled = Options.of(**options)
-    detector = Detector(method=method, online=method is None if online is None else online)
     places = whole(places, "places", 0)
     if not 1 <= places <= MOST_PLACES:
         raise OffbeatError(f"places must be between 1 and {MOST_PLACES:,}, not {places:,}.")
     corpus = read_corpus(data, settled)
+    is_short = max(len(case.ticks) for case in corpus.cases) < LIVE_ROWS
+    if online is None and method is None and is_short:
+        corpus.notes.append("A Monitor would still be learning in so few rows, so detect was tried (see --online).")
+    detector = Detector(method=method, online=method is None and not is_short if online is None else online)
     budgets = [budgets] if isinstance(budgets, str) else budgets or _budgets(corpus.cases[0], settled, detector.online)
     shared_by = len(corpus.cases) if settled.budget_for == "all" else 1
     attempts: list[Attempt] = []
@@ -75,7 +79,10 @@ def inject(
             attempts += tried
             history += alarms
     corpus.require(history)
-    return Sensitivity(attempts, history, corpus.notes, corpus.failed, online=detector.online, inputs=corpus.inputs)
+    horizons = [horizon_of(len(case.ticks)) for case in corpus.cases if case.name not in corpus.failed]
+    span = " to ".join(dict.fromkeys(map(str, (min(horizons), max(horizons)))))
+    notes = [*corpus.notes, f"A lasting change has {span} rows in which to be caught."]
+    return Sensitivity(attempts, history, notes, corpus.failed, online=detector.online, inputs=corpus.inputs)
 
 
 def _budgets(case: Case, options: Options, live: bool) -> list[str]:
@@ -85,7 +92,7 @@ def _budgets(case: Case, options: Options, live: bool) -> list[str]:
         return budget.rows_per_event(case.step, len(case.ticks))
 
     own = case.budget(options, live=live)
-    others = {text: rows(Budget.parse(text)) for text in (BY_TIME if case.step else BY_ROWS) if live}
+    others = {text: rows(Budget.parse(text)) for text in round_budgets([case]) if live}
     looser = [text for text in others if FEWEST_ROWS_PER_EVENT <= others[text] <= rows(own) / 2]
     tighter = [text for text in others if others[text] >= 2 * rows(own)]
     return [*looser[-1:], str(own), *tighter[:1]]
@@ -97,19 +104,19 @@ class _Rehearsal:
     def __init__(self, case: Case, options: Options, detector: Detector, places: int) -> None:
         self.case, self.options, self.detector = case, options, detector
         rows, channels = case.values.shape
-        earliest = max(int(LEARNING_SHARE * rows), case.reference(options))
-        if rows < FEWEST_ROWS or earliest > rows - HORIZON:
-            raise OffbeatError(
-                f"Injection takes {FEWEST_ROWS} rows, with {HORIZON} after any reference, but there are {rows:,}."
-            )
+        earliest, horizon = max(int(LEARNING_SHARE * rows), case.reference(options)), horizon_of(rows)
+        if rows < FEWEST_ROWS or earliest > rows - horizon:
+            after = f", with {horizon} after the reference" if rows >= FEWEST_ROWS else ""
+            raise OffbeatError(f"Injection takes at least {FEWEST_ROWS} rows{after}, but there are {rows:,}.")
         if not (np.fmax.reduce(case.values) > np.fmin.reduce(case.values)).any():
             raise OffbeatError("The series is constant or empty, so it has no noise by which to size an anomaly.")
-        room = (rows - HORIZON - earliest) / places
+        room = (rows - horizon - earliest) / places
         starts = (earliest + room * (np.arange(places) + np.random.default_rng(0).random(places))).astype(int).tolist()
+        starts = list(dict.fromkeys(starts))  # A short series has fewer places than were asked for.
         self.periods = baselines.seasons(case.values, case.step)
         sign = -1.0 if options.direction == "down" else 1.0
         self.faults: list[Fault] = []
-        for channel in range(min(channels, places)):
+        for channel in range(min(channels, len(starts))):
             values = np.ascontiguousarray(case.values[:, channel])
             self.faults += faults_at(values, self.periods[channel], channel, starts[channel::channels], sign)
         self.faults.sort(key=lambda fault: fault.first)
@@ -177,4 +184,5 @@ class _Rehearsal:
         return baselines.mean_z(values, self.periods, live=live)[fault.first - start : fault.deadline - start]
 
     def _part(self, first: int, stop: int) -> Case:
-        return replace(self.case, ticks=self.case.ticks[first:stop], values=self.case.values[first:stop])
+        case, span = self.case, slice(first, stop)
+        return replace(case, ticks=case.ticks[span], values=case.values[span], rows=case.rows[span])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from offbeat import durations
-from offbeat.evaluate.faults import HORIZON, KINDS
+from offbeat.evaluate.faults import KINDS
 from offbeat.evaluate.trials import RANDOM, SIMPLE
 from offbeat.evaluate.wording import roughly
 from offbeat.files import check_output
@@ -74,7 +74,7 @@ class Sensitivity:
         self.failed = failed
         self.notes = [
             *notes,
-            f"A sigma is the noise around each series' own season. A lasting change has {HORIZON} rows to be caught.",
+            "A sigma is the noise around each series' own season.",
             "A place where the untouched data alarms is not counted. Alarms in history include real incidents.",
         ]
         self._online, self._inputs = online, inputs

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from offbeat import durations
-from offbeat.arrays import Flags
+from offbeat.arrays import Flags, Floats
 from offbeat.checks import whole
 from offbeat.errors import OffbeatError
 from offbeat.evaluate import changes
@@ -75,11 +75,9 @@ class Protocol:
 
     def trial(self, case: Case, truth: Truth) -> Trial:
         skipped = len(case.ticks) - len(truth.labels)
-        labels = np.append(np.zeros(skipped, dtype=bool), truth.labels)
+        labels = _all_labels(case, truth)
         name = self.detector.name + ("'" if self.detector.name in (SIMPLE, RANDOM, NO_CHANGE) else "")
-        detections = {name: self._detection(case, labels).after(skipped)}
-        if np.isneginf(detections[name].scores).all():
-            raise OffbeatError(f"None of the {len(truth.labels):,} judged rows got a score: too few have values.")
+        detections = {name: self.detection(case, truth)}
         simple = self._simple(case, labels, skipped)
         if simple and not np.isneginf(simple.scores[skipped:]).all():
             detections[SIMPLE] = simple.after(skipped)
@@ -99,10 +97,27 @@ class Protocol:
         budget = case.budget(self.options, live=self.detector.online)
         return budget.rows_per_event(case.step, len(case.ticks)) * self.shared_by
 
+    def options_for(self, case: Case) -> Options:
+        """A series is judged alone, so it gets its part of a shared budget."""
+        if self.shared_by == 1:
+            return self.options
+        return replace(self.options, budget=f"1/{self.rows_per_event(case)} points", budget_for="each")
+
+    def detection(self, case: Case, truth: Truth) -> Detection:
+        """The detector's verdict on the judged rows."""
+        detection = self._detection(case, _all_labels(case, truth)).after(len(case.ticks) - len(truth.labels))
+        if np.isneginf(detection.scores).all():
+            raise OffbeatError(f"None of the {len(truth.labels):,} judged rows got a score: too few have values.")
+        return detection
+
+    def simple_scores(self, case: Case) -> Floats | None:
+        """Those of the robust z-score, if the series has values."""
+        if np.isnan(case.values).all():
+            return None
+        return simple_scores(case.values, case.step, live=self.detector.online)
+
     def _detection(self, case: Case, labels: Flags) -> Detection:
-        options, rows_per_event = self.options, self.rows_per_event(case)
-        if self.shared_by > 1:
-            options = replace(options, budget=f"1/{rows_per_event} points", budget_for="each")
+        options, rows_per_event = self.options_for(case), self.rows_per_event(case)
         if not self.changes or self.detector.is_outside:
             return self.detector.run(case, options, labels, rows_per_event)
         if self.detector.method is None and not self.detector.online:
@@ -115,9 +130,8 @@ class Protocol:
         return Detection(np.zeros(len(labels)), (points, points + 1))
 
     def _simple(self, case: Case, labels: Flags, skipped: int) -> Detection | None:
-        if np.isnan(case.values).all():
+        if (scores := self.simple_scores(case)) is None:
             return None
-        scores = simple_scores(case.values, case.step, live=self.detector.online)
         # The baseline gets whatever help from the labels the detector gets.
         if self.detector.threshold == "best" and not np.isnan(scores[skipped:]).all():
             return self.detector.at_threshold(scores, labels, case, self.options)
@@ -141,3 +155,8 @@ class Protocol:
                 f"The tolerance {self.tolerance!r} needs times, and these rows have none: give it in rows."
             )
         return math.floor(length / case.step)
+
+
+def _all_labels(case: Case, truth: Truth) -> Flags:
+    """With none in the reference rows."""
+    return np.append(np.zeros(len(case.ticks) - len(truth.labels), dtype=bool), truth.labels)

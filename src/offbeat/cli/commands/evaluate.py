@@ -1,6 +1,8 @@
 """`offbeat evaluate`."""
 
 import json
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,9 +14,11 @@ from offbeat.cli.status import Status
 from offbeat.cli.terminal import note, print_grid, say
 from offbeat.cli.working import working
 from offbeat.errors import OffbeatError
+from offbeat.report.text import visible
 
 if TYPE_CHECKING:
-    from offbeat.evaluate import Evaluation, Sensitivity
+    from offbeat.evaluate import Evaluation, Sensitivity, Tuning
+    from offbeat.evaluate.choices import Choice
 
 
 def _option(metavar: str | None, help: str, *names: str) -> Any:
@@ -27,6 +31,9 @@ def command(
     labels: Annotated[
         str | None, _option("COLUMN|FILE", "A 0/1 column, a table of start and end times, or NAB's JSON.")
     ] = None,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Choose the budget, direction, min-change and min-duration by the labels.")
+    ] = False,
     scores: Annotated[str | None, _option("COLUMN|FILE", "Judge someone else's scores.")] = None,
     alarms: Annotated[str | None, _option("COLUMN|FILE", "Judge someone else's alarms, given as labels are.")] = None,
     threshold: Annotated[
@@ -54,9 +61,7 @@ def command(
         bool | None, _option(None, "Add point-adjusted F1, which flatters.", "--point-adjusted")
     ] = None,
     roc_auc: Annotated[bool | None, _option(None, "Add ROC-AUC, which flatters.", "--roc-auc")] = None,
-    budgets: Annotated[
-        list[str] | None, _option("RATE", "Without labels: a budget to compare; may be repeated.")
-    ] = None,
+    budgets: Annotated[list[str] | None, _option("RATE", "A budget to compare; may be repeated.")] = None,
     places: Annotated[int | None, _option("COUNT", "Without labels: the tries of each anomaly (default: 10).")] = None,
     format: Annotated[
         Format, typer.Option("--format", help="A table, one JSON object, or the figures as CSV.")
@@ -77,35 +82,54 @@ def command(
     )
     labelled |= _given(buffer=buffer, alpha=alpha, bias=bias, cardinality=cardinality, nab_profile=nab_profile)
     labelled |= _given(point_adjusted=point_adjusted, roc_auc=roc_auc)
-    unlabelled = _given(budgets=budgets, places=places)
-    if misplaced := next(iter(labelled if labels is None else unlabelled), None):
+    unlabelled = _given(places=places)
+    if misplaced := next(iter(_given(tune=tune or None) | labelled if labels is None else unlabelled), None):
         need = "needs --labels" if labels is None else "is for injected anomalies, so it cannot go with --labels"
         raise OffbeatError(f"--{misplaced.replace('_', '-')} {need}.")
+    if tune and (misplaced := next((name for name in labelled if name != "tolerance"), None)):
+        raise OffbeatError(f"--tune runs offbeat and goes by event F1, so leave out --{misplaced.replace('_', '-')}.")
     check_outputs([report], [*files, *(Path(name) for name in (labels, scores, alarms) if name)])
 
-    options |= _given(method=method, online=online)
+    options |= _given(method=method, online=online, budgets=budgets)
+    result: Evaluation | Sensitivity | Tuning
     with working():
-        result: Evaluation | Sensitivity
         if labels is None:
             result = evaluate.inject(source(files), **unlabelled, **options)
+            table = result.caught
+        elif tune:
+            result = evaluate.tune(source(files), labels, **labelled, **options)
+            table = result.figures
         else:
             result = evaluate.assess(source(files), labels, **labelled, **options)
+            table = result.budgets if budgets else result.figures
         if report:
-            result.report(report, title=f"Evaluation of {files[0].absolute().name}")
+            result.report(report, title=f"{'Tuning on' if tune else 'Evaluation of'} {_subject(files)}")
     if format == "json":
-        print(json.dumps(result.to_json()))
+        more = {"budgets": table.to_dicts()} if budgets and isinstance(result, evaluate.Evaluation) else {}
+        print(json.dumps(result.to_json() | more))
     elif format == "csv":
-        print_table(result.caught if isinstance(result, evaluate.Sensitivity) else result.figures, format)
+        print_table(table, format)
     elif isinstance(result, evaluate.Sensitivity):
         _print_sensitivity(result)
+    elif isinstance(result, evaluate.Tuning):
+        _print_tuning(result)
     else:
-        _print_evaluation(result)
+        _print_evaluation(result, with_budgets=bool(budgets or report))
     note(*result.notes, *written(report))
     return Status.PARTLY_FAILED if result.failed else Status.DONE
 
 
 def _given(**arguments: Any) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _subject(files: list[Path]) -> str:
+    """What was read, for a title."""
+    if len(files) == 1:
+        return "standard input" if str(files[0]) == "-" else files[0].absolute().name
+    folder = Path(os.path.commonpath([file.absolute() for file in files])).name
+    things = "files and folders" if any(file.is_dir() for file in files) else "files"
+    return f"{len(files):,} {things}{f' in {folder}' if folder else ''}"
 
 
 def _threshold(text: str | None) -> float | str | None:
@@ -115,8 +139,10 @@ def _threshold(text: str | None) -> float | str | None:
         return text
 
 
-def _print_evaluation(evaluation: "Evaluation") -> None:
+def _print_evaluation(evaluation: "Evaluation", *, with_budgets: bool) -> None:
     from rich.text import Text
+
+    from offbeat.evaluate.evaluation import BOLD
 
     say(evaluation.summary)
     say()
@@ -133,14 +159,37 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     print_grid(["", *evaluation.detectors], rows, right=evaluation.detectors)
     if evaluation.figures["low"].count():
         say("Under each figure is its 95% interval, from a bootstrap over series.", "dim")
-    if evaluation.footnote:
-        say(evaluation.footnote, "dim")
+    say(f"{BOLD} {evaluation.footnote}".rstrip(), "dim")
+    if with_budgets and evaluation.choices:
+        say()
+        _print_choices(evaluation.choices, *evaluation.budget_grid(), best=evaluation.best_choice)
+        say(evaluation.budget_footnote, "dim")
     if evaluation.findings:
         say()
         audit = [
             (Text(each.verdict, style="yellow" if each.flawed else ""), each.detail) for each in evaluation.findings
         ]
         print_grid(["Audit", "of the labels"], audit)
+
+
+def _print_tuning(tuning: "Tuning") -> None:
+    from offbeat.evaluate.choices import grid
+
+    say(tuning.summary)
+    say()
+    _print_choices(tuning.choices, *grid(tuning.choices, live=tuning.is_live))
+
+
+def _print_choices(
+    choices: Sequence["Choice"], header: list[str], rows: list[list[str]], best: "Choice | None" = None
+) -> None:
+    from rich.text import Text
+
+    lines = (
+        [Text(cell, style="bold" if choice is best else "") for cell in (choice.remark, *row, visible(choice.flags))]
+        for choice, row in zip(choices, rows, strict=True)
+    )
+    print_grid(["", *header, "Options"], lines, right=header)
 
 
 def _print_sensitivity(sensitivity: "Sensitivity") -> None:
