@@ -163,7 +163,9 @@ def _course(verdict: Verdict, after: Side, is_numeric: bool, codes: list[float])
         name, flags = "missing", [np.isnan(side) for side in sides]
         if check.compared and not missing_moved:
             cell = named[0] if named else check.evidence[0].cell or 0
-            name = "of " + (sentinel_name(cell) if named else plotly_text(shortened(column.described(int(cell)), LABEL_WIDTH)))
+            name = "of " + (
+                sentinel_name(cell) if named else plotly_text(shortened(column.described(int(cell)), LABEL_WIDTH))
+            )
             flags = [side == cell for side in sides]
         traces = value_lines(f"share {name}", x, each(flags[1].astype(np.float64), pl.col("x").mean()), palette.ALERT)
         usual, y_axis = flags[0].mean(), {"tickformat": "~%", "rangemode": "tozero"}

@@ -61,7 +61,9 @@ def _worded(verdict: Verdict, check: Check, fdr: float, min_effect: float) -> Ve
     for code in codes:
         before, after = (np.bincount(side == code, minlength=2) for side in sides)
         if count_test(before, after, inflation=1)[0].p <= fdr:
-            parts.append(share_change(f"the value {sentinel_name(code)}", before[1] / before.sum(), after[1] / after.sum()))
+            parts.append(
+                share_change(f"the value {sentinel_name(code)}", before[1] / before.sum(), after[1] / after.sum())
+            )
     if not parts or verdict.status == "unclear":
         return verdict._replace(reason="; ".join([*parts, verdict.reason]))
 
