@@ -3,8 +3,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PEERS_INSTALL := .venv-peers/bin/python -m pip install --quiet
+FLOOR_TESTS := src --ignore=src/offbeat/learned --ignore=src/offbeat/spark tests/test_kernel_cache.py \
+	tests/series/test_file_forms.py tests/series/test_times.py
+FLOOR_TOOLS := hypothesis pandas==2.2.0 pytest xlsxwriter
 
-.PHONY: demo test lint bench sweep train live-demo
+.PHONY: demo test lint floors bench sweep train live-demo
 
 demo: .venv/has-base
 	$(BIN)/offbeat demo
@@ -19,6 +22,12 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The oldest versions have wheels only for the oldest Python. Their kernels get a cache of their own.
+floors: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-floors/kernels
+floors: .venv-floors/has-floors
+	.venv-floors/bin/offbeat demo --report .venv-floors/demo.html
+	.venv-floors/bin/python -m pytest -q $(FLOOR_TESTS) $(ARGS)
+
 bench: .venv/has-dev .venv-peers/has-peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
@@ -32,7 +41,7 @@ live-demo: .venv/has-watch
 	@bash .ci/install prometheus prometheus-alertmanager
 	$(BIN)/python deploy/demo/run.py $(ARGS)
 
-.venv/pyvenv.cfg .venv-peers/pyvenv.cfg:
+.venv/pyvenv.cfg .venv-floors/pyvenv.cfg .venv-peers/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("offbeat needs Python 3.11 or later: set PYTHON.")'
 	$(PYTHON) -m venv $(@D)
 
@@ -43,6 +52,11 @@ live-demo: .venv/has-watch
 .venv/has-dev .venv/has-watch: .venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) '.[$*]'
 	@touch $@ .venv/has-base
+
+.venv-floors/has-floors: pyproject.toml | .venv-floors/pyvenv.cfg
+	sed -n '/^dependencies/,/^]/p; /^watch/p' pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' | sed 's/>=/==/' >$(@D)/floors.txt
+	$(@D)/bin/python -m pip install --quiet --constraint $(@D)/floors.txt --editable '.[watch]' $(FLOOR_TOOLS)
+	@touch $@
 
 .venv-peers/has-peers: benchmarks/peers.txt benchmarks/peers-no-deps.txt constraints.txt | .venv-peers/pyvenv.cfg
 	FORCE_NO_CUDA=1 $(PEERS_INSTALL) --constraint constraints.txt --requirement benchmarks/peers.txt

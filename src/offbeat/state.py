@@ -61,7 +61,8 @@ class State(NamedTuple):
     def _write(self, file: IO[bytes], *, compressed: bool = False) -> None:
         text = json.dumps({"format": FORMAT, **self.facts})
         write = np.savez_compressed if compressed else np.savez
-        write(file, allow_pickle=False, **{_FACTS: np.frombuffer(text.encode(), np.uint8)}, **self.arrays)
+        arrays: dict[str, Any] = {_FACTS: np.frombuffer(text.encode(), np.uint8), **self.arrays}
+        write(file, **arrays)
 
     @classmethod
     def _read(cls, file: IO[bytes], name: str) -> "State":

@@ -3,7 +3,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import ruptures
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -214,8 +213,9 @@ def test_binary_segmentation_takes_the_best_split_each_time(kind, cost):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("cost", "model"), [("mean", "l2"), ("median", "l1"), ("variance", "normal")])
-@pytest.mark.parametrize(("ours", "theirs"), [(pelt, ruptures.Pelt), (binary_segmentation, ruptures.Binseg)])
+@pytest.mark.parametrize(("ours", "theirs"), [(pelt, "Pelt"), (binary_segmentation, "Binseg")])
 def test_agrees_with_ruptures(ours, theirs, cost, model):
+    theirs = getattr(pytest.importorskip("ruptures", reason="It has no release for this Python."), theirs)
     x = np.random.default_rng(3).normal(size=120) + np.repeat([0, 4, -1, 3], 30)
     assert ours(x, 12, cost, 4) == theirs(model=model, min_size=4, jump=1).fit(x).predict(pen=12)[:-1] != []
 

@@ -108,10 +108,12 @@ def test_whatever_the_source_imports_is_a_dependency():
 
 
 def test_every_dependency_is_pinned_within_its_range():
-    lines = (line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line)
-    pins = {canonicalize_name(name): version for name, version in lines}
+    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line]
     for wanted in map(Requirement, [*FOR_USERS, *EXTRAS["dev"]]):
-        assert wanted.name == "offbeat" or pins[wanted.name] in wanted.specifier
+        versions = [
+            rule.version for pin in pins if canonicalize_name(pin.name) == wanted.name for rule in pin.specifier
+        ]
+        assert wanted.name == "offbeat" or (versions and all(version in wanted.specifier for version in versions))
 
 
 @pytest.mark.parametrize("package", ["offbeat", "offbeat.evaluate", "offbeat.recipes", "offbeat.report"])

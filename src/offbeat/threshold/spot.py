@@ -109,7 +109,7 @@ class Dspot(Spot):
         if values.size <= self.window:
             raise OffbeatError(f"Dspot needs more values than its window of {self.window:,}, not {values.size:,}.")
         centred = values - values[0]
-        sums = np.cumulative_sum(centred[:-1], include_initial=True)
+        sums = np.append(0.0, np.cumsum(centred[:-1]))
         return np.asarray(centred[self.window :] - (sums[self.window :] - sums[: -self.window]) / self.window)
 
 
