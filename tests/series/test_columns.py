@@ -162,6 +162,8 @@ def test_options_match_names_in_any_case_and_override_inference():
         (COLUMNS, {"value": "lode"}, "no column 'lode'.*'load'"),
         (COLUMNS, {"value": "time"}, "does not hold numbers"),
         (COLUMNS, {"value": "load", "by": "load"}, "two of"),
+        (pl.DataFrame({"tags": [["a"]], "v": 1.0}), {"by": "tags"}, "'tags' holds lists"),
+        ({"a": [1, 2], "b": [1]}, {}, "equally long"),
         (np.zeros((2, 2, 2)), {}, "shape"),
         ([[1, 2], [3]], {}, "No column holds numbers|Cannot read"),
         (np.array([1j]), {}, "Complex"),

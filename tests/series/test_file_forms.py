@@ -64,7 +64,6 @@ FORMS = {
     "header in a comment": "# " + CLEAN,
     "units row": f"{HEADER}\n,kW,°C\n{BODY}",
     "full units row": f"{HEADER}\n[UTC],[kW],[°C]\n{BODY}",
-    "widths and types": f"{HEADER}\n20d,14s,10n\n{BODY}",
     "rare units": f"{HEADER}\n,Nm³/h,mmH2O\n{BODY}",
     "logger's header": f"TOA5,North,CR1000\n{HEADER.replace('time', 'TIMESTAMP')}\nTS,Watts,Deg C\n,Min,Avg\n{BODY}",
     "footer": CLEAN + "\nSource: the plant, the grid, the weather, and others\n" + "A note\n" * 20,
@@ -84,6 +83,7 @@ FORMS = {
     "code fence": f"```csv\n{CLEAN}```\n",
     "json lines": JSON_LINES,
     "json array": json.dumps(RECORDS, indent=1),
+    "json as typed": f"```json\n// ours\n{json.dumps(RECORDS, indent=1)[:-2]},\n]\n```\n",
     "json envelope": json.dumps({"status": "ok", "data": RECORDS}),
     "json columns": json.dumps({key: [record[key] for record in RECORDS] for key in RECORDS[0]}),
     "json nested": "\n".join(json.dumps({"time": it["time"], "fields": dict(list(it.items())[1:])}) for it in RECORDS),
@@ -109,6 +109,11 @@ def test_names_survive_each_encoding(tmp_path, encoding, name):
 def test_the_last_line_of_a_large_file_counts_towards_its_encoding(encoding):
     text = "north,1.5\n" * 1_100_000 + "Süd,2.5\n"
     assert as_utf8(text.encode(encoding), []) == text.encode()
+
+
+def test_a_row_of_widths_and_types_is_no_data(tmp_path):
+    readings = read_text(tmp_path, f"{HEADER}\n20d,14s,10n\n{BODY}")
+    assert (by_series(readings), len(readings.notes)) == (WIDE, 1)
 
 
 def test_no_header(tmp_path):

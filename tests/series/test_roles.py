@@ -47,6 +47,14 @@ def test_nor_do_they_split_the_series_of_a_long_table(flags, name, key):
     assert read(pl.concat([one, other]).sort("time"), Options()).names == ["a", "b"]
 
 
+def test_nor_the_series_of_a_folder_where_some_files_have_only_one_of_them(tmp_path):
+    table = pl.DataFrame({"time": HOURS, "Estimated?": FLAGS["rare"], "v": VALUES})
+    for day, rows in enumerate(table.iter_slices(24)):
+        rows.write_csv(tmp_path / f"day-{day}.csv")
+    readings = read(tmp_path, Options())
+    assert (readings.names, len(readings.values)) == (["v"], ROWS)
+
+
 @pytest.mark.parametrize("count", [2, 12])
 def test_series_that_are_polled_one_after_another_stay_apart(count):
     times = [hour + timedelta(seconds=place) for hour in HOURS[:10] for place in range(count)]
@@ -103,8 +111,9 @@ def test_a_serial_number_is_no_series(columns, names):
 
 
 @pytest.mark.parametrize("header", ["", "Tag,v\n", "YYYYMMDD,v\n"])
-def test_a_first_column_of_digits_is_a_date(tmp_path, header):
-    (rows,) = by_series(read_text(tmp_path, header + "20210131,5\n20210201,6\n")).values()
+@pytest.mark.parametrize("point", ["", ".0"])
+def test_a_first_column_of_digits_is_a_date(tmp_path, header, point):
+    (rows,) = by_series(read_text(tmp_path, f"{header}20210131{point},5\n20210201{point},6\n")).values()
     assert rows == [(datetime(2021, 1, 31), 5), (datetime(2021, 2, 1), 6)]
 
 
@@ -122,6 +131,7 @@ def test_a_first_column_of_digits_is_a_date(tmp_path, header):
         {"d": 45322, "t": 0.6041666667},
         {"d": "2024-01-31", "slot": "14:30-15:00"},
         {"d": "2024-01-30", "t": "38:30"},
+        {"d": datetime(2024, 1, 31), "t": timedelta(hours=14.5)},
         {"d": "01/31/2024", "t": "2:30", "half": "PM"},
     ],
     ids=str,

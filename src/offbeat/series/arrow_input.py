@@ -50,6 +50,8 @@ def arrow_column(cells: Any) -> pl.Series:
         if "uuid" in (kind.extension_name.removeprefix("arrow."), getattr(kind, "type_name", None)):
             return pl.Series([cell and str(UUID(bytes=cell)) for cell in stored.to_pylist()], dtype=pl.String)
         return arrow_column(stored)
+    if pa.types.is_decimal256(kind):
+        return pl.Series(cells.cast(pa.float64()))
     if pa.types.is_interval(kind):
         lengths = [
             span and span.months * MONTH + span.days * DAY + span.nanoseconds // 1000 for span in cells.to_pylist()

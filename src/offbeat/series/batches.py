@@ -32,9 +32,12 @@ def gather(files: list[Path], options: Options, layout: Layout | None, size: int
     """Read each file once into a spill file, then take batches of about `size` values from it."""
     with tempfile.SpooledTemporaryFile(max(_MEMORY_BYTES, size * _ENTRY_BYTES)) as store:
         collector = _Collector(files, options, store)
-        reader = PieceReader(files, options, layout, min(size, BATCH_VALUES))
-        for number, path in enumerate(files):
-            collector.add_file(number, path, reader)
+        collector.add_files(PieceReader(files, options, layout, min(size, BATCH_VALUES), frozenset()))
+        # A flag that never changes in one file passes for a key there, until another file shows what it is.
+        if flags := frozenset(collector.keys & collector.others):
+            store.truncate(0)
+            collector = _Collector(files, options, store)
+            collector.add_files(PieceReader(files, options, layout, min(size, BATCH_VALUES), flags))
         yield from collector.batches(size)
 
 
@@ -44,13 +47,18 @@ class _Collector:
         self._spill, self._catalogue = SpillFile(store), Catalogue(self._labels)
         self._layout: Layout | None = None
         self._entries = 0
+        self.keys, self.others = set[str](), set[str]()  # the columns that name series in some file, and that do not
         self._given: list[pl.DataFrame] = []
         self._sizes: Counter[int] = Counter()  # entries, by file
         self._series: Counter[int] = Counter()  # series, by file
         self._notes: dict[str, list[int]] = {}  # the files that each note is about
         self._failures: dict[int, OffbeatError] = {}
 
-    def add_file(self, number: int, path: Path, reader: PieceReader) -> None:
+    def add_files(self, reader: PieceReader) -> None:
+        for number, path in enumerate(self._files):
+            self._add_file(number, path, reader)
+
+    def _add_file(self, number: int, path: Path, reader: PieceReader) -> None:
         start, names = self._entries, set[str]()
         try:
             with naming(path):
@@ -71,6 +79,8 @@ class _Collector:
         if not len(piece.codes):
             return
         self._agree(piece)
+        self.keys.update(piece.layout.by)
+        self.others.update(set(piece.layout.header).difference(piece.layout.by))
         for note in piece.notes:
             if note in self._notes or len(self._notes) < _MAX_NOTES:
                 self._notes.setdefault(note, []).append(file)

@@ -17,6 +17,7 @@ from offbeat.series.responses import from_response
 from offbeat.series.table import Table, are_times, flattened
 
 _START = re.compile(rb"(?:\s*(?:```|//|#)[^\n]*\n)*\s*(\{|\[\s*(?:[{\[\]]|[-\d.eE+]+\s*[,\]]))")
+_NOT_JSON = re.compile(r'(?m)("(?:[^"\\\n]|\\.)*")|^[ \t]*(?:```|//|#).*|,(?=\s*[]}])')  # a string is kept
 _QUICK_BYTES = 2**20  # below this, Python's parser is fast enough, and its messages name the line
 _SAMPLE_LINES = 1000
 
@@ -31,11 +32,7 @@ def read_json(content: bytes, notes: list[str]) -> Table:
             schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
             limits.check(content.count(b"\n") * len(schema), limits.MAX_CELLS, "cells")
             return Table(flattened(pl.read_ndjson(content, schema=schema)), notes)
-    text = content.decode()
-    try:
-        whole = json.loads(_as_array(text))
-    except (ValueError, RecursionError):
-        whole = [parse_record(line, number) for number, line in enumerate(text.split("\n"), 1)]
+    whole = _parsed(content.decode())
     is_split = isinstance(whole, dict) and {"index", "columns", "data"} <= whole.keys()  # as pandas writes it
     if not is_split and (response := from_response(whole)):
         return replace(response, notes=notes + response.notes)
@@ -43,6 +40,15 @@ def read_json(content: bytes, notes: list[str]) -> Table:
         whole = _unwrapped(whole)
     is_records = isinstance(whole, list) and any(isinstance(item, dict) for item in whole)
     return replace(from_records(whole) if is_records else from_memory(whole), notes=notes)
+
+
+def _parsed(text: str) -> Any:
+    """One document, even with the comments and commas that people leave in it, or else a record on each line."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(_as_array(text))
+    with suppress(ValueError, RecursionError):
+        return json.loads(_NOT_JSON.sub(r"\1", text))
+    return [parse_record(line, number) for number, line in enumerate(text.split("\n"), 1)]
 
 
 def _as_array(text: str) -> str:

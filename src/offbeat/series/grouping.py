@@ -11,6 +11,7 @@ from offbeat.series import vocabulary as names
 from offbeat.series.dates import OpenDateOrderError
 from offbeat.series.kinds import Kind, is_whole
 from offbeat.series.layout import Layout
+from offbeat.series.table import Table
 from offbeat.series.ticks import read_times
 
 _FEW_ROWS = 4  # too few to tell whether a column's cells repeat
@@ -21,12 +22,12 @@ _IN_TURN = 0.9  # of the rows keep their turn, as a few may be lost
 _EVEN, _JITTER = 0.75, 0.1  # in an unbroken series, this share of the spacings lie this near the usual one
 
 
-def choose_by(frame: pl.DataFrame, kinds: dict[str, Kind], layout: Layout, options: Options) -> tuple[str, ...]:
+def choose_by(table: Table, kinds: dict[str, Kind], layout: Layout, options: Options) -> tuple[str, ...]:
     """Columns named like keys, then those that tell apart rows of one time, then text that follows the series.
 
     None of them is a key if its values merely take turns along the series that the others make.
     """
-    time = list(layout.time.columns)
+    frame, time = table.frame, list(layout.time.columns)
     texts = [name for name, kind in kinds.items() if _holds_names(frame[name], kind)]
     if options.aggregate == "count":  # the rows of a log share their times and differ in every cell
         return tuple(name for name in texts if names.surely_names_series(name))
@@ -48,18 +49,19 @@ def choose_by(frame: pl.DataFrame, kinds: dict[str, Kind], layout: Layout, optio
             by.append(name)
     by += [name for name in unknown if name not in by and _follows_series(frame, name, time, by)]
     if time and by and not (shared_times and len(by) == 1):
-        by = _without_flags(frame, by, layout, options)
+        by = _without_flags(replace(table, frame=frame), by, layout, options)
     return tuple(name for name in frame.columns if name in by)
 
 
-def _without_flags(frame: pl.DataFrame, by: list[str], layout: Layout, options: Options) -> list[str]:
+def _without_flags(table: Table, by: list[str], layout: Layout, options: Options) -> list[str]:
     """The keys, less those that tell no rows of one time apart and only break up a series."""
-    time, needed = list(layout.time.columns), list[str]()
+    frame, time, needed = table.frame, list(layout.time.columns), list[str]()
     varying = [name for name in by if frame[name].n_unique() > 1]
     distinct = frame.n_unique(time)
     for name in sorted(varying, key=lambda name: -frame.n_unique([*time, name])):
         if _NEARLY_ALL * (finer := frame.n_unique([*time, *needed, name])) > distinct:
             needed, distinct = [*needed, name], finer
+    by = [name for name in by if name in needed or name not in table.flags]
     groups = frame.n_unique(needed) if needed else 1
     doubtful = [name for name in varying if name not in needed and frame.n_unique([*needed, name]) > groups]
     if not doubtful:

@@ -107,8 +107,8 @@ def _best_header(rows: list[list[str]], headers: list[int], body: list[Kind]) ->
 
 def _describes_columns(row: list[str], body: list[Kind]) -> bool:
     """Whether a row between the header and the data holds units or the like, rather than missing values."""
-    kinds = _kinds(row)
-    return "text" in kinds and not _is_spoilt_data(row, body) and (_holds_units(row) or len(body) > 1)
+    has_words = "text" in _kinds(row) or any(cell[-1:].isalpha() and not is_missing(cell) for cell in row)
+    return has_words and not _is_spoilt_data(row, body) and (_holds_units(row) or len(body) > 1)
 
 
 def _kinds(row: list[str]) -> list[Kind]:

@@ -26,7 +26,10 @@ _FIRST_ROWS, _FIRST_WIDE_ROWS = 1000, 100  # the least from which the columns' r
 class PieceReader:
     """Reads file after file, and passes on what one file shows about the next."""
 
-    def __init__(self, files: list[Path], options: Options, layout: Layout | None, size: int) -> None:
+    def __init__(
+        self, files: list[Path], options: Options, layout: Layout | None, size: int, flags: frozenset[str]
+    ) -> None:
+        self._flags = flags
         self._files, self._options, self._layout, self._size = files, options, layout, size
         self._last_parquet: tuple[pl.Schema, frozenset[str], Layout] | None = None
         self._sought_order = False
@@ -37,11 +40,14 @@ class PieceReader:
             yield from self._parquet(scan_parquet(path))
             return
         try:
-            yield extract(load(path, self._options), self._options, self._layout)
+            yield self._whole(path)
         except OpenDateOrderError:
             if not self._borrow_date_order():
                 raise
-            yield extract(load(path, self._options), self._options, self._layout)
+            yield self._whole(path)
+
+    def _whole(self, path: Path) -> Readings:
+        return extract(replace(load(path, self._options), flags=self._flags), self._options, self._layout)
 
     def _borrow_date_order(self) -> bool:
         """A folder with a file for each day shows the order of day and month only in some of them."""
@@ -68,7 +74,7 @@ class PieceReader:
         if self._last_parquet and self._last_parquet[:2] == (schema, empty):
             layout = replace(self._last_parquet[2], repeats={})
         while True:
-            piece = extract(Table(frame, empty=empty), self._options, layout)
+            piece = extract(Table(frame, empty=empty, flags=self._flags), self._options, layout)
             layout, start = piece.layout, start + rows
             if layout.values:
                 self._last_parquet = (schema, empty, layout)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -43,12 +44,8 @@ def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readin
         return long_form([""], groups, ticks, values, layout, options.joint, [], False)
     paths = None if isinstance(data, pl.DataFrame) else as_paths(data)
     if paths is None:
-        try:
+        with _in_our_words():
             return extract(from_memory(data, layout.header if layout else ()), options, layout)
-        except POLARS_FAILURES as error:
-            raise OffbeatError(
-                "The table cannot be read: a column in use holds no plain numbers, times or text."
-            ) from error
     files = list_files(paths)
     if len(files) > 1:
         return next(gather(files, options, layout, limits.MAX_VALUES))
@@ -73,6 +70,16 @@ def read_batches(data: Any, options: Options, *, size: int = BATCH_VALUES) -> It
         yield replace(readings, common_end=end_of_table(readings))
 
 
+@contextmanager
+def _in_our_words() -> Iterator[None]:
+    try:
+        yield
+    except POLARS_FAILURES as error:
+        raise OffbeatError(
+            "The table cannot be read: a column in use holds no plain numbers, times or text."
+        ) from error
+
+
 def _is_bare(data: Any, layout: Layout) -> bool:
     """Whether the data is plain numbers in the layout's shape, which need no table."""
     width = len(layout.values)
@@ -91,7 +98,8 @@ def read_table(data: Any, options: Options) -> pl.DataFrame:
     """
     paths = as_paths(data)
     if paths is None:
-        return _typed(from_memory(data), options)
+        with _in_our_words():
+            return _typed(from_memory(data), options)
     frames = []
     for path in list_files(paths):
         with naming(path):

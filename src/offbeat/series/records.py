@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import polars as pl
@@ -36,8 +36,15 @@ def from_records(records: list[Any], known: Iterable[str] = ()) -> Table:
     keys = dict.fromkeys([*known, *(key for row in rows for key in row)])
     limits.check(len(keys), limits.MAX_COLUMNS, "columns")
     limits.check(len(keys) * len(rows), limits.MAX_VALUES, "cells")
-    try:
+    with plain_cells():
         return Table(pl.DataFrame({key: object_column([row.get(key) for row in rows]) for key in keys}))
+
+
+@contextmanager
+def plain_cells() -> Iterator[None]:
+    """Refuse what JSON can hold and a table cannot."""
+    try:
+        yield
     except (UnicodeError, OverflowError):
         raise OffbeatError("The JSON holds text that is not valid Unicode, or a number that is too large.") from None
 

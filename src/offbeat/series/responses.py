@@ -5,16 +5,17 @@ Only the shape counts. The samples are pairs of a time and a value (Prometheus, 
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from offbeat.series import limits
 from offbeat.series import vocabulary as names
 from offbeat.series.clock import FIRST_EPOCH
 from offbeat.series.kinds import cell_kind
-from offbeat.series.records import MAX_DEPTH, from_records
+from offbeat.series.records import MAX_DEPTH, from_records, plain_cells
 from offbeat.series.table import Table, distinct_names, object_column
 
 Columns = dict[str, list[Any]]
@@ -26,6 +27,7 @@ class _Series(NamedTuple):
     samples: Columns
 
 
+@plain_cells()
 def from_response(document: Any) -> Table | None:
     """A long table with a column for each label, or None if the document holds no series.
 
@@ -47,7 +49,7 @@ def from_response(document: Any) -> Table | None:
     frame = pl.concat(frames, how="diagonal_relaxed")
     keys = list(dict.fromkeys(key for labels, _ in found for key in labels))
     limits.check(frame.height * (frame.width + len(keys)), limits.MAX_CELLS, "cells")
-    owners = pl.int_range(len(found), eager=True).repeat_by(pl.Series([len(part) for part in frames])).explode()
+    owners = np.arange(len(found)).repeat([len(part) for part in frames])
     key_names = distinct_names([*frame.columns, *keys])[frame.width :]
     for key, name in zip(keys, key_names, strict=True):
         frame = frame.with_columns(pl.Series(name, [labels.get(key) for labels, _ in found], pl.String)[owners])
@@ -93,18 +95,12 @@ def _listed(items: list[dict[str, Any]], depth: int) -> Iterator[_Series]:
 
 
 def _labels(item: dict[str, Any], kind: Any) -> dict[str, str]:
-    """An item's own fields, less those about the request, and the labels in an object of theirs."""
-    own = {
-        key: str(cell)
-        for key, cell in item.items()
-        if isinstance(cell, kind) and names.REMARKS.isdisjoint(names.words(key))
-    }
-    inner = (
-        cells
-        for cells in item.values()
-        if isinstance(cells, dict) and all(isinstance(cell, str) for cell in cells.values())
-    )
-    return own | {key: cell for cells in inner for key, cell in cells.items() if cell not in own.values()}
+    """An item's own fields, less those about the request, and then those in its object of labels."""
+    fields = sorted(key for key, cell in item.items() if isinstance(cell, kind))
+    own = {key: str(item[key]) for key in fields if names.REMARKS.isdisjoint(names.words(key))}
+    objects = (cells for cells in item.values() if isinstance(cells, dict) and not any(map(_is_nested, cells.values())))
+    inner = {key: cell for cells in objects for key, cell in sorted(cells.items()) if isinstance(cell, kind)}
+    return own | {key: str(cell) for key, cell in inner.items() if cell not in own.values()}
 
 
 def _is_nested(cell: Any) -> bool:
@@ -118,6 +114,8 @@ def _is_record(item: dict[str, Any]) -> bool:
 
 
 def _is_time(cell: Any) -> bool:
+    if isinstance(cell, str) and cell.isdecimal():
+        return float(cell) >= FIRST_EPOCH
     if isinstance(cell, str):
         return cell_kind(cell) in ("date", "datetime")
     return isinstance(cell, int | float) and cell >= FIRST_EPOCH
@@ -125,9 +123,9 @@ def _is_time(cell: Any) -> bool:
 
 def _unlike_times(cells: list[Any]) -> tuple[bool, bool, int]:
     """A sort key, since a value may be as large as an epoch time. Times never repeat, and keep to a few steps."""
-    if not all(map(_is_time, cells)):
+    if sum(map(_is_time, cells)) <= len(cells) / 2:
         return True, True, 0
-    steps = {later - earlier for earlier, later in pairwise(cell for cell in cells if not isinstance(cell, str))}
+    steps = {later - earlier for earlier, later in pairwise(cell for cell in cells if isinstance(cell, int | float))}
     return False, 0 in steps, len(steps)
 
 
@@ -141,17 +139,15 @@ def _side_by_side(node: dict[str, Any]) -> Columns | None:
 
 def _named_rows(node: dict[str, Any]) -> Columns | None:
     lists = [item for item in node.values() if isinstance(item, list) and item]
-    for rows in (item for item in lists if isinstance(item[0], list) and any(map(_is_time, item[0]))):
-        for header in (item for item in lists if all(isinstance(name, str) for name in item)):
-            if any(map(names.hints_at_time, header)) and all(
-                isinstance(row, list) and len(row) == len(header) for row in rows
-            ):
-                # A cell may be a list of the value and notes on it.
-                columns = (
-                    [cell[0] if isinstance(cell, list) and cell else cell for cell in cells]
-                    for cells in zip(*rows, strict=True)
-                )
-                return dict(zip(distinct_names(header), columns, strict=True))
+    tables = (item for item in lists if all(isinstance(row, list) and row for row in item))
+    headers = [item for item in lists if all(isinstance(name, str) for name in item)]
+    for rows, header in product(tables, headers):
+        has_time = any(map(names.hints_at_time, header))
+        if set(map(len, rows)) == {len(header)} and (has_time or (len(header) > len(_PAIR) and _is_time(rows[-1][0]))):
+            # A cell may be a list of the value and notes on it.
+            values = ([cell[0] if isinstance(cell, list) and cell else cell for cell in row] for row in rows)
+            header = header if has_time else ["time", *header[1:]]
+            return dict(zip(distinct_names(header), map(list, zip(*values, strict=True)), strict=True))
     return None
 
 
@@ -162,7 +158,7 @@ def _pairs(rows: Any) -> Columns | None:
         rows = [rows]
     if not all(isinstance(row, list) and len(row) == len(_PAIR) for row in rows):
         return None
-    is_timed = any(map(_is_time, rows[0])) and not any(map(_is_nested, rows[0]))
+    is_timed = any(map(_is_time, rows[0] + rows[-1])) and not any(map(_is_nested, rows[0]))
     return dict(zip(_PAIR, map(list, zip(*rows, strict=True)), strict=True)) if is_timed else None
 
 

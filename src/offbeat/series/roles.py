@@ -54,6 +54,9 @@ def survey(table: Table, options: Options) -> tuple[Table, dict[str, Kind], Layo
     named = (*asked_time, *values, *by, *given)
     if len(set(named)) < len(named):
         raise OffbeatError("One column cannot serve as two of time, value, by and given.")
+    for name in named:
+        if frame[name].dtype.is_nested() or (frame[name].dtype == pl.Binary and name not in by):
+            raise OffbeatError(f"Column {name!r} holds lists or bytes, not plain numbers, times or text.")
     taken = {*values, *by, *given, *table.keys}.difference(asked_time)
     kinds = {column.name: column_kind(column) for column in frame if column.name not in taken}
     sample = replace(table, frame=frame.head(_SAMPLE_ROWS))
@@ -66,7 +69,7 @@ def choose_columns(table: Table, options: Options, notes: list[str]) -> Layout:
     """Give each column its role, and say in the notes what was chosen."""
     sample, kinds, layout = survey(table, options)
     keys = tuple(name for name in table.keys if name not in (*layout.values, *layout.given))
-    by = layout.by or keys or choose_by(sample.frame, kinds, layout, options)
+    by = layout.by or keys or choose_by(sample, kinds, layout, options)
     rest = {name: kind for name, kind in kinds.items() if name not in by}
     values = layout.values or _choose_values(sample, rest, layout)
     empty = () if layout.values or options.joint else tuple(name for name in values if name in table.empty)
@@ -146,7 +149,8 @@ def _is_label(column: pl.Series) -> bool:
 
 def _is_serial_number(column: pl.Series, layout: Layout) -> bool:
     """Whether the rows repeat one long code that has a leading zero or stands before the time, like a meter's."""
-    code = str(column[0])
+    column = column.drop_nulls()
+    code = str(column.first())
     if len(column) < _FEW_ROWS or not (len(code) >= _CODE_DIGITS and code.isdecimal() and code.strip("0")):
         return False
     leads = any(layout.header.index(time) > layout.header.index(column.name) for time in layout.time.columns)

@@ -19,7 +19,7 @@ from offbeat.series import forks, limits
 from offbeat.series.delimited import read_delimited
 from offbeat.series.documents import is_json, read_json
 from offbeat.series.kinds import cell_kind
-from offbeat.series.table import POLARS_FAILURES, Table, empty_columns, flattened
+from offbeat.series.table import POLARS_FAILURES, Table, distinct_names, empty_columns, flattened
 from offbeat.series.text import as_utf8, unpacked
 from offbeat.series.unpivot import unpivoted
 from offbeat.series.vocabulary import CALENDAR_PARTS, hints_at_time
@@ -170,5 +170,7 @@ def from_bytes(content: bytes, options: Options) -> Table:
     if not content or content.isspace():
         raise OffbeatError("The file is empty.")
     if is_json(content):
-        return read_json(content, notes)
+        table = read_json(content, notes)
+        table.frame.columns = distinct_names(table.frame.columns)
+        return table
     return unpivoted(read_delimited(content, notes, options.by or ()), options)

@@ -18,7 +18,8 @@ def joined_times(frame: pl.DataFrame, form: TimeFormat) -> pl.Series:
     """The parts as one text, for the parser of written times."""
     cells: dict[Part, list[pl.Expr]] = {}
     for name, part in zip(form.columns, form.parts or _parts_by_name(form.columns), strict=True):
-        cells.setdefault(part, []).append(pl.col(name).cast(pl.String).str.strip_chars().str.strip_suffix(".0"))
+        cell = clock_text(pl.col(name).dt.total_seconds()) if frame[name].dtype == pl.Duration else pl.col(name)
+        cells.setdefault(part, []).append(cell.cast(pl.String).str.strip_chars().str.strip_suffix(".0"))
     text = _date(cells)
     if "clock" in cells:
         text = text.forward_fill()  # a merged cell holds its date in its first row only

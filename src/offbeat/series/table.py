@@ -26,6 +26,7 @@ class Table:
     decimal: str | None = None  # the decimal mark that the file as a whole suggests
     pandas_index: Any = None
     keys: tuple[str, ...] = ()  # the columns that name the series, in a format that says so
+    flags: frozenset[str] = frozenset()  # the columns that other files of the input showed to be no keys
     empty: frozenset[str] = frozenset()  # the columns that have no cell in the whole input, where that is known
 
 

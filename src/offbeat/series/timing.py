@@ -1,5 +1,7 @@
 """Which columns hold the time, and how they are to be read."""
 
+import re
+import unicodedata
 from dataclasses import replace
 from itertools import takewhile
 
@@ -10,7 +12,7 @@ from offbeat.errors import OffbeatError
 from offbeat.series import vocabulary as names
 from offbeat.series.clock import FIRST_EPOCH, epoch_unit
 from offbeat.series.dates import YEARS
-from offbeat.series.kinds import TIME_KINDS, Kind
+from offbeat.series.kinds import TIME_KINDS, Kind, is_whole
 from offbeat.series.layout import Part, TimeFormat
 from offbeat.series.split_times import MIDNIGHT
 from offbeat.series.table import Table
@@ -19,6 +21,7 @@ from offbeat.series.ticks import digit_dates, time_numbers
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119, as spreadsheets count
 _LIKELY_EPOCHS = (631e12, 2_500e12)  # 1990 to 2049, in ticks
+_DATE_LIKE = re.compile(r"\s*[12]\W?[09]\W?\d\d\d.?\d\d\d")  # spares most columns a closer look
 _WEEKS = 53
 _FEW_DATES = 10  # a measurement may pass for a date in fewer rows
 _FIRST_DIGIT_DATE = 10**7  # yyyymmdd has eight digits
@@ -44,7 +47,7 @@ def choose_time(table: Table, kinds: dict[str, Kind], asked: tuple[str, ...], *,
 def _asked_parts(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, ...]) -> TimeFormat:
     """The columns that a user named, whatever their names: a date or its pieces, and then the time of day."""
     dates = [
-        name for name in asked if kinds[name] in ("date", "datetime") or _holds_numbered_dates(frame[name], kinds[name])
+        name for name in asked if kinds[name] in ("date", "datetime") or holds_numbered_dates(frame[name], kinds[name])
     ]
     if len(dates) > 1:
         raise OffbeatError(f"Both {dates[0]!r} and {dates[1]!r} hold dates; give time (--time) the parts of one time.")
@@ -67,14 +70,14 @@ def _date_pieces(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, 
         pieces.sort(key=lambda name: _PARTS.index(names.key(name)))
     if len(pieces) < 2:
         raise OffbeatError("The columns in time (--time) must hold a date, or a year and the parts of the date in it.")
-    largest = [time_numbers(frame[name]).max() if kinds[name] == "number" else None for name in pieces]
-    year = next((place for place, size in enumerate(largest) if size and int(size) in YEARS), 0)  # type: ignore[arg-type]
+    largest = [_largest(frame[name]) if kinds[name] == "number" else 0.0 for name in pieces]
+    year = next((place for place, size in enumerate(largest) if YEARS.start <= size < YEARS.stop), 0)
     if year:
         return dict.fromkeys(pieces[: year + 1], "date")
     second = names.key(pieces[1])
     if second in ("week", "quarter"):
         return {pieces[0]: "year", pieces[1]: "week" if second == "week" else "quarter"}
-    if "day" in second or second == "doy" or int(largest[1] or 0) > _WEEKS:  # type: ignore[arg-type]
+    if "day" in second or second == "doy" or largest[1] > _WEEKS:
         return {pieces[0]: "year", pieces[1]: "ordinal"}
     return {name: "date" if place else "year" for place, name in enumerate(pieces)}
 
@@ -154,24 +157,29 @@ def _numeric_clock(day: str, column: pl.Series) -> TimeFormat | None:
 
 def _holds_dates(column: pl.Series, kind: Kind) -> bool:
     if names.key(column.name) not in names.TIMES[-1]:
-        return kind == "date" or (kind == "number" and holds_digit_dates(column))
+        if names.key(column.name) == "day" and holds_numbered_dates(column, kind):
+            return True
+        return kind == "date" or (kind == "number" and _holds_digit_dates(column))
     return column.cast(pl.String).str.contains(MIDNIGHT).all() if kind == "datetime" else kind in ("date", "number")
 
 
-def holds_digit_dates(column: pl.Series) -> bool:
-    """Whether every number in a column is a date, as 20240131 is."""
-    first = str(column.drop_nulls().first()).strip()
-    if not (first.isdecimal() and int(first) >= _FIRST_DIGIT_DATE):
+def _holds_digit_dates(column: pl.Series) -> bool:
+    """Whether the numbers in a column are dates, as 20240131 is."""
+    if not any(_DATE_LIKE.match(unicodedata.normalize("NFKC", str(cell))) for cell in column.head(_FEW_DATES)):
         return False
     numbers = time_numbers(column).drop_nulls()
-    return numbers.dtype.is_integer() and not digit_dates(numbers).has_nulls()
+    return _middle(numbers) >= _FIRST_DIGIT_DATE and _are_digit_dates(numbers)
 
 
-def _holds_numbered_dates(column: pl.Series, kind: Kind) -> bool:
+def _are_digit_dates(numbers: pl.Series) -> bool:
+    return is_whole(numbers) and digit_dates(numbers).count() > _MOST * len(numbers)
+
+
+def holds_numbered_dates(column: pl.Series, kind: Kind) -> bool:
+    """Whether a column holds dates as digits, or as a spreadsheet counts them."""
     if kind != "number":
         return False
-    # Times of day such as 23000, for 02:30:00, stand among smaller and larger ones.
-    return holds_digit_dates(column) or time_numbers(column).is_between(*_SERIAL_DAYS).all()
+    return _holds_digit_dates(column) or time_numbers(column).is_between(*_SERIAL_DAYS).all()
 
 
 def _is_epoch(column: pl.Series) -> bool:
@@ -185,7 +193,7 @@ def _holds_times(table: Table, name: str) -> bool:
     if names.time_rank(name) is not None or key in names.YEARS:
         return True
     is_first = name == table.frame.to_series(0).name
-    if holds_digit_dates(column) and not names.is_id(name) and (is_first or column.n_unique() >= _FEW_DATES):
+    if _holds_digit_dates(column) and not names.is_id(name) and (is_first or column.n_unique() >= _FEW_DATES):
         return True
     first_unnamed = is_first and (not table.named or name == "column_0")
     if not (names.hints_at_time(name) or is_first or name == table.index):
@@ -208,6 +216,10 @@ def _holds_times(table: Table, name: str) -> bool:
     return _is_epoch(column) or (words[0] in names.TIMES[1] and ordered and len(steps) > 1)
 
 
+def _largest(column: pl.Series) -> float:
+    return float(time_numbers(column).max() or 0)  # type: ignore[arg-type]
+
+
 def _middle(numbers: pl.Series) -> float:
     return float(numbers.cast(pl.Float64).median() or 0)  # type: ignore[arg-type]
 
@@ -217,7 +229,7 @@ def _numeric_format(column: pl.Series) -> TimeFormat:
     middle, columns = _middle(numbers), (column.name,)
     words = set(names.words(column.name))
     is_calendar = middle >= _FIRST_DIGIT_DATE or not words.isdisjoint({"date", "month", "period", "yearmonth"})
-    if is_calendar and numbers.dtype.is_integer() and digit_dates(numbers).count() > _MOST * len(numbers):
+    if is_calendar and _are_digit_dates(numbers):
         return TimeFormat(columns, "digits")
     if abs(middle) >= FIRST_EPOCH:
         return TimeFormat(columns, "epoch", epoch_unit(middle))

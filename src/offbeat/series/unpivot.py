@@ -12,7 +12,7 @@ from offbeat.series.roles import listing
 from offbeat.series.split_times import MIDNIGHT, clock_text
 from offbeat.series.stamps import parse_stamps
 from offbeat.series.table import Table
-from offbeat.series.timing import holds_digit_dates
+from offbeat.series.timing import holds_numbered_dates
 from offbeat.series.vocabulary import CALENDAR_PARTS, LIKELY_YEARS, key, time_rank
 
 _MIN_TIMES = 4
@@ -32,7 +32,10 @@ def _days_in_turn(table: Table, options: Options) -> Table | None:
         return None
     others = frame.drop(*slots)
     others = others.with_columns(day.str.replace(MIDNIGHT, "") for day in others if column_kind(day) == "datetime")
-    days = [column.name for column in others if _holds_days(column)]
+    days = [column.name for column in others if column_kind(column) == "date"]
+    days = days or [column.name for column in others if holds_numbered_dates(column, column_kind(column))][:1]
+    if not days and {"year", "month", "day"} <= set(map(key, others.columns)):
+        days = [name for name in others.columns if key(name) in CALENDAR_PARTS]
     if not days:
         return None
     # Other numbers are sums of the day, unless they tell apart the rows of one day.
@@ -63,12 +66,6 @@ def _times_of_day(columns: list[str]) -> dict[str, int]:
     if ticks.max() - ticks.min() > DAY or ticks.n_unique() < len(ticks) * _DISTINCT:  # type: ignore[operator]
         return {}  # several quantities for each time
     return dict(zip(written, ticks, strict=True))
-
-
-def _holds_days(column: pl.Series) -> bool:
-    kind = column_kind(column)
-    is_named = key(column.name) in CALENDAR_PARTS or time_rank(column.name) is not None
-    return kind == "date" or (kind == "number" and (is_named or holds_digit_dates(column)))
 
 
 def _tells_days_apart(frame: pl.DataFrame, days: list[str], name: str) -> bool:
