@@ -17,7 +17,7 @@ from offbeat.pipeline import AnomalyTransformer
 
 ROWS = np.arange(1500)
 TRUE = 50 + 10 * np.sin(ROWS * 2 * np.pi / 24) + np.random.default_rng(0).normal(size=(2, 1500))
-GLITCHED = TRUE + 500 * np.array([ROWS % 200 == 150, ROWS == 1300])
+GLITCHED = TRUE + 500 * np.array([np.isin(ROWS, [350, 800, 1400]), ROWS == 1300])
 TABLE = pl.DataFrame(
     {"time": np.datetime64("2025-01-01", "us") + ROWS * np.timedelta64(1, "h"), "a": GLITCHED[0], "b": GLITCHED[1]}
 )

@@ -1,5 +1,8 @@
+import base64
 import datetime as dt
 import math
+import re
+import zlib
 
 import numpy as np
 import polars as pl
@@ -107,3 +110,14 @@ def test_each_joint_channel_is_drawn_over_its_own_expected_value_and_band(judge)
         assert np.nanmedian(np.abs(line.y - expected.y)) < 2
         assert np.nanmedian(band.y) == pytest.approx(np.median(line.y), abs=10)
     assert line.yaxis == "y2"
+
+
+def test_an_update_without_rows_still_shows_the_gap_that_it_opened(tmp_path):
+    monitor = offbeat.Monitor()
+    monitor.update(pl.DataFrame({"time": minutes(300), "load": noise(300)}))
+    result = monitor.update(now="2025-01-03")
+    result.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    listed = zlib.decompress(base64.b64decode(re.search('id="uncharted" data-packed="(.*?)"', page)[1])).decode()
+    assert all(result.events["reason"].item() in text for text in (listed, notebook.html(result)))
+    assert 'id="rest"' not in page

@@ -173,6 +173,7 @@ def test_a_fleet_can_be_searched_charts_every_eventful_series_and_overlays_an_in
         expect(page.locator(".lead")).to_contain_text("60 events in 60 of 80 series")
         assert page.locator(".series .name").all_text_contents()[:60] == [f"web-{n}" for n in range(59, -1, -1)]
         assert page.locator("#rest").count() == 0
+        expect(page.locator(".incident summary")).to_contain_text("web-59 moved first, in the same row as 59 others")
         page.locator(".incident summary").click()
         draw_all(page)
         assert (off_screen(page), faint_texts(page)) == ([], [])

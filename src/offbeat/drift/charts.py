@@ -16,7 +16,7 @@ from offbeat.report.listing import time_labels
 from offbeat.report.page import layout
 from offbeat.report.panels import band, value_lines
 from offbeat.report.text import plotly_text, shortened
-from offbeat.report.thinning import BREAK, holes
+from offbeat.report.thinning import BREAK, gathered, holes
 from offbeat.report.times import plotly_times, time_axis
 from offbeat.report.track import as_numbers
 
@@ -147,7 +147,7 @@ def _course(verdict: Verdict, after: Side, is_numeric: bool, codes: list[float])
     named = [code for code in codes if f"value {sentinel_name(code)} " in verdict.reason]
     times = after.clock.times(after.ticks)
     stretch, middles = _stretches(as_numbers(times))
-    x = plotly_times(times.gather(pl.Series(middles).replace(BREAK, None)))
+    x = plotly_times(gathered(times, middles))
 
     def each(series: Floats, summary: pl.Expr) -> Floats:
         table = pl.DataFrame({"stretch": stretch, "x": series}, nan_to_null=True)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from offbeat.arrays import Floats
 from offbeat.evaluate.choices import Choice
@@ -17,7 +16,7 @@ from offbeat.report import palette
 from offbeat.report.page import layout
 from offbeat.report.panels import HOVER_COLUMNS, value_lines
 from offbeat.report.text import plotly_text, shortened
-from offbeat.report.thinning import BREAK, thinned
+from offbeat.report.thinning import BREAK, gathered, thinned
 from offbeat.report.times import plotly_times, time_axis
 
 RECALLS = np.linspace(0, 1, 201)
@@ -142,7 +141,7 @@ def _series(trial: Trial) -> Figure:
     values = case.values[trial.skipped :, int(np.isnan(case.values).all(axis=0).argmin())]
     times = case.clock.times(trial.truth.ticks)
     rows = thinned(trial.truth.ticks.astype(np.float64), values, [], DRAWN_ROWS)
-    x = plotly_times(times.gather(pl.Series(rows).replace(BREAK, None)))
+    x = plotly_times(gathered(times, rows))
     traces = value_lines("value", x, np.where(rows == BREAK, np.nan, values[rows]), palette.LINE)
 
     # Labels and alarms are bars on an axis of their own, so that one row is as visible as a thousand.

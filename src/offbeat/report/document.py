@@ -28,7 +28,7 @@ FEWEST_CHARTS = 24
 MOST_UNFOLDED = 4
 """With more series than this, only the first starts open."""
 PAGE_ROWS = 240_000
-FEWEST_ROWS = 400
+FEWEST_ROWS = 700
 """A chart gets its share of PAGE_ROWS, but at least this many."""
 LOADED_ROWS = 5_000_000
 """About this many points are in memory at a time."""
@@ -58,8 +58,9 @@ def write(
         "method": fleet.method(outcome),
         "notes": outcome.notes,
     }
-    if len(names) == 1 and not outcome.failed:
-        write_page(path, "report.html", sections=list(map(section, tracks(outcome, names))), **context)
+    # An update of a Monitor may have events of a series without any of its rows, and those need the list.
+    if len(names) == 1 and not outcome.failed and (lone := tracks(outcome, names)):
+        write_page(path, "report.html", sections=list(map(section, lone)), **context)
     else:
         owed = outcome.polars_ranking.height if series is None else len(wanted)
         write_page(path, "fleet.html", **context, **_fleet(outcome, wanted, owed, skip, command))
@@ -88,7 +89,7 @@ def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: s
     size = 0
     for track in _loaded(outcome, list(dict.fromkeys([*names, *incidents.drawn]))):
         incidents.add(track)
-        if track.name in places and size < MOST_BYTES:
+        if track.name in places and (size <= MOST_BYTES or len(charts) == 1):
             place = places[track.name]
             shown: dict[str, Any] = {"number": place + 1, "is_open": not place or len(states) <= MOST_UNFOLDED}
             page = render("folded.html", section=section(track, rows), standing=states[track.name], **shown)
@@ -101,9 +102,10 @@ def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: s
 
     overlays = incidents.rendered()
     size += len(directory([])) + sum(len(each.encode()) for each in overlays)
+    reached = skip + len(names)
     while size > MOST_BYTES and len(charts) > 1:
-        size -= len(charts.popitem()[1].encode())
-    reached = skip + (places[next(reversed(charts))] + 1 if charts else 0)
+        name, page = charts.popitem()
+        size, reached = size - len(page.encode()), skip + places[name]
     rest = f"{counted(owed - reached, 'more series')} did not fit on this page. To draw them:"
     one = f"{command} --report one.html --report-series NAME" if command else 'result.report("one.html", series=NAME)'
     more = f"{command} --report more.html --report-skip {reached}" if command else None

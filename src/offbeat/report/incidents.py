@@ -65,6 +65,7 @@ class Incidents:
                 "incident.html",
                 incident=heading,
                 first=facts["first"],
+                with_first=int((incident.starts == incident.starts[0]).sum()) - 1,
                 shared=facts["shared"],
                 figure=overlay(lines, members["start"][:1]),
                 undrawn=members.height - len(lines),

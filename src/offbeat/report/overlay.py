@@ -9,14 +9,14 @@ import polars as pl
 from offbeat.arrays import Floats
 from offbeat.report import palette
 from offbeat.report.page import layout
-from offbeat.report.panels import HOVER_COLUMNS, NUMBER_FORMAT, Spec, along, value_lines
+from offbeat.report.panels import HOVER_COLUMNS, NUMBER_FORMAT, Spec, value_lines
 from offbeat.report.text import plotly_text, shortened
-from offbeat.report.thinning import BREAK, thinned
-from offbeat.report.times import plotly_times, time_axis
+from offbeat.report.thinning import BREAK, gathered, thinned
+from offbeat.report.times import clock_readings, plotly_times, time_axis
 from offbeat.report.track import Track
 
 LEAD_ROWS = 30
-"""Drawn before the first member starts, and at least as many after the last does."""
+"""Drawn before the first member starts, and twice as many after the last does."""
 COLOURS = palette.SERIES[1:-1]
 """For the first members. The others share one."""
 
@@ -26,6 +26,7 @@ class Line(NamedTuple):
 
     name: str
     times: list[Any]
+    readings: list[str]
     heights: Floats
     values: Floats
 
@@ -35,14 +36,17 @@ def line_of(track: Track, event: dict[str, Any], starts: Floats, budget: int) ->
     channel = event["channels"][0] if track.channels is not None and event["channels"] else None
     curve, usual = (track.channel(channel, each) if channel else track.curve(each) for each in ("value", "expected"))
     onset, latest = np.searchsorted(track.positions, starts[[0, -1]]).tolist()
-    first, stop = max(onset - LEAD_ROWS, 0), latest + 2 * LEAD_ROWS
+    # Thinning would blur when a line moves, so a wide incident gets a shorter view instead.
+    lead = min(LEAD_ROWS, budget // 4)
+    first, stop = max(onset - lead, 0), latest + 2 * lead
     departures = curve[first:stop] - usual[first:stop]
     if np.isnan(departures).all():  # Some methods expect nothing, and the first value stands in.
         departures = curve[first:stop] - next((value for value in curve[first:stop] if not np.isnan(value)), 0.0)
     rows = np.append(thinned(track.positions[first:stop], departures, [], budget), BREAK)
     departures, values = (np.append(each, np.nan)[rows] for each in (departures, curve[first:stop]))
     heights = departures / (np.nanmax(np.abs(departures), initial=0) or 1)
-    return Line(track.name, along(track, np.where(rows == BREAK, BREAK, rows + first)), heights.round(3), values)
+    times = gathered(track.points["time"][first:stop], rows)
+    return Line(track.name, plotly_times(times), clock_readings(times) or [""] * len(rows), heights.round(3), values)
 
 
 def overlay(lines: Sequence[Line], start: pl.Series) -> Spec:
@@ -72,7 +76,9 @@ def _traces(name: str, lines: Sequence[Line], colour: str) -> list[Spec]:
     times = [time for line in lines for time in line.times]
     traces = value_lines(name, times, np.concatenate([line.heights for line in lines]), colour)
     traces[0] |= {
-        "text": [label for line in lines for label in [_label(line)] * len(line.times)],
+        "text": [
+            label + clock for line, label in zip(lines, map(_label, lines), strict=True) for clock in line.readings
+        ],
         "customdata": np.concatenate([line.values for line in lines]),
         "hovertemplate": f"%{{text}}<br>%{{x}}: %{{customdata:{NUMBER_FORMAT}}}<extra></extra>",
     }

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from offbeat.arrays import Floats, Ints, runs
 from offbeat.report import palette
 from offbeat.report.text import plotly_text, shortened
-from offbeat.report.thinning import BREAK, thinned
+from offbeat.report.thinning import BREAK, gathered, thinned
 from offbeat.report.times import clock_readings, plotly_times
 from offbeat.report.track import CURVES, Mark, Track
 
@@ -45,7 +44,7 @@ class Panel:
 
 def along(track: Track, rows: Ints | list[int]) -> list[Any]:
     """The times of some rows, and None for a break."""
-    return plotly_times(_times(track, rows))
+    return plotly_times(gathered(track.points["time"], rows))
 
 
 def series_panel(track: Track, budget: int) -> Panel:
@@ -109,11 +108,12 @@ def _values_panel(
     track: Track, title: str, height: int, curves: list[Floats], rows: Ints, marks: Sequence[Mark]
 ) -> Panel:
     """Each trace's `meta` tells charts.js what it is, when that fits the axis to a zoom."""
-    times = along(track, rows)
+    moments = gathered(track.points["time"], rows)
+    times = plotly_times(moments)
     values, expected, lower, upper = (_at(curve, rows) for curve in curves)
     traces = value_lines("value", times, values, palette.LINE)
     label = f"{plotly_text(shortened(title, HOVER_COLUMNS // 2)) or 'value'}: %{{y:{NUMBER_FORMAT}}}"
-    readings = clock_readings(_times(track, rows))
+    readings = clock_readings(moments)
     traces[0] |= {"hovertemplate": f"{label}{'%{text}' if readings else ''}<extra></extra>", "text": readings}
     if not np.isnan(expected).all():
         # A band that is unbounded on one side is drawn from the expected value to its other side.
@@ -127,10 +127,6 @@ def _values_panel(
 def _rule(level: float, colour: str) -> Spec:
     dashes = {"color": colour, "width": 1, "dash": "dash"}
     return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level, "line": dashes}
-
-
-def _times(track: Track, rows: Ints | list[int]) -> pl.Series:
-    return track.points["time"].gather(pl.Series(rows, dtype=pl.Int64).replace(BREAK, None))
 
 
 def _rows(track: Track, curve: Floats, budget: int, within: tuple[int, int] | None = None) -> Ints:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from offbeat.arrays import Flags, Floats, Ints
 
@@ -43,6 +44,12 @@ def thinned(positions: Floats, curve: Floats, details: Sequence[tuple[int, int]]
         keep[widest] = keep[widest + 1] = True
     kept = np.flatnonzero(keep)
     return np.insert(present[kept], np.unique(np.searchsorted(kept, before_hole, side="right")), BREAK)
+
+
+def gathered(column: pl.Series, rows: Ints | list[int]) -> pl.Series:
+    """The entries at some rows, and null for a BREAK."""
+    rows = np.asarray(rows, dtype=np.int64)
+    return column.gather(rows).scatter(np.flatnonzero(rows == BREAK), None)
 
 
 def holes(positions: Floats, present: Ints) -> Flags:

@@ -19,6 +19,8 @@ MOST_EVENTS = 200
 """Drawn and listed for one series. More would hide the series, and slow the page."""
 CONTEXT_ROWS = 150
 """The least that is shown on either side of an event, in a long series."""
+EDGE_ROWS = 10
+"""Drawn in full on either side of a short event, however few rows its chart may have."""
 STRAY_SPANS = 5
 """An unjudged row this many times the series' length away from it has a wrong time, such as 1970."""
 
@@ -150,6 +152,8 @@ class Track:
                 ranges += [
                     (max(row - CONTEXT_ROWS, 0), row + CONTEXT_ROWS) for row in (mark.first, mark.peak, mark.last)
                 ]
+            else:
+                ranges.append((max(mark.first - EDGE_ROWS, 0), mark.last + EDGE_ROWS + 1))
             ranges.append(self.around(mark))
         return ranges
 
