@@ -48,7 +48,9 @@ def choose_by(table: Table, kinds: dict[str, Kind], layout: Layout, options: Opt
         if name not in by and _separates(frame, name, time + by, is_text=name in unknown):
             by.append(name)
     by += [name for name in unknown if name not in by and _follows_series(frame, name, time, by)]
-    if time and by and not (shared_times and len(by) == 1):
+    # Of keys that all follow from one, such as a host and its site, that one must be what tells the rows apart.
+    is_plain = shared_times and (len(by) < 2 or frame.n_unique(by) == max(frame[name].n_unique() for name in by))
+    if time and by and not is_plain:
         by = _without_flags(replace(table, frame=frame), by, layout, options)
     return tuple(name for name in frame.columns if name in by)
 

@@ -149,9 +149,9 @@ def _is_label(column: pl.Series) -> bool:
 
 def _is_serial_number(column: pl.Series, layout: Layout) -> bool:
     """Whether the rows repeat one long code that has a leading zero or stands before the time, like a meter's."""
-    column = column.drop_nulls()
-    code = str(column.first())
-    if len(column) < _FEW_ROWS or not (len(code) >= _CODE_DIGITS and code.isdecimal() and code.strip("0")):
+    column = column.drop_nulls() if column.has_nulls() else column
+    code = str(column[0]) if len(column) >= _FEW_ROWS else ""
+    if not (len(code) >= _CODE_DIGITS and code.isdecimal() and code.strip("0")):
         return False
     leads = any(layout.header.index(time) > layout.header.index(column.name) for time in layout.time.columns)
     return (leads or code.startswith("0")) and (column == column[0]).sum() >= _MOSTLY * len(column)

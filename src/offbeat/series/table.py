@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from offbeat.errors import OffbeatError
-from offbeat.series.kinds import cell_kind, is_text
+from offbeat.series.kinds import cell_kind
 from offbeat.series.numbers import is_missing
 
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -62,16 +62,19 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
 
 def empty_columns(frame: pl.DataFrame) -> frozenset[str]:
     """The columns in which every cell is missing."""
-    return frozenset(column.name for column in frame if len(column) and _is_empty(column))
+    return (
+        frozenset(column.name for column in frame.get_columns() if _is_empty(column)) if frame.height else frozenset()
+    )
 
 
 def _is_empty(column: pl.Series) -> bool:
     """Most columns show otherwise in their first cell."""
-    if is_text(column):
+    dtype = column.dtype
+    if dtype.is_float():
+        return ((first := column[0]) is None or math.isnan(first)) and not column.drop_nans().count()
+    if isinstance(dtype, pl.String):
         return is_missing(column[0] or "") and all(map(is_missing, column.drop_nulls().unique()))
-    if column.dtype.is_float():
-        return (column[0] is None or math.isnan(column[0])) and not column.drop_nans().count()
-    return not column.count()
+    return column.null_count() == len(column)
 
 
 def are_times(keys: Iterable[object]) -> bool:
