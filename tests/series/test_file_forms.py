@@ -50,6 +50,7 @@ FORMS = {
     "padded titles": "Plant report,,\n,,\n" + CLEAN,
     "export details": "Exported,2024-02-02 10:00\nRows,12\nSite,North,Hall 2\n\n" + CLEAN,
     "dates in the details": "Report,,\n2024-01-30,2024-02-02,\nBy,us,\n" + CLEAN,
+    "details like the data": "2024-01-30 00:00,1,1\n2024-02-02 00:00,2,2\n" + CLEAN,
     "a table of details": "From,Rows,Site\n2024-01-30 00:00,12,7\n\n" + CLEAN,
     "header and units in comments": f"# a note\n#{HEADER}\n#UTC,kW,°C\n{BODY}".replace("#", "# "),
     "a remark among the rows": CLEAN.replace("\n2024-01-30 12", "\nshift,change,here\n2024-01-30 12"),
@@ -212,6 +213,7 @@ def test_workbooks(tmp_path, content):
         ("12 AM,6 AM,12 PM,6 PM", 0),
         ("kWh_00:00:00,kWh_06:00:00,kWh_12:00:00,kWh_18:00:00", 0),
         ("0000,0600,1200,1800", 0),
+        ("00.00-06.00,06.00-12.00,12.00-18.00,18.00-24.00", 0),
     ],
 )
 @pytest.mark.parametrize("day", ["2024-01-3{}", "2024013{}", "3{}.01.2024"])
@@ -219,6 +221,22 @@ def test_a_row_for_each_day_is_one_series(tmp_path, slots, first, day):
     text = f"Day,{slots},Total\n{day.format(0)},0.5,1.5,2.5,3.5,8\n{day.format(1)},4.5,5.5,6.5,7.5,24\n"
     expected = [(datetime(2024, 1, 30, first) + timedelta(hours=6 * row), row + 0.5) for row in range(8)]
     assert by_series(read_text(tmp_path, text)) == {"value": expected}
+
+
+@pytest.mark.parametrize(("name", "series"), [("Hour {1}", 1), ("{0}h", 1), ("{0:02}-{1:02}", 1), ("pump {1}", 24)])
+def test_columns_may_count_the_hours_of_a_day(tmp_path, name, series):
+    header, cells = ",".join(name.format(hour, hour + 1) for hour in range(24)), ",".join(["1.5"] * 24)
+    readings = read_text(tmp_path, f"date,{header}\n2024-01-30,{cells}\n2024-01-31,{cells}\n")
+    times = readings.clock.times(readings.ticks)
+    assert (len(readings.names), times.n_unique(), times[0]) == (series, 48 // series, TIMES[0])
+
+
+def test_a_date_and_a_value_between_spaces_are_no_time_of_day(tmp_path):
+    assert read_text(tmp_path, "20240130 12.35\n20240131 12.71\n20240201 12.05\n").values.tolist() == [
+        12.35,
+        12.71,
+        12.05,
+    ]
 
 
 @pytest.mark.parametrize("settings", [{}, {"date_1904": True}], ids=["1900", "1904"])

@@ -103,6 +103,8 @@ def test_an_empty_column_joins_a_stream_once_it_has_a_value(tmp_path):
         ({"site_no": 14211720, "time": HOURS}, ["v"]),
         ({"time": HOURS, "meter": "000111"}, ["v"]),
         ({"time": HOURS, "capacity": 500000}, ["capacity", "v"]),
+        ({"STN": "  260", "time": HOURS}, ["v"]),
+        ({"quota": [500000] * (ROWS - 1) + [0], "time": HOURS}, ["quota", "v"]),
         ({"errors": 0, "time": HOURS}, ["errors", "v"]),
     ],
 )

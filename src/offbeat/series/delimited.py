@@ -54,8 +54,9 @@ def find_separator(lines: list[str]) -> str:
         return _ONE_COLUMN
     if found:
         return max(found, key=lambda mark: _readable_cells(unquoted, mark)) if len(found) > 1 else found[0]
-    spaced = [len(line.split()) > 1 and cell_kind(line) == "text" and re.search(r"\d\s*$", line) for line in body]
-    return _SPACES if body and all(spaced) else _ONE_COLUMN
+    spaced = all(len(line.split()) > 1 and re.search(r"\d\s*$", line) for line in body)
+    # Not every line need be text, since a date and the value 12.35 pass for a date and a time of day.
+    return _SPACES if spaced and any(cell_kind(line) == "text" for line in body) else _ONE_COLUMN
 
 
 def _readable_cells(lines: list[str], separator: str) -> int:

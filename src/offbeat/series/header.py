@@ -15,7 +15,7 @@ SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 40
 DIGIT = re.compile(r"\d")
 _BODY_ROWS = 20
-_DETAIL_ROWS = 2
+_DETAIL_ROWS = 5
 _UNIT_LIKE = re.compile(r"(?i)[(\[].*[)\]]|units?|utc|[dmy]{2,4}[-./].*")
 
 
@@ -73,7 +73,8 @@ def find_header(rows: list[list[str]]) -> Header:
 def _after_preamble(rows: list[list[str]], filled: list[int], first: int, body: list[Kind]) -> int:
     """The first row of data, where `first` may be a detail such as "From,2024-01-01" with the real header below it.
 
-    Only rows that lack the body's numbers are given up, or one or two that a blank row parts from the header.
+    Rows that lack the body's numbers are given up freely. A few that have them are given up for a header that
+    names the time, or that a blank row parts from them.
     """
     measured = [column for column, kind in enumerate(body) if kind == "number" or kind in TIME_KINDS]
     whole = 0
@@ -84,7 +85,8 @@ def _after_preamble(rows: list[list[str]], filled: list[int], first: int, body: 
             break
         are_names = len(measured) > 1 and all(next_kinds[column] == "text" for column in measured)
         is_apart = not whole or number - first > filled.index(number) - filled.index(first)
-        if are_names and is_apart and rows[number] not in rows[:number]:
+        names_time = any(map(hints_at_time, rows[number]))
+        if are_names and (is_apart or names_time) and rows[number] not in rows[:number]:
             below = (later for later in filled if later > number and _is_data(_kinds(rows[later]), body))
             if (start := next(below, None)) is not None:
                 return _after_preamble(rows, filled, start, body)

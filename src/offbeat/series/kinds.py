@@ -52,6 +52,7 @@ def is_text(column: pl.Series) -> bool:
 
 
 def plain_numbers(column: pl.Series) -> pl.Series:
+    column = column.str.strip_chars() if column.dtype == pl.String else column
     return column.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls()
 
 

@@ -85,9 +85,15 @@ def _below(item: Any, depth: int) -> list[_Series]:
 
 
 def _listed(items: list[dict[str, Any]], depth: int) -> Iterator[_Series]:
-    """The items of a list are told apart by their text, and by their whole numbers if that is not enough."""
+    """The items of a list are told apart by their own text, else with their labels, else with their whole numbers."""
     labels = [_labels(item, str) for item in items]
-    if len(items) > 1 and all(own == labels[0] for own in labels):
+    fields = [
+        {key: cell for key, cell in own.items() if item.get(key) == cell}
+        for item, own in zip(items, labels, strict=True)
+    ]
+    if len({tuple(own.values()) for own in fields}) == len(items) > 1:
+        labels = fields
+    elif len(items) > 1 and all(own == labels[0] for own in labels):
         labels = [_labels(item, str | int) for item in items]
     for item, own in zip(items, labels, strict=True):
         for inner, samples in list(_search(item, depth)) or [_Series({}, {})]:

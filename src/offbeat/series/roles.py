@@ -13,7 +13,7 @@ from offbeat.options import Options
 from offbeat.series import limits
 from offbeat.series import vocabulary as names
 from offbeat.series.grouping import choose_by
-from offbeat.series.kinds import Kind, column_kind, is_whole, plain_numbers
+from offbeat.series.kinds import Kind, column_kind, is_text, is_whole, plain_numbers
 from offbeat.series.layout import Layout
 from offbeat.series.table import Table
 from offbeat.series.timing import choose_time
@@ -148,13 +148,16 @@ def _is_label(column: pl.Series) -> bool:
 
 
 def _is_serial_number(column: pl.Series, layout: Layout) -> bool:
-    """Whether the rows repeat one long code that has a leading zero or stands before the time, like a meter's."""
+    """Whether every row repeats one code, like a meter's, which stands before the time or has a leading zero."""
     column = column.drop_nulls() if column.has_nulls() else column
-    code = str(column[0]) if len(column) >= _FEW_ROWS else ""
-    if not (len(code) >= _CODE_DIGITS and code.isdecimal() and code.strip("0")):
+    code = str(column[0]).strip() if len(column) >= _FEW_ROWS else ""
+    if not (code.isdecimal() and code.strip("0")):
         return False
-    leads = any(layout.header.index(time) > layout.header.index(column.name) for time in layout.time.columns)
-    return (leads or code.startswith("0")) and (column == column[0]).sum() >= _MOSTLY * len(column)
+    place, is_long = layout.header.index(column.name), len(code) >= _CODE_DIGITS
+    leads = (is_long or (not place and is_text(column))) and any(
+        layout.header.index(time) > place for time in layout.time.columns
+    )
+    return (leads or (is_long and code.startswith("0"))) and plain_numbers(column).n_unique() == 1
 
 
 def _describes_rows(column: pl.Series, layout: Layout) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from offbeat.durations import DAY, SECOND
+from offbeat.durations import DAY, HOUR, SECOND
 from offbeat.options import Options
 from offbeat.series.kinds import TIME_KINDS, cell_kind, column_kind
 from offbeat.series.roles import listing
@@ -13,10 +13,13 @@ from offbeat.series.split_times import MIDNIGHT, clock_text
 from offbeat.series.stamps import parse_stamps
 from offbeat.series.table import Table
 from offbeat.series.timing import holds_numbered_dates
+from offbeat.series.units import factor
 from offbeat.series.vocabulary import CALENDAR_PARTS, LIKELY_YEARS, key, time_rank
 
 _MIN_TIMES = 4
 _DISTINCT = 0.9  # of the times of day, as the hour that the clocks repeat may have columns of its own
+_DIGITS = re.compile(r"([0-2]\d)\.?([0-5]\d)(?: ?- ?[\d.]{4,5})?")
+_HOUR = re.compile(r"([a-z]*)[ _]?(\d\d?)( ?- ?\d\d?)? ?([a-z]*)")
 _CLOCK = re.compile(r"(?i)(?<![^\W_])(?<![:.])\d\d?(?:[:h][0-5]\d(?::[0-5]\d)?(?: ?[ap]m)?| ?[ap]m)")
 
 
@@ -27,7 +30,7 @@ def unpivoted(table: Table, options: Options) -> Table:
 
 def _days_in_turn(table: Table, options: Options) -> Table | None:
     """A row for each day and a column for each time of day, as a row for each time."""
-    frame, slots = table.frame, _times_of_day(table.frame.columns)
+    frame, slots = table.frame, _times_of_day(table.frame.columns) or _hours(table.frame.columns)
     if len(slots) < _MIN_TIMES or not slots.keys().isdisjoint(options.value or ()):
         return None
     others = frame.drop(*slots)
@@ -54,7 +57,7 @@ def _days_in_turn(table: Table, options: Options) -> Table | None:
 
 def _times_of_day(columns: list[str]) -> dict[str, int]:
     """The columns named after a time of day or an interval, with the ticks from the day's midnight to its start."""
-    digits = {name: f"{name[:2]}:{name[2:]}" for name in columns if re.fullmatch(r"[0-2]\d[0-5]\d", name)}
+    digits = {name: f"{clock[1]}:{clock[2]}" for name in columns if (clock := _DIGITS.fullmatch(name))}
     written = {name: clock[0].replace("h", ":") for name in columns if (clock := _CLOCK.search(name))}
     written = written or (digits if any(name.startswith("0") for name in digits) else {})
     if len(written) < _MIN_TIMES or any(map(_is_time, written.keys() - digits.keys())):
@@ -66,6 +69,15 @@ def _times_of_day(columns: list[str]) -> dict[str, int]:
     if ticks.max() - ticks.min() > DAY or ticks.n_unique() < len(ticks) * _DISTINCT:  # type: ignore[operator]
         return {}  # several quantities for each time
     return dict(zip(written, ticks, strict=True))
+
+
+def _hours(columns: list[str]) -> dict[str, int]:
+    """The 24 columns that are named as "Hour 1", "0h" or "00-01" is, with the ticks from midnight to their start."""
+    parts = {name: match for name in columns if (match := _HOUR.fullmatch(name.lower()))}
+    hours = {name: int(it[2]) for name, it in parts.items() if it[3] or factor(it[1] + it[4], "h") == 1}
+    if list(hours.values()) not in (list(range(24)), list(range(1, 25))):
+        return {}
+    return {name: place * HOUR for place, name in enumerate(hours)}
 
 
 def _tells_days_apart(frame: pl.DataFrame, days: list[str], name: str) -> bool:
