@@ -1,17 +1,22 @@
 """`detect`: look back over whole series."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
 from offbeat import series
+from offbeat.context import staging
+from offbeat.context.resampling import step_ticks
+from offbeat.detection import steps
 from offbeat.detection.fleet import Fleet
 from offbeat.detection.plan import Plan, resolve_method
 from offbeat.detection.workers import cores
 from offbeat.errors import OffbeatError
 from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, Moment, OnChange, Options
 from offbeat.result import Result
+from offbeat.series.ending import end_of_table
 from offbeat.verdict import Direction, Method
 
 __all__ = ["detect"]
@@ -139,7 +144,29 @@ def detect(
     )
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise OffbeatError(f"workers must be a whole number above zero, not {workers!r}.")
+    staging.check(options, method)
     resolve_method(method)  # Refuses a wrong one before any file is read.
     workers = workers or cores()
     settle = partial(Plan.settle, options=options, method=method, workers=workers, until=until)
-    return Fleet(lambda: series.read_batches(data, options), settle, workers).run(keep_points=keep_points)
+    if not staging.is_wanted(options):
+        return Fleet(lambda: series.read_batches(data, options), settle, workers).run(keep_points=keep_points)
+    stage = staging.Stage(options)
+    staged = _staged(series.read(data, options), stage, options, until)
+    return Fleet(lambda: [staged], settle, workers).run(keep_points=True, totals=stage.totals)
+
+
+def _staged(readings: series.Readings, stage: staging.Stage, options: Options, until: Time | None) -> staging.Staged:
+    """Series that are judged together are read at once."""
+    if not readings.names:
+        raise OffbeatError("No series could be judged; the data has no rows.")
+    clock, staged, uncovered = readings.clock, stage.resampled(readings), readings.ticks[:0]
+    step = step_ticks(options, clock)
+    if step and options.aggregate in ("sum", "count"):
+        uncovered = steps.partial_steps(readings.ticks, step, clock, None if until is None else clock.tick(until))
+    if options.total:  # Leaves stay sparse, while the zeros of peers count.
+        staged = stage.grouped(staged, whole=True, live=False)
+    if step:
+        staged = steps.filled(staged, step, uncovered, zeros=options.fills_absent)
+    if options.peers:
+        staged = stage.grouped(staged, whole=True, live=False)
+    return replace(staged, common_end=int(staged.ticks.max()) if options.peers else end_of_table(staged))

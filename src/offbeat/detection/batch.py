@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from offbeat.arrays import Ints
+from offbeat.context.staging import Staged
+from offbeat.detection.context import Beside
 from offbeat.detection.job import Job
 from offbeat.detection.plan import Plan
 from offbeat.detection.rows import Rows
@@ -38,7 +40,8 @@ class Batch:
         names, ticks, values = self.readings.names, self.readings.ticks, self.readings.values
         order, edges = _by_series(self.readings)
         work = np.concatenate([[0], np.cumsum(np.maximum(np.diff(edges), _SHORTEST))])
-        stop = 0
+        stop, readings = 0, self.readings
+        beside = Beside(readings.cells, readings.peers) if isinstance(readings, Staged) else Beside()
         for first, name in enumerate(names):
             if first < stop or (only is not None and name not in only):
                 continue
@@ -49,7 +52,8 @@ class Batch:
             entries = span if order is None else order[span]
             begun += stop - first
             own_edges = (edges[first : stop + 1] - span.start).tolist()
-            yield entries, Job(plan, names[first:stop], own_edges, ticks[entries], values[entries], total - begun)
+            own = ticks[entries], values[entries]
+            yield entries, Job(plan, names[first:stop], own_edges, *own, total - begun, beside.at(entries))
 
     def fill(self, entries: Entries, rows: Rows) -> None:
         if isinstance(entries, slice) and len(rows.status) == len(self.readings.codes):

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import closing
 
 from offbeat import progress
+from offbeat.context.totals import Totals
 from offbeat.detection.batch import Batch, Entries
 from offbeat.detection.job import Judged
 from offbeat.detection.plan import Plan
@@ -32,7 +33,7 @@ class Fleet:
         self._cores = cores
         self._plan: Plan | None = None
 
-    def run(self, *, keep_points: bool | None) -> Result:
+    def run(self, *, keep_points: bool | None, totals: Totals | None = None) -> Result:
         tally, store, entries = Tally(), Store(), 0
         kept: list[Batch] | None = []
         for batch in self._batches(tally.add):
@@ -53,7 +54,8 @@ class Fleet:
         else:
             points = Points(lambda only: kept or store.batches())
         assert self._plan is not None
-        return tally.result(self._plan, points)
+        again = (lambda: [batch.readings for batch in kept]) if kept else self._read
+        return tally.result(self._plan, points, kept[0] if kept else None, again, totals)
 
     def _batches(
         self, heard: Callable[[Outcome], None] = lambda outcome: None, only: Collection[str] | None = None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offbeat.arrays import Floats, Ints
+from offbeat.detection.context import Beside
 from offbeat.detection.plan import Plan
 from offbeat.detection.rows import Rows
 from offbeat.detection.single import Outcome, judge_series
@@ -26,13 +27,14 @@ class Job(NamedTuple):
     values: Floats
     remaining: int
     """The series of the fleet that come after these."""
+    beside: Beside = Beside()
 
     def judge(self) -> Judged:
         outcomes, parts = [], []
         for name, (first, stop) in zip(self.names, pairwise(self.edges), strict=True):
             ticks, values = np.ascontiguousarray(self.ticks[first:stop]), np.ascontiguousarray(self.values[first:stop])
             try:
-                outcome, rows = judge_series(name, ticks, values, self.plan)
+                outcome, rows = judge_series(name, ticks, values, self.plan, self.beside.at(slice(first, stop)))
             except Exception as error:  # Whatever one series does to a method, the others must finish.
                 if self.plan.is_alone:
                     raise
@@ -44,4 +46,6 @@ class Job(NamedTuple):
     def sample(self, rows: int) -> "Job":
         """The start of the first series."""
         stop = min(self.edges[1], rows)
-        return Job(self.plan, self.names[:1], [0, stop], self.ticks[:stop], self.values[:stop], 0)
+        return Job(
+            self.plan, self.names[:1], [0, stop], self.ticks[:stop], self.values[:stop], 0, self.beside.at(slice(stop))
+        )

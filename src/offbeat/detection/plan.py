@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from offbeat.arrays import Ints
 from offbeat.budget import LOOKING_BACK, Budget
+from offbeat.context.drivers.cells import Cells
+from offbeat.context.staging import Staged
+from offbeat.detection.forecasts import own_methods
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.preprocess import settings
@@ -22,6 +25,9 @@ class Plan:
     method: Method
     named: Method | str | None
     """The method as the user gave it."""
+    own_methods: dict[str, Method]
+    """The method of each series, where it holds forecasts for that series' rows."""
+    drivers: Cells | None
     clock: Clock
     budget: Budget
     shared_by: int
@@ -41,7 +47,7 @@ class Plan:
 
     @property
     def is_built_in(self) -> bool:
-        return getattr(self.method, "__module__", "").startswith("offbeat.")
+        return not self.own_methods and getattr(self.method, "__module__", "").startswith("offbeat.")
 
     @classmethod
     def settle(
@@ -53,7 +59,8 @@ class Plan:
         finest_step = 1 if clock.kind == "time" else None
         budget.rows_per_event(finest_step, rows=1)
         settings.period_rows(options, finest_step)
-        settings.length_ticks(options, "min_duration", clock, 1)
+        for name in ("min_duration", "horizon"):
+            settings.length_ticks(options, name, clock, 1)
         settings.since_tick(options, clock, 0)
         if isinstance(options.reference, str):
             clock.tick(options.reference)
@@ -66,11 +73,13 @@ class Plan:
             options,
             resolve_method(method),
             method,
+            own_methods(method, readings),
+            readings.drivers if isinstance(readings, Staged) else None,
             clock,
             budget,
             shared_by=count if options.budget_for == "all" else 1,
             ignored=settings.ignored_ranges(options, clock),
-            labels=Labels(readings.layout.by, () if options.joint else readings.layout.values),
+            labels=Labels.of_layout(readings.layout, joint=options.joint),
             channels=tuple(readings.channels),
             column=readings.layout.values[0] if len(readings.layout.values) == 1 else "",
             until=readings.common_end if until is None else clock.tick(until),

@@ -7,6 +7,10 @@ import numpy as np
 
 from offbeat import durations
 from offbeat.arrays import Flags, Floats, Ints
+from offbeat.context.limits import limit_notes
+from offbeat.context.resampling import step_ticks
+from offbeat.detection import context
+from offbeat.detection.context import Beside
 from offbeat.detection.plan import Plan
 from offbeat.detection.rates import Rates
 from offbeat.detection.rows import Rows
@@ -14,7 +18,7 @@ from offbeat.errors import OffbeatError
 from offbeat.events import Event, event_id, lasting_rows
 from offbeat.preprocess import calendar, settings
 from offbeat.preprocess.counter_names import names_counter
-from offbeat.preprocess.gaps import Gap, find_gaps, overdue_rows
+from offbeat.preprocess.gaps import SHORTEST_GAP, Gap, find_gaps, overdue_rows
 from offbeat.preprocess.holidays import holiday_flags
 from offbeat.preprocess.layout import Grid, has_value, lay_out
 from offbeat.preprocess.notes import Note
@@ -48,10 +52,13 @@ class Outcome:
         return cls(name, str(error) if isinstance(error, OffbeatError) else f"{type(error).__name__}: {error}")
 
 
-def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Outcome, Rows]:
+def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan, beside: Beside) -> tuple[Outcome, Rows]:
     options = plan.options
-    grid = lay_out(ticks, values, plan.clock, absent_is_zero=options.fills_absent)
-    present = has_value(grid.values)
+    if options.step is None:
+        grid = lay_out(ticks, values, plan.clock, absent_is_zero=options.fills_absent)
+    else:
+        grid = Grid(plan.clock, step_ticks(options, plan.clock), ticks, values)
+    present, beside = has_value(grid.values), beside.on(grid)
     size, count = len(present), int(np.count_nonzero(present))
     if count == 0:
         raise OffbeatError("The series has no values.")
@@ -60,6 +67,7 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     end = max(int(grid.ticks[-1]), plan.until or int(grid.ticks[-1]))
     ranges = plan.ignored[(plan.ignored[:, 1] >= grid.ticks[0]) & (plan.ignored[:, 0] <= end)].tolist()
     gaps, silent, notes = find_gaps(grid, present, overdue, ranges, options.holidays)
+    gaps = beside.missed(gaps, grid.ticks)
 
     # Where rows are sparse, a week of budget is spread over fewer of them.
     steps = size if grid.places is None else int(grid.places[-1]) + 1
@@ -67,13 +75,14 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     threshold = plan.budget.threshold(spacing, count, shared_by=plan.shared_by)
     ignored = _ignored(grid, ranges)
     named = [names_counter(channel) for channel in plan.channels] or [names_counter(name, plan.column)]
-    rates = Rates(grid.values if ignored is None else _without(grid.values, ignored), grid, named)
+    heeded = grid.values if ignored is None else _without(grid.values, ignored)
+    rates = Rates(heeded, grid, named)
     task = _task(rates.values, grid, threshold, plan)
     if ignored is not None and ignored[present].all():
         blank = np.full(size, np.nan)
         verdict = Verdict(blank, blank, blank, blank, [], notes=["Every row is ignored."])
     else:
-        verdict = rates.restore(_method(plan, grid)(task))
+        verdict = _verdict(_method(plan.own_methods.get(name, plan.method), grid), task, rates, grid, beside, plan)
     if options.min_duration:
         least = lasting_rows(settings.length_ticks(options, "min_duration", plan.clock, grid.step), grid.step)
         verdict = _without_brief(verdict, least, threshold)
@@ -84,6 +93,13 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
         notes.append(Note("missing", f"Found no value in {counted(missing)}.", missing))
     notes += [Note.free(text) for text in verdict.notes]
     events = _events(name, verdict.findings, gaps, grid.ticks)
+    if options.limit is not None:
+        events += context.limit_events(name, heeded, grid, plan)
+        notes += [Note("limit", text) for text in limit_notes(options, heeded[~np.isnan(heeded)][:1])]
+    if beside.is_member and (end - grid.ticks[present][-1]) / grid.step > SHORTEST_GAP:  # It has retired.
+        events = [replace(event, open=False) for event in events]
+    events.sort(key=lambda event: (event.start, event.end))
+    events = [replace(event, id=event_id(name, number)) for number, event in enumerate(events, start=1)]
     extent = int(grid.ticks[0]), int(grid.ticks[-1]), steps - 1
     rows = Rows.judged(values, grid, verdict, threshold, ignored, rates.rateless)
     scored = int(np.count_nonzero(~np.isnan(rows.score)))
@@ -91,10 +107,23 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan) -> tuple[Ou
     return Outcome(name, None, events, notes, threshold, count * 10**-threshold, extent, scored, misses), rows
 
 
-def _method(plan: Plan, grid: Grid) -> Method:
+def _verdict(method: Method, task: Task, rates: Rates, grid: Grid, beside: Beside, plan: Plan) -> Verdict:
+    if beside.cells is not None and plan.drivers:
+        return rates.restore(context.with_drivers(method, task, grid, beside.cells, plan.drivers))
+    # The totals of counters cannot be compared, so a counter is judged alone.
+    if beside.peers is None or not beside.is_member or rates.rateless is not None:
+        return rates.restore(method(task))
+    task = replace(task, implied=beside.peers["implied"].copy(), vagueness=beside.peers["vagueness"].copy())
+    if np.isnan(beside.peers["rarity"]).all():
+        return method(task)
+    newcomer = context.Newcomer(task, grid, beside.peers, plan)
+    return newcomer.completed(method(newcomer.task))
+
+
+def _method(method: Method, grid: Grid) -> Method:
     """A method that holds a number for each of the user's rows needs them on the grid."""
-    placing = getattr(plan.method, "on_grid", None)
-    return plan.method if placing is None or grid.rows is None else placing(grid.rows, len(grid.values))
+    placing = getattr(method, "on_grid", None)
+    return method if placing is None or grid.rows is None else placing(grid.rows, len(grid.values))
 
 
 def _without_brief(verdict: Verdict, least: int, threshold: float) -> Verdict:
@@ -185,12 +214,12 @@ def _events(name: str, findings: list[Finding], gaps: list[Gap], ticks: Ints) ->
     spans: list[tuple[int, int, Finding | Gap]] = [(gap.start, gap.end, gap) for gap in gaps]
     spans += [(int(ticks[found.first]), int(ticks[found.last]), found) for found in findings]
     events = []
-    for number, (start, end, found) in enumerate(sorted(spans, key=lambda span: span[:2]), start=1):
+    for start, end, found in spans:
         if isinstance(found, Gap):
             found = Finding("gap", 0, 0, 0, np.nan, "both", np.nan, np.nan, found.reason, found.open)
         events.append(
             Event(
-                id=event_id(name, number),
+                id="",
                 series=name,
                 kind=found.kind,
                 start=start,

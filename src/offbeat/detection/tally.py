@@ -1,11 +1,17 @@
 """All that is kept of the series judged so far, apart from their points."""
 
 from array import array
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from offbeat.context.staging import Staged
+from offbeat.context.totals import Totals
+from offbeat.detection import context
+from offbeat.detection.batch import Batch
 from offbeat.detection.plan import Plan
 from offbeat.detection.points import Points
 from offbeat.detection.single import Outcome
@@ -37,7 +43,7 @@ class Tally:
 
     def add_input(self, readings: Readings) -> None:
         self._pandas, self.inputs = readings.pandas, readings.inputs
-        self._index = getattr(readings, "index", None)
+        self._index = readings.index
         self._input_notes |= dict.fromkeys(readings.notes)
         self._failed |= dict.fromkeys(readings.failed, "The file could not be read.")
 
@@ -54,13 +60,24 @@ class Tally:
         self._false_events += outcome.false_events
         self._summary.add(outcome.name, outcome.notes)
 
-    def result(self, plan: Plan, points: Points) -> Result:
+    def result(
+        self,
+        plan: Plan,
+        points: Points,
+        batch: Batch | None,
+        readings: Callable[[], Iterable[Readings]],
+        totals: Totals | None,
+    ) -> Result:
+        """`batch` is the first, and under `peers` or `total` the only one."""
         if not self._thresholds:
             first_failure = next((f"{name}: {why}" for name, why in self._failed.items()), "the data has no rows.")
             raise OffbeatError(f"No series could be judged; {first_failure}")
         is_fleet = len(self._thresholds) + len(self._failed) > 1
         first, last, steps = np.array(self._extents).reshape(-1, 3).T
         events = Incidents.looking_back(self._events, first, last, steps)
+        staged = batch.readings if batch and isinstance(batch.readings, Staged) else None
+        if batch and staged and totals:
+            events, causes = context.explained(totals, staged, batch.rows, events, plan)
         notes = [*self._input_notes, *self._summary.lines(named=is_fleet)]
         since = since_tick(plan.options, plan.clock, max(int(last.max()), plan.until or int(last.max())))
         recent = [event for event in events if event.end >= since or event.open]
@@ -74,6 +91,12 @@ class Tally:
             "incidents": lambda: overview.incidents(members, plan.clock, plan.labels),
             "near_misses": lambda: near_misses.table(misses, plan.clock),
         }
+        if totals:
+            tables["causes"] = causes.filter(pl.col("event").is_in([event.id for event in recent]))
+        if has_groups := bool(staged and staged.groups):
+            assert staged is not None
+            tables["points"] = lambda: staged.in_order(points.table())
+            tables["groups"] = lambda: staged.in_order(points.table(), of_groups=True)
         return Result(
             tables,
             options=plan.options,
@@ -86,7 +109,8 @@ class Tally:
             index=self._index,
             inputs=self.inputs,
             points_of=points.table,
-            point_blocks=points.blocks,
+            point_blocks=None if has_groups else points.blocks,
+            forecast=lambda horizon: context.forecast(readings(), plan.options, horizon),
             channels_of=points.channels if plan.channels else None,
         )
 

@@ -5,24 +5,28 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
+from offbeat.context import staging
 from offbeat.detector.loop import accept_event
 from offbeat.errors import OffbeatError
 from offbeat.events import Event
+from offbeat.live.context import Context, part_types
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
+from offbeat.live.forecast import forecast
 from offbeat.live.notes import Assumptions
 from offbeat.live.rules import Ignored, Rules, check
 from offbeat.live.update import Update
 from offbeat.live.wording import as_events, in_order
 from offbeat.options import Options
-from offbeat.records import Record
+from offbeat.records import NEVER, Record, Records
 from offbeat.result.labels import Labels
 from offbeat.series import Clock, Layout, Readings
 from offbeat.state import State
 from offbeat.verdict import Method
 
-ALWAYS_ADJUSTABLE = ("holidays", "ignore", "min_duration", "since")
+ALWAYS_ADJUSTABLE = ("holidays", "ignore", "min_duration", "since", "limit", "horizon")
 ADJUSTABLE = ("budget", "budget_for", "direction", "min_change", "on_change", *ALWAYS_ADJUSTABLE)
 """The options that can change without making what the default method has learned wrong."""
 
@@ -32,7 +36,9 @@ class Core:
 
     def __init__(self, options: Options, method: Method | str | None = None) -> None:
         check(options)
-        self.options, self.method, self.fleet = options, method, Fleet()
+        staging.check(options, method)
+        self.options, self.method, self.fleet = options, method, Fleet(part_types(options))
+        self.context = Context(options, self.fleet)
         self.layout: Layout | None = None
         self.rules: Rules | None = None
         self._delegates, self._assumptions = self._delegated(), Assumptions()
@@ -43,22 +49,30 @@ class Core:
 
     @property
     def labels(self) -> Labels:
-        layout = self.layout or Layout()
-        return Labels(layout.by, () if self.options.joint else layout.values)
+        return Labels.of_layout(self.layout or Layout(), joint=self.options.joint)
 
-    def update(self, readings: Readings, now: int | None = None, ignored: Ignored | None = None) -> Update:
+    def update(
+        self, readings: Readings, now: int | None = None, ignored: Ignored | None = None, *, whole: bool = False
+    ) -> Update:
+        """If the readings are `whole`, no more rows will come for their times."""
         if readings.names:
             self.rules, self.layout = self._rules_for(readings.clock), readings.layout
         if self.rules is None:
-            return Update(self.fleet, Rules(Options(), readings.clock), readings)
+            return Update(self.fleet, Rules(Options(), readings.clock), readings, self.context)
         if now is not None:
             self.rules.now = max(now, self.rules.now)
         self.rules.also_ignored = ignored
-        update = Update(self.fleet, self.rules, readings, self._delegates)
+        if staging.is_wanted(self.options):
+            readings = replace(readings, layout=self.layout or readings.layout)
+            readings = self.context.stage.prepare(readings, now=NEVER if now is None else now, whole=whole)
+        update = Update(self.fleet, self.rules, readings, self.context, self._delegates)
         update.run(now)
         rows, by_default = len(readings.codes), not self._delegates
         update.notes += self._assumptions.news(self.fleet, self.rules, update.slots, rows, by_default=by_default)
         return update
+
+    def forecast(self, horizon: Any, names: Sequence[str]) -> pl.DataFrame:
+        return forecast(self, horizon, names)
 
     def open_events(self, names: Sequence[str]) -> list[Event]:
         slots, shown = self.fleet.find(names), []
@@ -67,8 +81,9 @@ class Core:
             records = self.fleet.parts["trackers"][field]
             places, channels = np.nonzero(records["open"][slots])
             shown.append(records[slots[places], channels])
-        events += as_events(np.concatenate(shown, dtype=records.dtype), self.fleet, self.clock)
-        return in_order(self.rules.reported(events, self.fleet.step_of) if self.rules else events)
+        events += self._told(np.concatenate(shown, dtype=records.dtype))
+        events = self.rules.reported(events, self.fleet.step_of) if self.rules else events
+        return in_order(events + self.context.open_spells(slots, self.clock))
 
     def accept(self, name: str) -> list[Event]:
         slots = self.fleet.find([name])
@@ -77,6 +92,8 @@ class Core:
             return events
         models, trackers = (self.fleet.parts[part][slots[0]] for part in ("models", "trackers"))
         channels = np.flatnonzero(trackers["main"]["open"] & (trackers["main"]["number"] > 0))
+        if greeted := self.context.accept(slots, self.clock):
+            return greeted
         if not len(channels):
             raise OffbeatError(f"The series {name!r} has no open change to accept.")
         sides = np.flatnonzero(trackers["side"]["open"])
@@ -84,7 +101,8 @@ class Core:
         for channel in channels.tolist():
             accept_event(models, trackers, channel)
         closed = np.concatenate([trackers["main"][channels], trackers["side"][sides]], dtype=trackers["main"].dtype)
-        return as_events(closed, self.fleet, self.clock)
+        self.context.drop(events := self._told(closed))
+        return events
 
     def reset(self, names: Sequence[str]) -> list[Event]:
         closed = self._close(names)
@@ -96,11 +114,13 @@ class Core:
         closed = self._close(names)
         for name in names:
             self.fleet.remove(name)
+        self.context.stage.forget(names)
         return closed
 
     def configure(self, changes: Mapping[str, Any]) -> None:
         options = Options.of(**{**self.options.to_json(), **changes})
         check(options)
+        staging.check(options, self.method)
         adjustable = ALWAYS_ADJUSTABLE if self._delegates else ADJUSTABLE
         for name in changes:
             if name not in adjustable and getattr(options, name) != getattr(self.options, name):
@@ -110,6 +130,7 @@ class Core:
             clocks = self.fleet.parts["clocks"]
             clocks["heard_excused"] = self.rules.excused(clocks["heard"])
             clocks["ahead_excused"] = self.rules.excused(clocks["ahead"])
+        self.fleet.extend(part_types(options))
         self.options = options
 
     def state(self, names: Sequence[str] | None = None) -> State:
@@ -122,6 +143,7 @@ class Core:
             # A method's name, or else whether there is a method that cannot be saved.
             method=self.method if isinstance(self.method, str) else self.method is not None,
         )
+        state = state.joined(self.context.state()) if staging.is_wanted(self.options) else state
         return state.joined(self._delegates.state(state.facts["names"])) if self._delegates else state
 
     @classmethod
@@ -137,6 +159,8 @@ class Core:
             if facts["layout"] is not None:
                 core.layout = Layout.from_json(facts["layout"])
                 core.rules = Rules(core.options, core.layout.clock, facts["now"])
+            if "context" in facts:
+                core.context.restore(states[-1])
             for state in map(_current, states):
                 core.fleet.restore(state)
                 if core._delegates:
@@ -155,8 +179,13 @@ class Core:
         self.rules.clock = clock
         return self.rules
 
+    def _told(self, records: Records) -> list[Event]:
+        events, totals = as_events(records, self.fleet, self.clock, self.context.told), self.context.stage.totals
+        return list(map(totals.worded, events)) if totals else events
+
     def _close(self, names: Sequence[str]) -> list[Event]:
         events = [replace(event, open=False) for event in self.open_events(names)]
+        self.context.drop(events)
         if self._delegates:
             self._delegates.drop(names)
         return events

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self
@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from offbeat.context.totals import causes_table
 from offbeat.events import Event, events_table, points_table
 from offbeat.files import PathLike
 from offbeat.live.core import Core
@@ -18,7 +19,7 @@ from offbeat.live.wording import in_order
 from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, Moment, OnChange, Options
 from offbeat.reasons import counted
 from offbeat.records import VERDICT
-from offbeat.result import Deferred, Result, near_misses, overview
+from offbeat.result import Deferred, Result, Table, near_misses, overview
 from offbeat.result.incidents import Incidents
 from offbeat.series import Clock, Readings, read
 from offbeat.series.extract import no_readings
@@ -101,6 +102,11 @@ class Monitor:
             "incidents": lambda: overview.incidents(members, update.clock, core.labels),
             "near_misses": lambda: near_misses.table(update.near_misses(), update.clock),
         }
+        if core.options.peers:
+            tables["groups"] = lambda: update.points(of_groups=True)
+        if totals := core.context.stage.totals:
+            tables["causes"] = lambda: causes_table(update.causes, totals.keys(core.labels))
+        readings = update.readings
         return Result(
             tables,
             options=core.options,
@@ -110,7 +116,10 @@ class Monitor:
             failed=readings.failed,
             thresholds=dict(zip(readings.names, update.thresholds.tolist(), strict=True)),
             pandas=self._pandas,
-            index=getattr(readings, "index", None),
+            index=readings.index,
+            forecast=lambda horizon: core.forecast(
+                horizon, [name for name in readings.names if name in core.fleet.slots]
+            ),
             channels_of=update.channels if readings.channels else None,
         )
 
@@ -145,6 +154,11 @@ class Monitor:
         thresholds = rules.thresholds(fleet.steps(slots), len(fleet.names)) if rules else np.empty(0)
         table = points_table(fleet.names, slots, rows["tick"].copy(), self.clock, **columns)
         return table.with_columns(threshold=pl.Series(thresholds, dtype=pl.Float64))
+
+    def forecast(self, horizon: Period, series: Names | None = None) -> Table:
+        """The expected value and the band of each row to come, over a duration or a number of rows."""
+        table = self._core.forecast(horizon, self._names(series))
+        return table.to_pandas() if self._pandas else table
 
     def accept(self, series: str) -> pl.DataFrame:
         """Take the series' open change as its new normal. Returns that event, closed."""
@@ -189,6 +203,11 @@ class Monitor:
     def from_bytes(cls, part: bytes, *more: bytes, method: Method | None = None) -> Self:
         """Join the results of `to_bytes`. Where they differ, the last counts."""
         return cls._restored([State.from_bytes(each, "The saved monitor") for each in (part, *more)], method)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(self.from_bytes, method=None if isinstance(self.method, str) else self.method), (
+            self.to_bytes(),
+        )
 
     def __repr__(self) -> str:
         defaults, given = Options().to_json(), self.options.to_json() | {"method": self.method}

@@ -7,6 +7,7 @@ import numpy as np
 
 from offbeat import durations, reasons
 from offbeat.arrays import Ints
+from offbeat.context.limits import limit_notes
 from offbeat.detector.baseline.periods import periods_in_use
 from offbeat.detector.state import SEED_ROWS
 from offbeat.live.fleet import Fleet
@@ -57,6 +58,9 @@ def _assumed(fleet: Fleet, rules: Rules, *, by_default: bool) -> list[str]:
     steps = steps[steps > 0]
     lengths = Counter(steps.tolist() if rules.dated else []).most_common(_COMMONEST)
     notes = _tally([(f"Step: {durations.describe(step)}", series) for step, series in lengths], count)
+    if "limited" in fleet.parts:
+        limited = fleet.parts["limited"][:count]
+        notes += limit_notes(rules.options, limited["first"][limited["rows"] > 0])
     if by_default:
         notes += _learned(fleet, rules)
     return [*notes, _budget(rules, int(np.median(steps)), count)] if len(steps) else notes

@@ -9,6 +9,8 @@ import numpy as np
 from offbeat import durations
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.budget import Budget, live_default
+from offbeat.context.limits import limits_of
+from offbeat.context.resampling import step_ticks
 from offbeat.errors import OffbeatError
 from offbeat.events import Event, once_lasting
 from offbeat.options import Options
@@ -54,6 +56,7 @@ class Rules:
         self._since, ranges = since_tick(options, clock, 0), ignored_ranges(options, clock)
         self._firsts, self._lengths = ranges[:, 0], ranges[:, 1] - ranges[:, 0] + 1
         self._earlier = np.cumsum(self._lengths) - self._lengths
+        self.step, self.limits = step_ticks(options, clock), limits_of(options, clock)
         self.also_ignored: Ignored | None = None
         self.settings = self._settings()
         self.now = now
@@ -91,14 +94,16 @@ class Rules:
                 rows["holiday"] = holiday_flags(local, self.options.holidays)
         if len(self._firsts):
             rows["excused"] = excused = self.excused(ticks)
-            rows["status"][excused > self.excused(ticks - 1)] = IGNORED
+            rows["is_ignored"] = excused > self.excused(ticks - 1)
         if self.also_ignored:
-            rows["status"][self.also_ignored(rows["series"], rows["tick"])] = IGNORED
+            rows["is_ignored"] |= self.also_ignored(rows["series"], rows["tick"])
+        if len(self._firsts) or self.also_ignored:
+            rows["status"][rows["is_ignored"]] = IGNORED
 
-    def reported(self, events: Iterable[Event], step_of: Callable[[str], int]) -> list[Event]:
-        """Those that have lasted long enough, and reach past `since`."""
+    def reported(self, events: Iterable[Event], step_of: Callable[[str], int] | None) -> list[Event]:
+        """Those that reach past `since`, and that have lasted long enough if their steps are given."""
         kept = [event for event in events if event.end >= self._since]
-        if not self.options.min_duration:
+        if not self.options.min_duration or step_of is None:
             return kept
         steps = [step_of(event.series) for event in kept]
         leasts = [length_ticks(self.options, "min_duration", self.clock, step) for step in steps]

@@ -1,6 +1,8 @@
 """One update: the rows go through the kernels in blocks, and their verdicts and events are gathered."""
 
+import math
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -8,8 +10,15 @@ import polars as pl
 
 from offbeat import progress
 from offbeat.arrays import Flags, Floats, Ints
+from offbeat.context.causes import Cause
+from offbeat.context.drivers.implying import vague_note
+from offbeat.context.newcomers import vouch
+from offbeat.context.peers import NO_PEER
+from offbeat.context.rounds import Completed
+from offbeat.context.staging import Staged
 from offbeat.detector.loop import run
 from offbeat.events import BANDS, Event, points_table
+from offbeat.live.context import Beside, Context
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
 from offbeat.live.notes import set_aside
@@ -17,8 +26,9 @@ from offbeat.live.rules import Rules
 from offbeat.live.wording import as_events, in_order
 from offbeat.preprocess.clock import admit
 from offbeat.preprocess.counter import as_rates
-from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, Records
+from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, WARMING_UP, Records
 from offbeat.result import near_misses
+from offbeat.result.labels import Labels
 from offbeat.series import Readings
 
 BLOCK_ROWS = 8_192  # few enough to stay in the cache between the two kernels
@@ -26,21 +36,25 @@ _MISSED_SERIES = 20  # those with the highest scores, which may lie beside an ev
 
 
 class Update:
-    """After `run`, `ticks`, `values`, `status` and each of `verdicts` have an entry for each of the readings'."""
+    """After `run`, `ticks`, `values`, `status` and each of `verdicts` have an entry for each of those of `readings`."""
 
-    def __init__(self, fleet: Fleet, rules: Rules, readings: Readings, delegates: Delegates | None = None) -> None:
-        self._fleet, self._rules, self._readings, self._delegates = fleet, rules, readings, delegates
-        self._known = len(fleet.names)
+    def __init__(
+        self, fleet: Fleet, rules: Rules, readings: Readings, context: Context, delegates: Delegates | None = None
+    ) -> None:
+        self._fleet, self._rules, self._context, self._delegates = fleet, rules, context, delegates
+        self.readings, self.clock, self._known = readings, rules.clock, len(fleet.names)
+        self._staged = readings if isinstance(readings, Staged) else None
         self._events: dict[str, Event] = {}
         self._sightings: dict[str, tuple[int, int]] = {}
-        self._passed = 0
         self._strays: list[int] = []
-        self._zeros, count = 0, len(readings.codes)
+        self._passed, self._zeros, self._vague, count = 0, 0, 0, len(readings.codes)
         self._given = np.array(readings.values)  # the caller may reuse its own array before it asks for the points
-        self.clock, self.slots = (
-            rules.clock,
-            fleet.enrol(readings.names, readings.layout.values, joint=rules.options.joint),
-        )
+        self._beside = Beside(self._given, *((self._staged.cells, self._staged.peers) if self._staged else ()))
+        self.slots = fleet.enrol(readings.names, readings.layout.values, joint=rules.options.joint)
+        if rules.step:
+            fleet.parts["clocks"]["step"][self.slots], fleet.parts["clocks"]["is_given"][self.slots] = rules.step, True
+        if self._staged and self._staged.groups:
+            fleet.parts["newcomers"]["is_group"][fleet.find(self._staged.groups)] = True
         self.ticks, self.status = np.empty(count, np.int64), np.empty(count, np.int8)
         self._is_plain = delegates is None and self._given.ndim == 1
         self.values = self._given if self._is_plain else np.empty(count)
@@ -49,27 +63,35 @@ class Update:
         self.thresholds: Floats = np.empty(0)
         """For each of the readings' series."""
         self._steps: Ints = np.empty(0, np.int64)
+        self.causes: dict[str, list[Cause]] = {}
         self.notes: list[str] = []
 
     def run(self, now: int | None) -> None:
         """Judge the readings, and then ask of every series whether it has gone silent by `now`."""
-        fleet, count, sharing = self._fleet, len(self.ticks), self._sharing()
-        earlier_rows = fleet.parts["clocks"]["rows"][self.slots] if self.clock.kind == "rows" else None
+        fleet, options, count, sharing = self._fleet, self._rules.options, len(self.ticks), self._sharing()
+        is_unnumbered = self.clock.kind == "rows" and not (options.peers or options.total)
+        earlier_rows = fleet.parts["clocks"]["rows"][self.slots] if is_unnumbered else None
         size = BLOCK_ROWS // max(len(fleet.channels), 1) + 1
         for first in range(0, count, size):
             block = slice(first, first + size)
             rows = self._rows(block, earlier_rows)
-            bands = self._pass(rows, self._given[block], sharing if isinstance(sharing, int) else sharing[block])
+            bands = self._pass(rows, self._beside.at(block), sharing if isinstance(sharing, int) else sharing[block])
             if self._bands is not None and bands is not None:
                 self._bands[:, block] = bands
             self._keep(block, rows)
             if count > size:
                 progress.report("rows", first + len(rows), count)
         if now is not None and fleet.names:
-            self._probe(now)
+            # The step or the round that holds `now` may still be waiting for rows.
+            self._probe(now - self._rules.step)
+        if options.peers and len(rows := self._context.farewells()):
+            self._judge(rows, self._blank(len(rows)))
+        if self._staged and self._staged.completed:
+            self._explain(self._staged.completed)
         self._steps = fleet.steps(self.slots)
         self.thresholds = self._rules.thresholds(self._steps, len(fleet.names))
         self.notes = set_aside(int(np.count_nonzero(self.status == LATE)), self._strays, self._zeros, self.clock)
+        self.notes += [vague_note(self._vague)] if self._vague else []
 
     def events(self) -> list[Event]:
         """Those that were opened, extended or closed."""
@@ -81,39 +103,41 @@ class Update:
         return [(self._events[identity], self._sightings[identity][1]) for identity in order]
 
     def near_misses(self) -> Iterator[near_misses.NearMiss]:
-        codes, score = self._readings.codes, self.verdicts["score"]
-        tops = np.zeros(len(self._readings.names))
+        codes, score = self.readings.codes, self.verdicts["score"]
+        tops = np.zeros(len(self.readings.names))
         np.fmax.at(tops, codes[self.status == NORMAL], score[self.status == NORMAL])
         for code in np.argsort(-tops, kind="stable")[:_MISSED_SERIES]:
             own, threshold = np.flatnonzero(codes == code), float(self.thresholds[code])
             expected, in_event = self.verdicts["expected"][own], self.status[own] == ANOMALOUS
             rows = near_misses.Judged(self.ticks[own], self.values[own], expected, score[own], in_event)
             budget = self._rules.budget(int(self._steps[code]))
-            yield from near_misses.find(self._readings.names[code], rows, threshold, budget)
+            yield from near_misses.find(self.readings.names[code], rows, threshold, budget)
 
-    def points(self) -> pl.DataFrame:
-        names, codes = self._readings.names, self._readings.codes
-        return points_table(
+    def points(self, *, of_groups: bool = False) -> pl.DataFrame:
+        """Those of the user's series in input order, or those of the groups."""
+        names, codes = self.readings.names, self.readings.codes
+        table = points_table(
             names, codes, self.ticks, self.clock, value=self.values, status=self.status, **self.verdicts
         )
+        return self._staged.in_order(table, of_groups=of_groups) if self._staged else table
 
     def channels(self, names: Collection[str], column: str) -> pl.DataFrame:
         """A column of each channel on the rows of these series."""
         values = self._given if column == "value" or self._bands is None else self._bands[BANDS.index(column)]
-        wanted = np.array([name in names for name in self._readings.names], dtype=np.bool_)[self._readings.codes]
-        return pl.DataFrame(values[wanted], schema=self._readings.channels, orient="row")
+        wanted = np.array([name in names for name in self.readings.names], dtype=np.bool_)[self.readings.codes]
+        return pl.DataFrame(values[wanted], schema=self.readings.channels, orient="row")
 
     def _sharing(self) -> Ints | int:
         """How many series share the budget at each row. A series counts from its first row on."""
         if self._rules.options.budget_for == "each" or self._known == len(self._fleet.names):
             return len(self._fleet.names)
-        codes, firsts = np.unique(self._readings.codes, return_index=True)
-        arrivals = np.bincount(firsts[self.slots[codes] >= self._known], minlength=len(self._readings.codes))
+        codes, firsts = np.unique(self.readings.codes, return_index=True)
+        arrivals = np.bincount(firsts[self.slots[codes] >= self._known], minlength=len(self.readings.codes))
         return self._known + np.cumsum(arrivals)
 
     def _rows(self, block: slice, earlier_rows: Ints | None) -> Records:
         """A block of the readings as the kernels take it. Rows without times are numbered on from the earlier ones."""
-        codes, ticks, values = self._readings.codes[block], self._readings.ticks[block], self._given[block]
+        codes, ticks, values = self.readings.codes[block], self.readings.ticks[block], self._given[block]
         rows = np.zeros(len(codes), ROW)
         rows["series"] = self.slots[codes]
         rows["tick"] = ticks if earlier_rows is None else ticks + earlier_rows[codes]
@@ -130,13 +154,19 @@ class Update:
             first_channel = self._given[block].reshape(len(rows), -1)[:, 0]
             self.values[block] = np.where(np.isnan(rows["expected"]), first_channel, rows["value"])
 
+    def _blank(self, count: int) -> Beside:
+        """For rows that are none of the user's."""
+        options = self._rules.options
+        width = (len(self.readings.layout.values),) if options.joint else ()
+        cells = np.full((count, len(options.given)), np.nan) if options.given else None
+        return Beside(np.zeros((count, *width)), cells, np.repeat(NO_PEER, count) if options.peers else None)
+
     def _probe(self, now: int) -> None:
         rows = np.zeros(len(self._fleet.names), ROW)
         rows["series"], rows["tick"], rows["probe"] = np.arange(len(rows)), now, True
-        width = (len(self._readings.layout.values),) if self._rules.options.joint else ()
-        self._pass(rows, np.zeros((len(rows), *width)), len(rows))
+        self._pass(rows, self._blank(len(rows)), len(rows))
 
-    def _pass(self, rows: Records, values: Floats, sharing: Ints | int) -> Floats | None:
+    def _pass(self, rows: Records, beside: Beside, sharing: Ints | int) -> Floats | None:
         """Take rows through the clock and then the method. Of a system, return each channel's band."""
         parts, rules = self._fleet.parts, self._rules
         rules.mark(rows)
@@ -144,30 +174,68 @@ class Update:
             self._strays += rows["tick"][rows["stray"] & (rows["status"] != MISSING)].tolist()
         rows["threshold"] = rules.thresholds(rows["step"], sharing)
         if not (rules.options.fills_absent and rows["absent"].any()):
-            return self._judge(rows, values)
+            return self._judge(rows, beside)
         self._zeros += int(rows["absent"].sum())
         own_bands = []
         for filled, source, is_own in _with_zeros(rows, rules):
-            padded = values[source]
-            padded[~is_own] = 0.0
+            padded = self._blank(len(source))
+            for column, given in zip(padded, beside.at(source[is_own]), strict=True):
+                if column is not None:
+                    column[is_own] = given
             if (bands := self._judge(filled, padded)) is not None:
                 own_bands.append(bands[:, is_own])
             rows[source[is_own]] = filled[is_own]
         return np.concatenate(own_bands, axis=1) if own_bands else None
 
-    def _judge(self, rows: Records, values: Floats) -> Floats | None:
+    def _judge(self, rows: Records, beside: Beside) -> Floats | None:
         bands, known = None, len(self._events)
-        if self._delegates:
-            self._note(self._delegates.judge(rows, values, self._follow_gaps))
+        if beside.peers is None and "limited" not in self._fleet.parts:
+            bands = self._detect(rows, beside)
         else:
-            bands = self._judge_by_default(rows, values)
+            self._judge_with_spells(rows, beside)
         if len(self._events) > known:
             self._sight(list(islice(self._events.values(), known, None)), rows)
         self._passed += len(rows)
         return bands
 
+    def _judge_with_spells(self, rows: Records, beside: Beside) -> None:
+        """Stopping where each spell opens numbers the events in order, however the rows were split among calls."""
+        if not self._is_plain:
+            rows["value"] = beside.values
+        (spells, scores), first = self._context.spells(rows, beside, self._rules), 0
+        for spell in spells:
+            if not spell["number"] and first <= spell["row"]:
+                self._detect(rows[(part := slice(first, first := int(spell["row"]) + 1))], beside.at(part))
+            event = self._context.numbered(spell, self.clock)
+            self._note([event], is_fact=math.isnan(event.score))
+        if first < len(rows):
+            self._detect(rows[first:], beside.at(slice(first, None)))
+        if scores is not None and beside.peers is not None and not np.isnan(scores).all():
+            vouch(rows, beside.peers, scores)
+            self._context.keep_latest(rows[~np.isnan(scores)])
+
+    def _detect(self, rows: Records, beside: Beside) -> Floats | None:
+        if not self._delegates:
+            return self._judge_by_default(rows, beside)
+        self._note(self._delegates.judge(rows, beside.values, self._follow_gaps))
+        return None
+
     def _follow_gaps(self, rows: Records) -> None:
-        self._judge_by_default(rows)
+        self._judge_by_default(rows, Beside(rows["value"]))
+
+    def _explain(self, done: Completed) -> None:
+        totals, labels = self._context.stage.totals, Labels.of_layout(self.readings.layout)
+        assert totals is not None
+        for code, name in enumerate(self.readings.names):
+            own = self.readings.codes == code
+            status, events = self.status[own], [event for event in self._events.values() if event.series == name]
+            is_normal, expected = np.isin(status, (NORMAL, WARMING_UP)), self.verdicts["expected"][own]
+            verdicts = self.values[own], expected, is_normal, status == ANOMALOUS
+            scored = [event for event in events if not math.isnan(event.score)]
+            totals.follow(done, totals.rounds.groups.slots[name], verdicts, scored, (labels, self.clock), is_live=True)
+        self.causes = {identity: totals.causes[identity] for identity in self._events if identity in totals.causes}
+        self._events = {identity: totals.worded(event) for identity, event in self._events.items()}
+        self._context.drop([event for event in self._events.values() if not event.open])
 
     def _sight(self, events: list[Event], rows: Records) -> None:
         """Note the row on which each event was raised, or else the first of its series."""
@@ -179,25 +247,31 @@ class Update:
             row = first + (int((ticks[first:stop] >= event.raised).argmax()) if stop > first + 1 else 0)
             self._sightings[event.id] = self._passed + int(order[row]), int(steps[row])
 
-    def _judge_by_default(self, rows: Records, values: Floats | None = None) -> Floats | None:
-        """`values` has a column for each channel of a system."""
+    def _judge_by_default(self, rows: Records, beside: Beside) -> Floats | None:
         fleet, settings, width = self._fleet, self._rules.settings, max(len(self._fleet.channels), 1)
         channels = rows.reshape(-1, 1)
-        if fleet.channels and values is not None:
+        if fleet.channels:
             channels = np.repeat(channels, width, axis=1)
-            channels["value"], settings["dilution"] = values, np.log(width)
-            channels["status"][np.isnan(values) & (channels["status"] == NORMAL)] = MISSING
+            channels["value"], settings["dilution"] = beside.values, np.log(width)
+            channels["status"][np.isnan(beside.values) & (channels["status"] == NORMAL)] = MISSING
         if not self._rules.options.fills_absent:
             as_rates(fleet.parts["counters"], settings, channels)
+        excuses = self._context.imply(rows, beside, self._rules)
         leads, reports = run(fleet.parts, settings, channels)
         if fleet.channels:
             rows[:] = channels[np.arange(len(rows)), leads]
         if len(reports):
-            self._note(as_events(reports, fleet, self.clock))
+            self._note(
+                as_events(reports, fleet, self.clock, partial(self._context.told, rows=rows, cells=beside.cells))
+            )
+        if beside.cells is not None and excuses is not None:
+            self._vague += self._context.finish(rows, beside.cells, excuses)
         return np.array([channels[field] for field in BANDS]) if fleet.channels else None
 
-    def _note(self, events: list[Event]) -> None:
-        self._events.update((event.id, event) for event in self._rules.reported(events, self._fleet.step_of))
+    def _note(self, events: list[Event], *, is_fact: bool = False) -> None:
+        """What concerns a limit need not last."""
+        reported = self._rules.reported(events, None if is_fact else self._fleet.step_of)
+        self._events.update((event.id, event) for event in reported)
 
 
 def _with_zeros(rows: Records, rules: Rules) -> Iterator[tuple[Records, Ints, Flags]]:

@@ -1,7 +1,7 @@
 """From the events of the channels, as the kernels keep them, to the rows of the events table."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from offbeat.detector.events.systems import explain_system, ranked
 from offbeat.detector.events.wording import reports
@@ -12,8 +12,13 @@ from offbeat.records import Record, Records
 from offbeat.series import Clock
 
 
-def as_events(records: Records, fleet: Fleet, clock: Clock) -> list[Event]:
-    """The events that these are part of. The fleet keeps the parts of a system's event until all have closed."""
+def as_events(
+    records: Records, fleet: Fleet, clock: Clock, told: Callable[[Event, int], Event] | None = None
+) -> list[Event]:
+    """The events that these are part of. The fleet keeps the parts of a system's event until all have closed.
+
+    `told` may reword each, given the tick of its peak.
+    """
     touched: dict[tuple[str, int], dict[tuple[int, int], Record]] = {}
     for report in reports(records):
         if report.number:
@@ -25,6 +30,10 @@ def as_events(records: Records, fleet: Fleet, clock: Clock) -> list[Event]:
     for (name, number), event in zip(touched, events, strict=True):
         if fleet.channels and not event.open:
             del fleet.members[name][number]
+    if told and not fleet.channels:
+        return [
+            told(event, [*members.values()][-1].peak) for event, members in zip(events, touched.values(), strict=True)
+        ]
     return events
 
 

@@ -54,10 +54,14 @@ def _occurrences(rule: durations.Recurrence, clock: Clock) -> Ints:
             == rule.nth - (rule.nth > 0)
         ]
     walls = (days.astype(np.int64)[:, None] * durations.DAY + np.array([rule.start, rule.stop], np.int64)).ravel()
-    near = 2 * walls - clock.local(walls)  # wrong only in the hours around a clock change
-    ticks = walls - (clock.local(near) - near)
-    ranges: Ints = ticks.reshape(-1, 2) - np.arange(2)
+    ranges: Ints = instants(walls, clock).reshape(-1, 2) - np.arange(2)
     return ranges[ranges[:, 1] >= ranges[:, 0]]
+
+
+def instants(walls: Ints, clock: Clock) -> Ints:
+    """The ticks at which the wall clock shows these times."""
+    near = 2 * walls - clock.local(walls)  # wrong only in the hours around a clock change
+    return walls - (clock.local(near) - near)
 
 
 def length_ticks(options: Options, name: str, clock: Clock, step: float) -> float:

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from offbeat import files
+from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.result import overview
 
@@ -102,6 +103,28 @@ class Result:
         return self._native(self.polars_near_misses)
 
     @cached_property
+    def causes(self) -> Table:
+        """Under `total`, one row per segment behind each event."""
+        return self._native(self.polars_causes)
+
+    def forecast(self, horizon: Any) -> Table:
+        """The expected value and the band of each row to come, over a duration or a number of rows."""
+        if self._forecast is None:
+            raise OffbeatError("A result that was pickled has no model: ask for the forecast before that.")
+        return self._native(self._forecast(horizon))
+
+    @cached_property
+    def polars_causes(self) -> pl.DataFrame:
+        if "causes" in self._tables:
+            return self._table("causes")
+        return pl.DataFrame(schema={"event": pl.String} | dict.fromkeys(("share", "value", "expected"), pl.Float64))
+
+    @cached_property
+    def polars_groups(self) -> pl.DataFrame:
+        """Under `peers`, the points of the groups themselves."""
+        return self._table("groups") if "groups" in self._tables else self.polars_points.clear()
+
+    @cached_property
     def polars_events(self) -> pl.DataFrame:
         return self._table("events")
 
@@ -132,6 +155,10 @@ class Result:
     def points_of(self, names: str | Collection[str]) -> pl.DataFrame:
         """The points of some series, as a Polars table, without building those of a whole fleet."""
         names = [names] if isinstance(names, str) else list(names)
+        if "groups" in self._tables:
+            return pl.concat(
+                table.filter(pl.col("series").is_in(names)) for table in (self.polars_points, self.polars_groups)
+            )
         if self._points_of is None or "polars_points" in vars(self):
             return self.polars_points.filter(pl.col("series").is_in(names))
         return self._points_of(names)

@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+import polars as pl
 
 from offbeat.errors import OffbeatError
 from offbeat.reasons import listed
+from offbeat.series.layout import Layout
 
 ALL = "(all)"
 """Stands for any cell in the name of a group."""
@@ -30,6 +33,23 @@ class Labels:
     by: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
 
+    @classmethod
+    def of_layout(cls, layout: Layout, *, joint: bool = False) -> "Labels":
+        return cls(layout.by, () if joint else layout.values + layout.empty)
+
+    def table(self, names: Sequence[str]) -> pl.DataFrame:
+        """A row for each series and a column for each key. Without `by`, the columns themselves are the cells."""
+        texts = pl.Series("series", names, dtype=pl.String)
+        if texts.str.contains(r"\\|\}$").any() or (self.by and len(self.columns) > 1):
+            cells = list(map(self.of, names))
+            keys = dict.fromkeys(key for own in cells for key in own)
+            return pl.DataFrame({key: [own.get(key) for own in cells] for key in keys} or texts).cast(pl.String)
+        return (
+            texts.str.splitn("/", len(self.by)).struct.rename_fields(self.by).struct.unnest()
+            if self.by
+            else texts.to_frame()
+        )
+
     def of(self, name: str) -> dict[str, str]:
         if self._selector(name):
             return {key: json.loads(f'"{text}"', strict=False) for key, text in _PAIR.findall(name)}
@@ -46,8 +66,13 @@ class Labels:
         cells = [cell if key in keys else ALL for key, cell in zip(self.by, self._cells(name), strict=False)]
         return "/".join(cells if keys else [ALL]) + self._suffix(name)
 
-    def total_of(self, name: str) -> str:
-        """The name of the sum that this series is part of."""
+    def totals_of(self, names: list[str]) -> list[str]:
+        """The name of the sum that each series is part of."""
+        if len(self.by) > 1 and len(self.columns) == 1:
+            return list(self.columns) * len(names)
+        return list(map(self._total_of, names))
+
+    def _total_of(self, name: str) -> str:
         if selector := self._selector(name):
             return selector[1]
         return self._suffix(name)[1:] or (self.columns[0] if len(self.columns) == 1 else "total")

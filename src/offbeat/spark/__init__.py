@@ -5,6 +5,15 @@ from offbeat import lazy
 
 lazy.require("spark", "pyspark", "pandas", "pyarrow", purpose="use Spark")
 
+import pyspark
+
+from offbeat.errors import OffbeatError
+
+if pyspark.__version__.startswith(("2.", "3.")):
+    raise OffbeatError(
+        f"offbeat needs Spark 4 or later, and this is Spark {pyspark.__version__}: upgrade pyspark and the cluster."
+    )
+
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,7 +28,6 @@ from pyspark.sql.streaming.state import GroupState
 
 from offbeat import detection, durations
 from offbeat.budget import LOOKING_BACK, Budget
-from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.preprocess.settings import since_tick
 from offbeat.result import Result

@@ -58,6 +58,11 @@ def command(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Or take the server from a watch's config.")
     ] = None,
+    database: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Read from postgresql://HOST/DB or sqlite:///FILE instead of files."),
+    ] = None,
+    sql: Annotated[str | None, typer.Option(metavar="QUERY", help="The query to run there.")] = None,
     history: Annotated[str | None, typer.Option(metavar="LENGTH", help="How far back to query (default: 2w).")] = None,
     end: Annotated[str | None, typer.Option(metavar="TIME", help="The last time to query (default: now).")] = None,
 ) -> Status:
@@ -68,21 +73,26 @@ def command(
     import offbeat
     from offbeat.cli.results import print_result
     from offbeat.cli.tables import print_events
+    from offbeat.series.database import query_table, sqlite_file
 
     files, typed = files or [], options | {"method": method, "online": online, "until": until}
     if (report_series or report_skip) and not report:
         raise OffbeatError("--report-series and --report-skip go with --report.")
+    if (database is None) != (sql is None):
+        raise OffbeatError("--database and --sql go together.")
     step, since = options.pop("step", None) if query else None, options.pop("since", None)
     asked = {"prometheus": prometheus, "config": config, "step": step, "history": history, "end": end}
-    _check_input(files, query, asked)
+    _check_input(files, query, sql, asked)
     check_table_name(points)
-    check_outputs([report, points], [*files, config] if config else files)
+    check_outputs([report, points], [*files, *filter(None, [config, sqlite_file(database) if database else None])])
     if online and workers is not None:
         raise OffbeatError("--online replays on one thread, so leave out --workers.")
     if method is not None:
         options["method"] = method
     with working():
         data, options, notes = _queried(query, options, asked) if query else (source(files), options, [])
+        if database and sql:
+            data = query_table(database, sql)
         if online:
             result = _replayed(data, options, since, until)
         else:
@@ -98,7 +108,14 @@ def command(
 
             # A server's address may hold a password, so the page only hints at it.
             again = f"offbeat detect {shlex.join(map(str, files)) or '…'} {flags(typed)}".rstrip()
-            write(report, result, title=query or _title(files), series=report_series, skip=report_skip, command=again)
+            write(
+                report,
+                result,
+                title=query or sql or _title(files),
+                series=report_series,
+                skip=report_skip,
+                command=again,
+            )
     if format == "table":
         print_result(result)
     else:
@@ -124,14 +141,16 @@ def _replayed(data: Any, options: dict[str, Any], since: str | None, until: str 
     return monitor.update(readings, now=until)
 
 
-def _check_input(files: list[Path], query: str | None, asked: dict[str, Any]) -> None:
+def _check_input(files: list[Path], query: str | None, sql: str | None, asked: dict[str, Any]) -> None:
+    if sql and (query or files):
+        raise OffbeatError("Give one of files, --query and --database.")
     if query and files:
         raise OffbeatError("Give either files or --query, not both.")
     if query and (asked["prometheus"] is None) == (asked["config"] is None):
         raise OffbeatError("--query needs a server: give either --prometheus URL or --config FILE.")
     if not query and (given := [name for name, value in asked.items() if value is not None]):
         raise OffbeatError(f"--{given[0]} goes with --query.")
-    if not (query or files):
+    if not (query or files or sql):
         raise OffbeatError("Missing argument 'FILE': give a file, - for standard input, or --query with --prometheus.")
 
 
