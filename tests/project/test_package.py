@@ -123,6 +123,12 @@ def test_every_lazy_name_is_there(package):
     assert not hasattr(module, "no_such_name")
 
 
+def test_an_older_spark_is_refused_by_name():
+    script = "import pyspark; pyspark.__version__ = '3.5.1'; import offbeat.spark"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "needs Spark 4 or later, and this is Spark 3.5.1" in done.stderr
+
+
 def test_a_missing_extra_is_named():
     lazy.require("watch", "json", purpose="use Prometheus")
     with pytest.raises(OffbeatError, match=r'To use Prometheus, .* pip install "\.\[watch\]"'):

@@ -98,6 +98,15 @@ def test_an_array_of_forecasts_has_one_for_each_input_row(rows):
     assert result.events["value"].to_list() == [values[300]]
 
 
+def test_forecasts_follow_their_rows_among_several_series_and_rows_without_a_time():
+    rng = np.random.default_rng(4)
+    forecasts, days = rng.uniform(0, 1000, 400), np.datetime64("2024-01-01") + np.r_[:50, 51:201].repeat(2)
+    days[7] = np.datetime64("NaT", "D")
+    table = {"day": days, "shop": ["a", "b"] * 200, "v": forecasts + rng.normal(size=400)}
+    points = offbeat.detect(table, method=Recipe(forecasts)).points
+    assert points["expected"].to_numpy() == pytest.approx(np.delete(forecasts, 7), abs=0.5)
+
+
 def test_direction_min_change_and_holidays_filter_events():
     x = daily(960)
     x[[294, 498, 690]] += [-12, 12, -25]

@@ -1,5 +1,6 @@
 """Queries to SQLite, and to a PostgreSQL server that the tests start."""
 
+import json
 import os
 import shutil
 import socket
@@ -14,6 +15,7 @@ from urllib.parse import quote
 import pytest
 from reader_samples import by_series
 
+from offbeat.cli import main
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
 from offbeat.series import read
@@ -77,6 +79,17 @@ def test_postgresql_gives_times_names_and_exact_numbers(url):
     series = by_series(read(query_table(url, "select * from readings order by time, pump;"), Options()))
     assert list(series) == ["north", "south"]
     assert series["north"][1] == (datetime(2024, 1, 1, 0, 5, tzinfo=UTC), 50.841)
+
+
+def test_the_command_finds_the_event_and_shows_no_password(url, tmp_path, capsys):
+    report = tmp_path / "report.html"
+    query = ["detect", "--database", url, "--sql", "select * from readings", "--budget", "1/1000000 points"]
+    assert main([*query, "--format", "json", "--report", str(report), "--check"]) == 1
+    printed = capsys.readouterr()
+    events = [(event["series"], event["start"]) for event in map(json.loads, printed.out.splitlines())]
+    assert ("south", "2024-01-02T09:20:00+00:00") in events
+    assert main([*query[:4], "select nothing"]) == 2
+    assert "hunter" not in "".join([*printed, *capsys.readouterr(), report.read_text(encoding="utf-8")])
 
 
 def test_rarer_types_and_repeated_names(url):
