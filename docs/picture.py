@@ -4,6 +4,7 @@ import io
 import shutil
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,44 @@ def incident(path):
     offbeat.detect(pl.concat(tables), by=["zone", "service"], budget="1/10years").report(path)
 
 
+def forecast(path):
+    """A disk that fills by day."""
+    used = 40 + np.cumsum(DAILY**4) / 55 + np.random.default_rng(0).normal(0, 0.1, ROWS.size)
+    offbeat.detect({"time": TIMES, "disk": used}, limit=95, horizon="2d", budget="1/10years").report(path)
+
+
+def given(path):
+    """A chiller whose power follows the heat, but for one mild afternoon."""
+    random = np.random.default_rng(0)
+    heat = 20 * DAILY + np.cumsum(random.normal(0, 0.15, ROWS.size))
+    power = 100 + 0.4 * heat**2 + random.normal(0, 4, ROWS.size)
+    power[1600:1640] += 80
+    table = {"time": TIMES, "power": power, "temperature": heat}
+    offbeat.detect(table, value="power", given="temperature", budget="1/10years").report(path)
+
+
+def peers(path):
+    """Six pods share an erratic load, and one falls behind."""
+    random = np.random.default_rng(0)
+    load = 400 * DAILY * np.exp(np.cumsum(random.normal(0, 0.02, ROWS.size)))
+    pods = load * random.normal(1, 0.02, (6, ROWS.size))
+    pods[2, 1500:1560] *= 0.7
+    table = {"time": TIMES} | {f"pod-{number}": values for number, values in enumerate(pods)}
+    offbeat.detect(table, peers=True, budget="1/10years").report(path)
+
+
+def total(path):
+    """One country's app stops taking orders."""
+    random, tables = np.random.default_rng(0), []
+    for country, device in product(("DE", "FR", "US"), ("android", "ios", "web")):
+        orders = random.poisson(200 * DAILY)
+        orders[1500:1530] //= 10 if (country, device) == ("DE", "ios") else 1
+        tables.append(pl.DataFrame({"time": TIMES, "country": country, "device": device, "orders": orders}))
+    offbeat.detect(pl.concat(tables), by=["country", "device"], total=True, budget="1/10years").report(path)
+
+
 PICTURES = {"report": (demo, "#series-1"), "incident": (incident, "#incidents")}
+PICTURES |= {write.__name__: (write, "#series-1") for write in (forecast, given, peers, total)}
 """What writes each picture's page, and which part of that it shows."""
 
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
@@ -47,6 +85,7 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         write(report := Path(folder, f"{name}.html"))
         page.goto(report.as_uri())
         page.evaluate("document.querySelector('.incident')?.setAttribute('open', '')")
+        page.add_style_tag(content=".series h3, .series h3 + table { display: none; }")  # The near misses are long.
         page.wait_for_selector(f"{part} .legend")
         picture = Image.open(io.BytesIO(page.locator(part).screenshot()))
         picture.quantize(method=Image.Quantize.FASTOCTREE).save(Path(__file__).with_name(f"{name}.png"), optimize=True)

@@ -2,6 +2,8 @@ import base64
 import datetime as dt
 import re
 import shlex
+from html import escape
+from itertools import product
 from xml.etree import ElementTree
 
 import numpy as np
@@ -219,3 +221,29 @@ def test_a_notebook_shows_the_chart_and_the_events_without_a_script(browser, tmp
         picture = ElementTree.fromstring(base64.b64decode(page.get_attribute("img", "src").partition(",")[2]))
     assert len(picture.findall(f"{{*}}circle[@fill='{palette.ALERT}']")) == 4
     assert HOSTILE_NAMES[0] in [text.text for text in picture.findall("{*}text")]
+
+
+def test_a_forecast_shows_its_limit_and_zooms_to_when_it_is_due(browser, tmp_path):
+    disk = pl.DataFrame({"time": minutes(3000), "disk": np.linspace(20, 80, 3000) + noise(3000) / 10})
+    result = offbeat.detect(disk, limit=95, horizon="1d", budget="1/100years")
+    result.report(tmp_path / "report.html")
+    due = str(result.events.filter(kind="forecast")["due"].item())
+    with opened_in(browser, tmp_path / "report.html") as page:
+        assert trace(page, "limit 95")["y"] == [95, 95]
+        assert (trace(page, "due")["x"][1], trace(page, "due")["y"][1]) == (due, 95)
+        page.locator(".event.forecast").click()
+        page.wait_for_function(f"due => {PLOT}.layout.xaxis.range[1] == due", arg=due)
+        page.wait_for_function(f"() => {PLOT}.layout.yaxis.range[0] > 20 && {PLOT}.layout.yaxis.range[1] > 95")
+
+
+def test_an_event_of_a_total_lists_its_segments_as_text(tmp_path):
+    parts = [
+        pl.DataFrame({"time": minutes(600), "country": country, "device": device, "orders": 100 + noise(600, seed=seed)})
+        for seed, (country, device) in enumerate(product([HOSTILE_NAMES[0], "US", "FR"], ["ios", "web"]))
+    ]
+    parts[0] = parts[0].with_columns(orders=100 + noise(600, dict.fromkeys(range(400, 410), -90)))
+    offbeat.detect(pl.concat(parts), by=["country", "device"], total=True).report(tmp_path / "report.html")
+    page = " ".join((tmp_path / "report.html").read_text(encoding="utf-8").split())
+    segment = re.escape(f"country={escape(HOSTILE_NAMES[0])}, device=ios")
+    share, expected = re.search(rf"<b>(\d+)%</b> {segment}: 10 instead of ([\d.]+)", page).groups()
+    assert (int(share), float(expected)) == pytest.approx((100, 100), abs=5)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from offbeat.reasons import counted
+from offbeat.reasons import counted, figures
 from offbeat.report.flags import flags
 from offbeat.report.palette import NEAR_MISS
 
@@ -28,6 +28,28 @@ class Miss(NamedTuple):
 
     entry: Entry
     budget: str
+
+
+class Cause(NamedTuple):
+    """A segment behind an event of a total. `share` is its part of the departure."""
+
+    segment: str
+    share: float
+    value: str
+    expected: str
+
+
+def listed_causes(causes: pl.DataFrame) -> list[Cause]:
+    """One entry per row of `causes`, whose keys lie between its first column and its last three."""
+    keys = causes.columns[1:-3]
+    return [
+        Cause(
+            ", ".join(f"{key}={label}" for key, label in zip(keys, labels, strict=True) if label is not None) or "all",
+            share,
+            *figures(value, expected),
+        )
+        for _, *labels, share, value, expected in causes.iter_rows()
+    ]
 
 
 def listed_misses(misses: pl.DataFrame) -> list[Miss]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from offbeat.arrays import Floats, Ints, runs
+from offbeat.reasons import figures
 from offbeat.report import palette
 from offbeat.report.text import plotly_text, shortened
 from offbeat.report.thinning import BREAK, gathered, thinned
@@ -120,8 +121,27 @@ def _values_panel(
         lower, upper = (np.where(np.isnan(edge), expected, edge) for edge in (lower, upper))
         middle = line("expected", times, expected, palette.EXPECTED) | {"meta": "value"}
         traces = [band("expected range", times, lower, upper), middle, *traces]
+    traces += _limit_lines(track, curves[0], marks)
     traces += _markers(track, curves[0], [*marks, *(track.misses if track.channels is None else [])])
-    return Panel(title, height, traces, marks, _limits(np.r_[values, expected]))
+    return Panel(title, height, traces, marks, _clipped(np.r_[values, expected, [mark.due[1] for mark in marks if mark.due]]))
+
+
+def _limit_lines(track: Track, values: Floats, marks: Sequence[Mark]) -> list[Spec]:
+    """Each limit, and a pointer from the last row of each forecast to the time at which it is due."""
+    limits = [limit for limit in track.limits if limit is not None]
+    if not limits:
+        return []
+    colour, forecasts = palette.KINDS["forecast"].colour, [(mark, *mark.due) for mark in marks if mark.due]
+    first, last = along(track, [0, values.size - 1])
+    ends = [first, max([last, *(due for _, due, _ in forecasts)])]
+    dashes = {"line": {"color": colour, "width": 1.3, "dash": "dash"}, "hoverinfo": "skip", "hovertemplate": None}
+    names = [f"limit {text}" for text in figures(*limits, digits=6)]
+    traces = [line(name, ends, np.full(2, limit), colour) | dashes for name, limit in zip(names, limits, strict=True)]
+    for mark, due, limit in forecasts:
+        pointer = line("due", [mark.end, due], np.array([values[mark.last], limit]), colour) | dashes
+        pointer |= {"mode": "lines+markers", "marker": {"size": [0, 8], "color": colour, "opacity": 1}}
+        traces.append(pointer | {"line": {"color": colour, "width": 1.3, "dash": "dot"}})
+    return traces
 
 
 def _rule(level: float, colour: str) -> Spec:
@@ -141,8 +161,8 @@ def _at(curve: Floats, rows: Ints) -> Floats:
     return np.where(rows == BREAK, np.nan, curve[rows])
 
 
-def _limits(values: Floats) -> Spec:
-    """Keeps a very wide band from flattening the series."""
+def _clipped(values: Floats) -> Spec:
+    """Keeps a very wide band, or a far limit, from flattening the series."""
     low, high = float(np.nanmin(values, initial=np.inf)), float(np.nanmax(values, initial=-np.inf))
     room = BAND_ROOM * (high - low)
     return {"autorangeoptions": {"clipmin": low - room, "clipmax": high + room}} if 0 < room < np.inf else {}

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from offbeat.report.figure import MOST_ROWS, close_up, stacked, strips_of
-from offbeat.report.listing import Entry, Miss, extent, listed_misses
+from offbeat.report.listing import Cause, Entry, Miss, extent, listed_causes, listed_misses
 from offbeat.report.panels import Spec, along
 from offbeat.report.track import Mark, Track
 
@@ -19,6 +19,7 @@ class Row(NamedTuple):
     entry: Entry
     zoom: dict[str, Any]
     close_up: Spec | None
+    causes: list[Cause]
 
 
 class Section(NamedTuple):
@@ -52,7 +53,10 @@ def _rows(track: Track, marks: list[Mark]) -> list[Row]:
         # A gap that is still open ends after the last row.
         window = [first, max(last, mark.end) if mark.entry.kind == "gap" else last]
         zoom = {"window": window, "lead": lead, "start": mark.start, "peak": peak, "end": min(mark.end, window[1])}
-        rows.append(Row(mark.label, mark.id, mark.entry, zoom, close_up(track, mark)))
+        if mark.due:
+            zoom |= {"window": [first, max(last, mark.due[0])], "limit": mark.due[1]}
+        causes = [] if track.causes is None else listed_causes(track.causes.filter(event=mark.id))
+        rows.append(Row(mark.label, mark.id, mark.entry, zoom, close_up(track, mark), causes))
     return rows
 
 

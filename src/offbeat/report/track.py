@@ -45,6 +45,8 @@ class Outcome(Protocol):
     @property
     def polars_near_misses(self) -> pl.DataFrame: ...
     @property
+    def polars_causes(self) -> pl.DataFrame: ...
+    @property
     def thresholds(self) -> Mapping[str, float]: ...
     @property
     def polars_events(self) -> pl.DataFrame: ...
@@ -69,6 +71,8 @@ class Mark(NamedTuple):
     channels: list[str]
     start: Any
     end: Any
+    due: tuple[Any, float] | None = None
+    """When a forecast says that a limit will be reached, and that limit."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,8 @@ class Track:
     channels: pl.DataFrame | None = None
     bands: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     near_misses: pl.DataFrame | None = None
+    causes: pl.DataFrame | None = None
+    limits: Sequence[float | None] = ()
     has_marked_holes: bool = False
     """Whether every hole is a row without a value, so that the spacing of the rows says nothing."""
 
@@ -116,20 +122,21 @@ class Track:
         if self.near_misses is None:
             return []
         letters = pl.Series("label", list(string.ascii_lowercase[: self.near_misses.height]), pl.String)
-        table = self.near_misses.with_columns(letters, id=pl.lit(""), channels=None)
+        table = self.near_misses.with_columns(letters, id=pl.lit(""), channels=None, due=None)
         return self._marks(table, [miss.entry for miss in listed_misses(table)])
 
     def _marks(self, table: pl.DataFrame, entries: list[Entry]) -> list[Mark]:
         top = self.positions.size - 1
         firsts = np.searchsorted(self.positions, as_numbers(table["start"])).clip(0, top)
         lasts = (np.searchsorted(self.positions, as_numbers(table["end"]), side="right") - 1).clip(0, top)
-        starts, ends = plotly_times(table["start"]), plotly_times(table["end"])
+        starts, ends, dues = (plotly_times(table[column]) for column in ("start", "end", "due"))
         marks = []
         for row, (event, entry) in enumerate(zip(table.iter_rows(named=True), entries, strict=True)):
             first, last = sorted((int(firsts[row]), int(lasts[row])))  # A gap may lie between two rows.
             peak = first if entry.kind in ("change", "gap", "forecast") else self._peak(first, last)
             places = (first, last, peak, event["channels"] or [], starts[row], ends[row])
-            marks.append(Mark(str(event["label"]), event["id"], entry, *places))
+            due = None if dues[row] is None else (dues[row], event["expected"])
+            marks.append(Mark(str(event["label"]), event["id"], entry, *places, due))
         return marks
 
     def _peak(self, first: int, last: int) -> int:
@@ -167,7 +174,7 @@ def tracks(outcome: Outcome, names: Sequence[str]) -> list[Track]:
     groups = points.partition_by("series", as_dict=True) if len(names) != 1 else {(names[0],): points}
     events = outcome.polars_events.filter(pl.col("series").is_in(names)).partition_by("series", as_dict=True)
     misses = outcome.polars_near_misses.partition_by("series", as_dict=True)
-    none = outcome.polars_events.clear()
+    none, limit = outcome.polars_events.clear(), outcome.options.limit
     found = []
     for name in names:
         if (rows := groups.get((name,))) is not None and rows.height:
@@ -182,6 +189,8 @@ def tracks(outcome: Outcome, names: Sequence[str]) -> list[Track]:
                     own_channels,
                     bands={column: table[rows["row"]] for column, table in bands.items() if table is not None},
                     near_misses=misses.get((name,)),
+                    causes=outcome.polars_causes if outcome.options.total else None,
+                    limits=limit if isinstance(limit, tuple) else (limit,),
                 )
             )
     return found

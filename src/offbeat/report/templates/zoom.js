@@ -24,6 +24,7 @@ function valueRange(plot, axis, event) {
     if (most > least && high - low > FLATTEST * (most - least)) {
       [low, high] = [Math.max(low, least - (most - least)), Math.min(high, most + (most - least))];
     }
+    [low, high] = [Math.min(low, event.limit ?? low), Math.max(high, event.limit ?? high)];
   }
   const [lowest = low, highest = high] = bulk(of("band", ...times), 0);
   const room = BAND_ROOM * (high - low);
