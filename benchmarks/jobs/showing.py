@@ -28,7 +28,15 @@ def write_report(values):
     return Timed(time.perf_counter() - start, Path("report.html").stat().st_size)
 
 
+def fleet(size):
+    """Series of 1,000 rows, each with a spike of its own."""
+    values = np.random.default_rng(0).normal(size=(size, 1000))
+    values[np.arange(size), np.random.default_rng(1).integers(1000, size=size)] += 20
+    return {f"pod-{number}": row for number, row in enumerate(values)}
+
+
 JOBS = [
     Job("offbeat --help", (1,), int, print_help, max_seconds=0.3),
     Job("report", (10_000, 1_000_000), spiky, write_report, max_growth=1.2),
+    Job("fleet report", (100, 1000), fleet, write_report, max_growth=1.2),
 ]

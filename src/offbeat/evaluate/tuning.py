@@ -86,9 +86,10 @@ class Tuning:
     ) -> None:
         self._runs, self._inputs, self.failed = runs, inputs, failed
         self.is_live = runs.protocol.detector.online
-        start = {"budget": _as_rate(runs)}
-        budgets = runs.budgets if only_these else runs.in_order([*runs.budgets, start["budget"]])
-        before = runs.blocks(start)
+        rate, before = _as_rate(runs), runs.blocks({})
+        budgets = runs.budgets if only_these else runs.in_order([*runs.budgets, rate])
+        # Among series of many lengths, no one rate stands for a budget per series.
+        start = {"budget": rate} if runs.blocks({"budget": rate}) == before else {}
         self._can_validate = sum(block.incidents > 0 for block in before) > 1
         filters, every = filters_of(runs) if self._can_validate else {}, range(BLOCKS)
         best = best_options(runs, budgets, filters, every)
@@ -136,7 +137,7 @@ class Tuning:
         own, tuned, fair = (self.choices[place].counts for place in (0, 1, -1))
         if self._is_kept:
             why = "No other options did better" if merit(tuned) <= merit(own) else "Tuning did worse on held-out time"
-            return f"Keep {self.flags}, which finds {own}. {why}."
+            return f"Keep {self.flags or 'what you have'}, which finds {own}. {why}."
         checked = f" On held-out time, tuning found {fair}." if self._can_validate else ""
         return f"Use {self.flags}, which finds {tuned}. The options as given find {own}.{checked}"
 
@@ -157,12 +158,12 @@ class Tuning:
 
     @property
     def _tried(self) -> list[Choice]:
-        tried = [Choice(dict(options), Counts.total(blocks)) for options, blocks in self._runs.done.items()]
+        tried = [Choice(dict(options), Counts.total(blocks)) for options, blocks in self._runs.done.items() if options]
         return sorted(tried, key=lambda choice: (merit(choice.counts), -len(choice.options)), reverse=True)
 
     def _remarks(self) -> list[str]:
         detector = "a Monitor" if self.is_live else "detect (for a Monitor, use online or --online)"
-        remarks = [f"Chose by event F1 among {counted(len(self._runs.done), 'run')} of {detector}."]
+        remarks = [f"Chose by event F1 among {counted(len(self._tried), 'run')} of {detector}."]
         if not self._can_validate:
             remarks.append("All incidents lie in one fifth of the time, so only the budget was tuned, and unchecked.")
         else:
