@@ -87,6 +87,10 @@ def test_on_a_phone_all_is_on_screen_a_swipe_scrolls_and_a_tap_zooms(browser, tm
         draw_all(page)
         page.touchscreen.tap(*marker_place(page, 0))
         expect(page.locator("output")).to_contain_text("spiked to")
+        page.wait_for_function(f"() => {PLOT}.layout.xaxis.range[0] > '2025-03-09'")
+        page.locator(".event.gap").tap()
+        page.wait_for_function(f"() => {PLOT}.layout.xaxis.range[0] > '2025-03-23'")
+        page.wait_for_function(f"() => {PLOT}.layout.yaxis.range[1] > 900 && {PLOT}.layout.yaxis.range[1] < 1400")
 
         page.emulate_media(color_scheme="dark")
         page.wait_for_function(f"dark => {PLOT}._fullLayout.paper_bgcolor == dark", arg=palette.DARK[palette.CARD])

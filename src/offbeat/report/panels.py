@@ -70,7 +70,7 @@ def score_panel(track: Track, budget: int) -> Panel:
     trace = line("score", along(track, rows), np.log1p(drawn.clip(0)).round(3), palette.MUTED)
     trace |= {
         "customdata": np.rint(10 * drawn.clip(max=1e300)) / 10,
-        "hovertemplate": "%{customdata:,.1f}",
+        "hovertemplate": "score: %{customdata:,.1f}<extra></extra>",
         "showlegend": False,
     }
     highest = max(np.nanmax(drawn, initial=1.0), 1.5 * (track.threshold or 0))
@@ -113,17 +113,22 @@ def _values_panel(
     times = plotly_times(moments)
     values, expected, lower, upper = (_at(curve, rows) for curve in curves)
     traces = value_lines("value", times, values, palette.LINE)
-    label = f"{plotly_text(shortened(title, HOVER_COLUMNS // 2)) or 'value'}: %{{y:{NUMBER_FORMAT}}}"
+    name = plotly_text(shortened(title, HOVER_COLUMNS // 2))
     readings = clock_readings(moments)
-    traces[0] |= {"hovertemplate": f"{label}{'%{text}' if readings else ''}<extra></extra>", "text": readings}
+    traces[0] |= {"hovertemplate": _tooltip(name or "value", "%{text}" if readings else ""), "text": readings}
     if not np.isnan(expected).all():
         # A band that is unbounded on one side is drawn from the expected value to its other side.
         lower, upper = (np.where(np.isnan(edge), expected, edge) for edge in (lower, upper))
         middle = line("expected", times, expected, palette.EXPECTED) | {"meta": "value"}
+        middle["hovertemplate"] = _tooltip(f"{name} expected".strip())
         traces = [band("expected range", times, lower, upper), middle, *traces]
     traces += _limit_lines(track, curves[0], marks)
     traces += _markers(track, curves[0], [*marks, *(track.misses if track.channels is None else [])])
     return Panel(title, height, traces, marks, _clipped(np.r_[values, expected, [mark.due[1] for mark in marks if mark.due]]))
+
+
+def _tooltip(label: str, after: str = "") -> str:
+    return f"{label}: %{{y:{NUMBER_FORMAT}}}{after}<extra></extra>"
 
 
 def _limit_lines(track: Track, values: Floats, marks: Sequence[Mark]) -> list[Spec]:

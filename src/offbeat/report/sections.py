@@ -52,7 +52,8 @@ def _rows(track: Track, marks: list[Mark]) -> list[Row]:
     for mark, first, last, lead, peak in zip(marks, moments, moments, moments, moments, strict=True):
         # A gap that is still open ends after the last row.
         window = [first, max(last, mark.end) if mark.entry.kind == "gap" else last]
-        zoom = {"window": window, "lead": lead, "start": mark.start, "peak": peak, "end": min(mark.end, window[1])}
+        zoom = {"label": mark.label, "window": window, "lead": lead, "start": mark.start, "peak": peak}
+        zoom["end"] = min(mark.end, window[1])
         if mark.due:
             zoom |= {"window": [first, max(last, mark.due[0])], "limit": mark.due[1]}
         causes = [] if track.causes is None else listed_causes(track.causes.filter(event=mark.id))

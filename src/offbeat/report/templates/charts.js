@@ -27,6 +27,7 @@ function paint(box, isDark) {
     responsive: true,
     displayModeBar: isTouch ? false : "hover",
     showAxisDragHandles: !isTouch,
+    doubleClick: isTouch ? false : "autosize", // Plotly would count a tap twice, as a touch and as a click.
     showTips: false,
     displaylogo: false,
     modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "toImage"]],

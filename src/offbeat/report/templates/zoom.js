@@ -17,9 +17,13 @@ function valueRange(plot, axis, event) {
   const times = plot.layout.xaxis.range;
   let [low, high] = bulk(of("value", ...times), 0);
   if (event) {
+    // Where the event has no height of its own, as a gap or another channel has not, only far values are left out.
+    const isOwn = (trace) => trace.meta === "events" && trace.yaxis === axis && trace.text.includes(event.label);
+    const marked = plot.data.find(isOwn);
     const before = bulk(of("value", event.lead, event.start), 0.15);
     const during = bulk(of("value", event.start, event.end), 0.05);
-    const core = [...before, ...during, ...of("value", event.peak, event.peak)].filter(Number.isFinite);
+    const own = [...before, ...during, ...of("value", event.peak, event.peak)].filter(Number.isFinite);
+    const core = marked && marked.name !== "gap" ? own : bulk(of("value", ...times), 0.05);
     const [least, most] = [Math.min(...core), Math.max(...core)];
     if (most > least && high - low > FLATTEST * (most - least)) {
       [low, high] = [Math.max(low, least - (most - least)), Math.min(high, most + (most - least))];
