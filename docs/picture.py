@@ -85,7 +85,9 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         write(report := Path(folder, f"{name}.html"))
         page.goto(report.as_uri())
         page.evaluate("document.querySelector('.incident')?.setAttribute('open', '')")
-        page.add_style_tag(content=".series h3, .series h3 + table { display: none; }")  # The near misses are long.
         page.wait_for_selector(f"{part} .legend")
+        if name in ("given", "peers", "total"):
+            page.locator(f"{part} .event").first.click()
+            page.wait_for_timeout(2000)
         picture = Image.open(io.BytesIO(page.locator(part).screenshot()))
         picture.quantize(method=Image.Quantize.FASTOCTREE).save(Path(__file__).with_name(f"{name}.png"), optimize=True)

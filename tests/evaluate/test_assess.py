@@ -261,3 +261,17 @@ def test_silence_is_explained_and_has_no_precision():
 def test_labels_that_do_not_match_name_the_cause(data, labels, settings, cause):
     with pytest.raises(OffbeatError, match=cause):
         assess(data, labels, **settings)
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_drivers_and_steps_reach_the_detector(online):
+    rng, label = np.random.default_rng(0), np.arange(4000) // 8 == 400
+    table = pl.DataFrame({"time": np.datetime64("2025-01-01", "us") + np.arange(4000) * np.timedelta64(15, "m")})
+    table = table.with_columns(heat=rng.uniform(0, 100, 4000), noise=rng.normal(size=4000), label=label)
+    settings = {"online": online, "budget": "1/10years", "value": "power"}
+    driven = table.with_columns(power=3 * pl.col("heat") + pl.col("noise") + 40 * pl.col("label"))
+    assert assess(driven, "label", **settings).value("event_recall") == 0
+    assert assess(driven, "label", given="heat", **settings).value("event_recall") == 1
+    hourly = assess(table.with_columns(power=pl.col("noise") + 40 * pl.col("label")), "label", step="1h", **settings)
+    assert hourly.value("recall") >= 0.5
+    assert hourly.value("pr_auc") > 0.9

@@ -205,7 +205,8 @@ def test_a_fleet_past_the_size_of_a_page_says_how_to_draw_the_rest(tmp_path, mon
     while skip is not None:
         document.write(tmp_path / "report.html", result, skip=skip, command="offbeat detect hosts.csv")
         body = re.search("<main>(.*)</main>", (tmp_path / "report.html").read_text(encoding="utf-8"), re.DOTALL)[1]
-        assert len(body) < 202_000
+        counted = re.findall('<details.*?</details>|data-packed=".*?"', body, re.DOTALL)
+        assert sum(map(len, counted)) <= document.MOST_BYTES
         drawn += re.findall(r'class="series".*?class="name">(.*?)<', body, re.DOTALL)
         rest = re.search(r"offbeat detect hosts.csv --report more.html --report-skip (\d+)", body)
         skip, pages = rest and int(rest[1]), pages + 1
@@ -242,7 +243,9 @@ def test_a_forecast_shows_its_limit_and_zooms_to_when_it_is_due(browser, tmp_pat
 
 def test_an_event_of_a_total_lists_its_segments_as_text(tmp_path):
     parts = [
-        pl.DataFrame({"time": minutes(600), "country": country, "device": device, "orders": 100 + noise(600, seed=seed)})
+        pl.DataFrame(
+            {"time": minutes(600), "country": country, "device": device, "orders": 100 + noise(600, seed=seed)}
+        )
         for seed, (country, device) in enumerate(product([HOSTILE_NAMES[0], "US", "FR"], ["ios", "web"]))
     ]
     parts[0] = parts[0].with_columns(orders=100 + noise(600, dict.fromkeys(range(400, 410), -90)))

@@ -94,6 +94,10 @@ def detection_of(result: Result, case: Case) -> Detection:
     last_row = len(case.ticks) - 1
     firsts = np.minimum(case.rows_at(events["raised"]), last_row)
     stops = case.rows_at(events["end"], after=True)
+    if result.options.resamples:  # Each row takes the verdict on its step.
+        edges = np.append(case.rows_at(points["time"])[1:], last_row + 1)
+        stops = edges[np.searchsorted(edges, case.rows_at(events["end"]), "right").clip(max=len(edges) - 1)]
+        points = points[np.repeat(np.arange(len(edges)), np.diff(edges, prepend=0))]
     # A lasting change must not be credited with every later incident, so its alarm ends with its anomalous rows.
     calm = np.append(np.flatnonzero((points["status"] != "anomalous").to_numpy()), last_row + 1)
     lasting = (events["kind"] == "change").to_numpy()

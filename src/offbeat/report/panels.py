@@ -124,7 +124,9 @@ def _values_panel(
         traces = [band("expected range", times, lower, upper), middle, *traces]
     traces += _limit_lines(track, curves[0], marks)
     traces += _markers(track, curves[0], [*marks, *(track.misses if track.channels is None else [])])
-    return Panel(title, height, traces, marks, _clipped(np.r_[values, expected, [mark.due[1] for mark in marks if mark.due]]))
+    return Panel(
+        title, height, traces, marks, _clipped(np.r_[values, expected, [mark.due[1] for mark in marks if mark.due]])
+    )
 
 
 def _tooltip(label: str, after: str = "") -> str:
