@@ -1,15 +1,17 @@
-"""Redraw docs/watch.png, the status page of a watch on generated data: `python docs/watch_picture.py`."""
+"""Redraw docs/watch.png, the console of a watch on generated data: `python docs/watch_picture.py`."""
 
 import shutil
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-ROWS, START, STEP = 3000, 1_740_960_000, 300
+ROWS, STEP = 3000, 300
+START = (int(time.time()) // STEP - ROWS + 1) * STEP
 
 
 def lines():
@@ -18,6 +20,7 @@ def lines():
     sizes = {"checkout": 420, "search": 1900, "login": 130, "images": 5200}
     values = {name: size * (day + random.normal(0, 0.015, ROWS)) for name, size in sizes.items()}
     values["checkout"][-40:] *= 0.6
+    values["search"][-39:] *= 0.75
     values["login"][-90:-88] *= 1.7
     yield "time,service,requests\n"
     for row in rows:
@@ -25,13 +28,13 @@ def lines():
 
 
 def main():
-    command = [sys.executable, "-m", "offbeat", "watch", "-", "--listen", "0", "--min-change", "10%"]
+    command = [sys.executable, "-m", "offbeat", "watch", "-", "--listen", "0", "--min-change", "10%", "--tz", "UTC"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as watch:
         url = next(line for line in watch.stderr if line.startswith("Listening")).split()[-1]
         watch.stdin.writelines(lines())
         watch.stdin.flush()
         while f"}} {4 * ROWS}.0" not in urllib.request.urlopen(f"{url}/metrics").read().decode():
-            pass
+            time.sleep(0.1)
         with (
             sync_playwright() as playwright,
             playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,

@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from contextlib import closing, contextmanager
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -47,6 +48,13 @@ def stream(rows=1500, hosts="abc", silent=range(700, 760)):
             if not (host == "b" and row in silent):
                 lines.append(f"{START + row * STEP},{host},{value:.2f}\n".encode())
     return lines
+
+
+def until_now(lines, ago=timedelta(0)):
+    """The lines of `stream`, moved so that the last is dated now, in UTC."""
+    times = [datetime.fromisoformat(line[:19].decode()) for line in lines[1:]]
+    shift = datetime.now(UTC).replace(microsecond=0) - ago - times[-1].replace(tzinfo=UTC)
+    return [lines[0], *(f"{time + shift}Z".encode() + line[19:] for time, line in zip(times, lines[1:], strict=True))]
 
 
 @contextmanager
@@ -103,14 +111,20 @@ def piped(state, *arguments, **settings):
 
 
 class Running:
-    """A watch of a config's queries, on a thread. `events` are those that it has announced."""
+    """A watch on a thread: of a config's queries, or with `options` of what is given to `write`.
 
-    def __init__(self, folder, text, **settings):
-        (folder / "offbeat.toml").write_text(text)
-        self.state, self.events, self.url = folder / "offbeat-state", [], f"http://127.0.0.1:{servers.free_port()}"
-        watch = Watch(None, folder / "offbeat.toml", listen=self.url.removeprefix("http://"), **settings)
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=watch.run, args=(self._announce, self._stopping))
+    `events` are those that it has announced.
+    """
+
+    def __init__(self, folder, text="", options=None, **settings):
+        self.config, port = folder / "offbeat.toml", servers.free_port()
+        self.config.write_text(text)
+        self.state, self.events, self.url = folder / "offbeat-state", [], f"http://127.0.0.1:{port}"
+        watch = Watch(options, self.config, listen=str(port), **settings)
+        reading, writing = os.pipe()
+        watch.descriptor, self._ends = reading, (open(writing, "wb"), open(reading, "rb"))  # noqa: PTH123, SIM115
+        self._stopping, self.reloading = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=watch.run, args=(self._announce, self._stopping, self.reloading))
 
     def __enter__(self):
         self._thread.start()
@@ -121,6 +135,31 @@ class Running:
     def __exit__(self, *_):
         self._stopping.set()
         self._thread.join()
+        for end in self._ends:
+            end.close()
+
+    def write(self, lines):
+        """Returns once they have all been taken."""
+
+        def taken():
+            return sum(
+                value
+                for name, value in self.metrics().items()
+                if re.match("offbeat_(late_rows|rows|bad_lines)_total", name)
+            )
+
+        goal = taken() + sum(not line.startswith((b"time", b"cpu")) for line in lines)
+        self._ends[0].writelines(lines)
+        self._ends[0].flush()
+        wait_until(lambda: taken() >= goal, "the lines to be taken")
+
+    def alerts(self):
+        """The labels of each, as text."""
+        return [name for name in self.metrics() if name.startswith("offbeat_incident{")]
+
+    def failing(self):
+        names = (name for name, value in self.metrics().items() if value and name.startswith("offbeat_failing"))
+        return {re.search(r'part="(\w+)"', name)[1] for name in names}
 
     def _announce(self, table):
         self.events += table.to_dicts()

@@ -54,7 +54,8 @@ class Bench:
         source = config.Query(name="cpu", expr="cpu", step="1m").source()
         settings = config.Prometheus(url=f"http://127.0.0.1:{server.server_port}")
         self.engine = engine.Engine(store, [source], health.Health())
-        self.service = service.Service(self.engine, Announcer("table"), is_served=True)
+        self.service = service.Service(self.engine, Announcer("table"))
+        self.service.configure([], service.Outputs(url="http://127.0.0.1"))
         self.poller, self.reader = (
             polling.Poller(self.engine, source, settings),
             prometheus.RangeReader(settings, source),

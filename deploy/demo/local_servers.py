@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
+import urllib.parse
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,8 +84,29 @@ def prometheus(folder: Path, history, config=None, port=None):
 
 
 def alertmanager(folder: Path, notify=None, port=None):
-    """A context that yields its URL. It posts notifications to the URL `notify`."""
+    """A context that yields its URL. It posts a notification for each alert to the URL `notify`."""
+    folder.mkdir(exist_ok=True)
     receiver = {"name": "on-call", "webhook_configs": [{"url": notify}] if notify else []}
     route = {"receiver": "on-call", "group_by": ["..."], "group_wait": "1s", "group_interval": "1s"}
     command = [alertmanager_program(), f"--storage.path={folder / 'alerts'}", "--cluster.listen-address="]
     return _serving(folder, "alertmanager", command, {"route": route, "receivers": [receiver]}, port)
+
+
+@contextmanager
+def victoriametrics(folder: Path, history):
+    """Yields its URL, once it answers for a `history` such as `prometheus` takes."""
+    url = f"http://127.0.0.1:{free_port()}"
+    command = [
+        "victoria-metrics",
+        f"-storageDataPath={folder / 'victoria'}",
+        f"-httpListenAddr={url.removeprefix('http://')}",
+    ]
+    lines = [f"{series} {value} {when * 1000:.0f}\n" for series, points in history.items() for when, value in points]
+    with (folder / "victoria.log").open("w") as output, running(command, stdout=output, stderr=output):
+        wait_until(lambda: get(f"{url}/health"), "VictoriaMetrics")
+        _DIRECT.open(f"{url}/api/v1/import/prometheus", "".join(lines).encode()).close()
+        match = urllib.parse.quote(next(iter(history)))
+        wait_until(
+            lambda: get(f"{url}/internal/force_flush") or get(f"{url}/api/v1/export?match={match}"), "the history"
+        )
+        yield url

@@ -1,7 +1,7 @@
-"""An incident, from a service's metric to the on-call's notification: `python deploy/demo/run.py`.
+"""A slow database and the 200 pods behind it, from their metrics to one notification: `python deploy/demo/run.py`.
 
-Starts Prometheus with generated history, Alertmanager and `offbeat watch`, all on loopback and in a temporary folder.
-The alert takes both routes: Prometheus' rules on offbeat's /metrics, and offbeat's direct posts.
+Starts Prometheus with generated history, `offbeat watch`, and an Alertmanager for each of the two routes: Prometheus'
+rules on offbeat's /metrics, and offbeat's direct posts. All are on loopback and in a temporary folder.
 """
 
 import argparse
@@ -16,19 +16,25 @@ import time
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import quote
 
 import local_servers as servers
 
-HISTORY_STEPS = 12_000
-CYCLE_STEPS = 300
-HEAD_START_SECONDS = 8
+HISTORY_STEPS = 600
+HEAD_START_SECONDS = 10
 """History reaches this far ahead, to cover the time until Prometheus first scrapes."""
-REGIONS = {"eu": 420, "us": 610, "asia": 250}
-STRICKEN = "eu"
-RULES, DIRECT = "Prometheus' rules", "direct post"
+PODS = 200
+DATABASE = 'db_query_seconds{database="orders"}'
+LAGS = {DATABASE: 0} | {
+    f'request_seconds{{pod="web-{pod:03}",service="shop",zone="{"eu" if pod % 4 else "us"}"}}': 1 + pod % 3
+    for pod in range(PODS)
+}
+"""The steps by which each series follows the database."""
+ROUTES = {"/rules": "Prometheus' rules", "/direct": "direct post"}
 CONFIG = """
 listen = "{listen}"
 shortest_alert = "5s"
+annotations = {{ runbook_url = "https://wiki.example.com/slow-shop" }}
 
 [prometheus]
 url = "{prometheus}"
@@ -36,13 +42,14 @@ delay = "1s"
 
 [alertmanager]
 urls = ["{alertmanager}"]
-
+"""
+QUERY = """
 [[query]]
-name = "checkouts"
-expr = "checkouts_per_second"
+name = "{name}"
+expr = "{expr}"
 step = "{step}s"
 history = "{history}s"
-min_change = "10%"
+min_change = "50%"
 """
 
 
@@ -52,37 +59,40 @@ class Shop(ThreadingHTTPServer):
     def __init__(self, step):
         super().__init__(("127.0.0.1", 0), ShopHandler)
         self.step, self.address = step, f"127.0.0.1:{self.server_port}"
-        self.is_stricken = False
-        self.pages = {}
-        """By route, the status of the last notification about the stricken region."""
+        self.slow_from = self.slow_until = math.inf
+        self.pages = {route: [] for route in ROUTES}
+        """The status and the summary of each notification."""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def checkouts(self, region, when):
-        usual = REGIONS[region] * (1 + 0.2 * math.sin(2 * math.pi * when / (CYCLE_STEPS * self.step)))
-        return round(random.gauss(usual * (0.3 if self.is_stricken and region == STRICKEN else 1), 6), 1)
+    def seconds(self, series, when):
+        is_slow = self.slow_from <= when - LAGS[series] * self.step < self.slow_until
+        return round((0.02 if series == DATABASE else 0.1) * random.gauss(1, 0.03) + 0.4 * is_slow, 5)
 
     def history(self):
         end = time.time() + HEAD_START_SECONDS
         times = [end - self.step * back for back in range(HISTORY_STEPS + 100, -1, -1)]
-        name = 'checkouts_per_second{{region="{}",job="shop",instance="shop"}}'
-        return {name.format(region): [(when, self.checkouts(region, when)) for when in times] for region in REGIONS}
+        scraped = {series: series.replace("}", ',job="shop",instance="shop"}') for series in LAGS}
+        return {name: [(when, self.seconds(series, when)) for when in times] for series, name in scraped.items()}
 
-    def page(self, alert):
-        labels = alert["labels"]
-        route = DIRECT if "event" in labels else RULES
-        say(f"Alertmanager notifies, by {route}: {alert['status'].upper()} {alert['annotations']['summary']}")
-        if labels["alertname"] == "OffbeatAnomaly" and labels.get("region") == STRICKEN:
-            self.pages[route] = alert["status"]
+    def page(self, route, alert):
+        status, texts = alert["status"], alert["annotations"]
+        link = texts.get("link") or alert["generatorURL"]
+        headline = f"{status.upper()} {alert['labels']['severity']}: {texts['summary']}"
+        say(f"Notification by {ROUTES[route]}: {headline} {link}")
+        self.pages[route].append((status, texts["summary"]))
+
+    def have_all(self, status):
+        return all(pages and pages[-1][0] == status for pages in self.pages.values())
 
 
 class ShopHandler(BaseHTTPRequestHandler):
     def do_GET(self):
-        values = {region: self.server.checkouts(region, time.time()) for region in REGIONS}
-        self.answer("".join(f'checkouts_per_second{{region="{name}"}} {value}\n' for name, value in values.items()))
+        now = time.time()
+        self.answer("".join(f"{series} {self.server.seconds(series, now)}\n" for series in LAGS))
 
     def do_POST(self):
         for alert in json.loads(self.rfile.read(int(self.headers["Content-Length"])))["alerts"]:
-            self.server.page(alert)
+            self.server.page(self.path, alert)
         self.answer("")
 
     def answer(self, text):
@@ -117,31 +127,41 @@ def play(stack, step):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="offbeat-demo-")))
     shop, listen = stack.enter_context(Shop(step)), f"127.0.0.1:{servers.free_port()}"
     stack.callback(shop.shutdown)
-    say(f"Starting Alertmanager, and Prometheus with {HISTORY_STEPS:,} steps of a shop's history.")
-    alertmanager = stack.enter_context(servers.alertmanager(folder, f"http://{shop.address}"))
-    config, history = prometheus_config(shop, listen, alertmanager), shop.history()
-    prometheus = stack.enter_context(servers.prometheus(folder, history, config))
-    settings = {"prometheus": prometheus, "alertmanager": alertmanager, "history": HISTORY_STEPS * step}
-    (folder / "offbeat.toml").write_text(CONFIG.format(listen=listen, step=step, **settings))
-    say("Running: offbeat watch --config offbeat.toml")
-    stack.enter_context(
-        servers.running([sys.executable, "-m", "offbeat", "watch", "--config", folder / "offbeat.toml"])
+    say(f"Starting two Alertmanagers, and Prometheus with the history of a database and {PODS} pods.")
+    by_rules, direct = (
+        stack.enter_context(servers.alertmanager(folder / route[1:], f"http://{shop.address}{route}"))
+        for route in ROUTES
     )
+    config, history = prometheus_config(shop, listen, by_rules), shop.history()
+    prometheus = stack.enter_context(servers.prometheus(folder, history, config))
+    settings = CONFIG.format(listen=listen, prometheus=prometheus, alertmanager=direct)
+    for name, expr in (("pods", "request_seconds"), ("database", "db_query_seconds")):
+        settings += QUERY.format(
+            name=name, expr=f"max without (job, instance) ({expr})", step=step, history=HISTORY_STEPS * step
+        )
+    (folder / "offbeat.toml").write_text(settings)
+    say("Running: offbeat watch --config offbeat.toml")
+    command = [sys.executable, "-m", "offbeat", "watch", "--config", folder / "offbeat.toml"]
+    stack.enter_context(servers.running(command, stdout=stack.enter_context((folder / "events.txt").open("w"))))
 
-    def is_calm():
-        query = f"{prometheus}/api/v1/query?query="
-        checks = ("offbeat_ready==1", "sum(offbeat_open_events%2Boffbeat_alerting)==0", "up{job=%22shop%22}==1")
-        return all(json.loads(servers.get(query + check))["data"]["result"] for check in checks)
+    def holds(check):
+        return json.loads(servers.get(f"{prometheus}/api/v1/query?query={quote(check)}"))["data"]["result"]
 
-    servers.wait_until(is_calm, "offbeat to read the history")
-    say(f"Status page: http://{listen}   Prometheus: {prometheus}   Alertmanager: {alertmanager}")
-    say(f"INCIDENT: checkouts in {STRICKEN} fall by 70%.")
-    shop.is_stricken = True
-    servers.wait_until(lambda: shop.pages == {RULES: "firing", DIRECT: "firing"}, "the alert")
-    say("MENDED: checkouts return.")
-    shop.is_stricken = False
-    servers.wait_until(lambda: shop.pages == {RULES: "resolved", DIRECT: "resolved"}, "the alert to resolve")
-    say("The alert fired and resolved by both routes.")
+    calm = ("offbeat_ready == 1", "sum(offbeat_open_events + offbeat_alerting) == 0", 'up{job="shop"} == 1')
+    servers.wait_until(
+        lambda: time.time() > history[next(iter(history))][-1][0] and all(map(holds, calm)), "a calm start"
+    )
+    say(f"Console: http://{listen}   Prometheus: {prometheus}   Alertmanagers: {by_rules} {direct}")
+    say(f"INCIDENT: the database slows down, and within three steps so do the {PODS} pods.")
+    shop.slow_from = time.time()
+    servers.wait_until(lambda: holds(f"sum(offbeat_alerting) == {len(LAGS)}") and shop.have_all("firing"), "the alert")
+    say(f"All {len(LAGS)} series have an open event. MENDED: the database is quick again.")
+    shop.slow_until = time.time()
+    servers.wait_until(lambda: not holds("offbeat_incident") and shop.have_all("resolved"), "the alert to resolve")
+    for route, pages in shop.pages.items():
+        if [status for status, _ in pages] != ["firing", "resolved"] or not pages[0][1].startswith("database{"):
+            sys.exit(f"By {ROUTES[route]} there should have been one notification that names the database: {pages}")
+    say(f"{len(LAGS)} series gave one notification by each route, which named the database, and one of its end.")
 
 
 def main():

@@ -11,6 +11,7 @@ from offbeat.watch.sources import Source
 
 SERVER = '[prometheus]\nurl = "http://127.0.0.1:1"\n'
 QUERY = '[[query]]\nname = "cpu"\nexpr = "cpu"\nstep = "1m"\n'
+HOOK = '[[webhook]]\nurl = "http://127.0.0.1:1"\n'
 
 
 @pytest.mark.parametrize(
@@ -43,6 +44,11 @@ QUERY = '[[query]]\nname = "cpu"\nexpr = "cpu"\nstep = "1m"\n'
         (SERVER + 'ca_file = "nothing"\n' + QUERY, "prometheus.ca_file cannot be used"),
         (SERVER + QUERY + '[alertmanager]\nurls = ["hunter2"]', "alertmanager.urls[1]: must be an address"),
         (SERVER + QUERY + "[webhook]", "webhook: needs one of url"),
+        (SERVER + QUERY + HOOK + 'format = "pagerduty"', "webhook[1]: needs one of key_env and key_file"),
+        (SERVER + QUERY + HOOK + 'routing_key = "hunter2"', "use key_env or key_file"),
+        (SERVER + QUERY + HOOK + HOOK, "each need a name of their own"),
+        (SERVER + QUERY + 'severity = {gaps = "off"}', "query[1].severity: must be one of"),
+        (SERVER + QUERY + '[console]\ntoken_env = "hunter2"', "named in console.token_env is empty or not set"),
     ],
 )
 def test_a_mistake_is_named_by_its_key(tmp_path, capsys, text, message):
@@ -62,10 +68,15 @@ def test_the_example_loads_with_its_paths_beside_it():
 
 
 def test_the_manual_names_every_key_and_metric():
-    manual = (DEPLOY.parent / "docs" / "watch.md").read_text()
-    sections = (config.Config, config.Prometheus, config.Alertmanager, config.Webhook, config.Query)
+    manual = "".join(page.read_text() for page in (DEPLOY.parent / "docs").glob("watch*.md"))
+    sections = (config.Config, config.Prometheus, config.Alertmanager, config.Webhook, config.Console, config.Query)
     names = [key for section in sections for key in section.model_fields]
-    names += [*metrics.OF_SERIES, *metrics.GAUGES, *(f"{name}_total" for name in metrics.COUNTERS)]
+    names += [
+        *metrics.OF_SERIES,
+        *metrics.OF_INCIDENTS,
+        *metrics.GAUGES,
+        *(f"{name}_total" for name in metrics.COUNTERS),
+    ]
     assert [name for name in names if not re.search(rf"[`\[](offbeat_)?{name}[`\]]", manual)] == []
 
 

@@ -20,7 +20,7 @@ from watch_support import (
     wait_until,
 )
 
-from offbeat.watch import alertmanager, overview
+from offbeat.watch import health, overview
 
 BOTH = {"a": noise_at, "b": noise_at}
 FAILING, ROWS = 'offbeat_failing{name="cpu",part="query"}', 'offbeat_rows_total{query="cpu"}'
@@ -219,7 +219,7 @@ def test_a_redirect_is_not_followed(monkeypatch, capsys):
 
 
 def test_alerts_are_resent_to_every_alertmanager_while_queries_fail(tmp_path, monkeypatch):
-    monkeypatch.setattr(alertmanager, "TROUBLE_SECONDS", 0)
+    monkeypatch.setattr(health, "TROUBLE_SECONDS", 0)
     rise = []
 
     def posted(server, name):
@@ -244,7 +244,8 @@ def test_alerts_are_resent_to_every_alertmanager_while_queries_fail(tmp_path, mo
                 lambda: any(alert["labels"]["part"] == "query" for alert in posted(well, "OffbeatUnwell")), "ours"
             )
     alerts = posted(well, "OffbeatAnomaly")
-    labels = {"alertname": "OffbeatAnomaly", "query": "cpu", "host": "a", "team": "web", "event": "1"}
+    labels = {"alertname": "OffbeatAnomaly", "category": "anomaly", "severity": "critical"}
+    labels |= {"query": "cpu", "host": "a", "team": "web"}
     assert all((alert["labels"], alert["startsAt"]) == (labels, alerts[0]["startsAt"]) for alert in alerts)
     assert alerts[-1]["endsAt"] > alerts[0]["endsAt"] > alerts[0]["startsAt"]
 

@@ -14,6 +14,7 @@ from typing import Annotated
 import typer
 
 from offbeat.cli import commands
+from offbeat.cli.options import with_bare_flags
 from offbeat.cli.status import Status
 from offbeat.cli.terminal import complain
 from offbeat.errors import OffbeatError
@@ -63,7 +64,7 @@ def _run(arguments: list[str]) -> int:
     # Typer's own main() exits with 1 on a closed pipe, which a script would read as "events found".
     group = typer.main.get_command(_application())
     try:
-        with group.make_context("offbeat", arguments or ["--help"]) as context:
+        with group.make_context("offbeat", with_bare_flags(arguments) or ["--help"]) as context:
             return int(group.invoke(context) or Status.DONE)
     except typer.Exit as stop:
         return stop.exit_code

@@ -62,6 +62,7 @@ def admit(clocks: Records, options: Records, rows: Records) -> int:
         row = rows[index]
         clock = clocks[row.series]
         row.expected = row.lower = row.upper = row.score = math.nan
+        row.is_ignored = row.status == IGNORED
         if row.status == NORMAL and math.isnan(row.value):
             row.status = MISSING
         is_vouched = row.probe or row.tick - clock.step <= settings.now

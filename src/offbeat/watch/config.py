@@ -4,8 +4,9 @@ import difflib
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import httpx
 import pydantic
@@ -17,12 +18,14 @@ from offbeat.live.fleet import MAX_SERIES
 from offbeat.live.rules import Rules, check
 from offbeat.options import Options
 from offbeat.series import Clock
+from offbeat.watch.severity import Category, Severity
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, FIXED_LABELS, LABEL_NAME, Source
 
 QUERY_OPTIONS = (
     *("budget", "budget_for", "reference", "period", "tz", "holidays"),
-    *("direction", "min_change", "ignore", "on_change", "absent"),
+    *("direction", "min_change", "ignore", "on_change", "absent", "min_duration"),
 )
+NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.:-]*$"
 MOST_HISTORY_STEPS = 10_000_000
 IDLE_STEPS = 100
 """By default a series expires after a day, or after this many steps if that is longer."""
@@ -54,6 +57,22 @@ def _labels(labels: dict[str, str]) -> dict[str, str]:
         if not LABEL_NAME.fullmatch(name) or name in FIXED_LABELS:
             raise ValueError(f"cannot have a label named {name!r}")
     return labels
+
+
+def _annotations(annotations: dict[str, str]) -> dict[str, str]:
+    for name in annotations:
+        if not LABEL_NAME.fullmatch(name) or name.startswith("__"):
+            raise ValueError(f"cannot have one named {name!r}")
+    return annotations
+
+
+def _severities(given: Any) -> dict[str, str]:
+    """A lone severity is that of anomalies."""
+    chosen = given if isinstance(given, dict) else {"anomaly": given}
+    if not all(key in get_args(Category) and value in get_args(Severity) for key, value in chosen.items()):
+        names = ", ".join(get_args(Severity))
+        raise ValueError(f"""must be one of {names}, or a table such as {{anomaly = "critical", gap = "off"}}""")
+    return chosen
 
 
 def _headers(headers: dict[str, str]) -> dict[str, str]:
@@ -114,6 +133,11 @@ class Alertmanager(Access):
 
 
 class Webhook(Access):
+    format: Literal["json", "events", "slack", "teams", "pagerduty"] = "json"
+    name: Annotated[str, Field(pattern=NAME)] | None = None
+    severities: list[Severity] | None = None
+    key_env: str | None = None
+    key_file: File | None = None
     url: Annotated[str, AfterValidator(lambda url: checked_url(url, is_base=False))] | None = None
     url_env: str | None = None
     url_file: File | None = None
@@ -122,16 +146,46 @@ class Webhook(Access):
     def _has_one_url(self) -> Self:
         if sum(map(bool, (self.url, self.url_env, self.url_file))) != 1:
             raise ValueError("needs one of url, url_env and url_file")
+        if bool(self.key_env) + bool(self.key_file) != (self.format == "pagerduty"):
+            raise ValueError('needs one of key_env and key_file if its format is "pagerduty", and else neither')
+        if self.severities is not None and self.format == "events":
+            raise ValueError('takes no severities if its format is "events"')
         return self
 
+    @property
+    def key(self) -> str:
+        """What its waiting messages are kept under."""
+        return self.name or ("" if self.format in ("json", "events") else self.format)
 
-class Query(Section):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:-]*$")]
+    def takes(self, severity: str) -> bool:
+        return self.severities is None or severity in self.severities
+
+
+class Console(Section):
+    url: Url | None = None
+    hosts: list[str] = []
+    token_env: str | None = None
+    token_file: File | None = None
+
+
+class Routing(Section):
+    """What alerts carry. A query's own goes before that of the whole config."""
+
+    labels: Annotated[dict[str, str], AfterValidator(_labels)] = {}
+    annotations: Annotated[dict[str, str], AfterValidator(_annotations)] = {}
+    severity: Annotated[dict[str, str], BeforeValidator(_severities)] = {}
+
+    def routed(self, source: Source) -> Source:
+        merged = {key: getattr(self, key) | getattr(source, key) for key in Routing.model_fields}
+        return replace(source, **merged)
+
+
+class Query(Routing):
+    name: Annotated[str, Field(pattern=NAME)]
     expr: Annotated[str, Field(pattern=r"\S")]
     step: PositiveDuration
     history: Duration = 2 * durations.WEEK
     expire: PositiveDuration | None = None
-    labels: Annotated[dict[str, str], AfterValidator(_labels)] = {}
     budget: Any = None
     budget_for: Any = None
     reference: Any = None
@@ -143,6 +197,7 @@ class Query(Section):
     ignore: Any = None
     on_change: Any = None
     absent: Any = None
+    min_duration: Any = None
 
     @pydantic.field_validator("step")
     @classmethod
@@ -168,17 +223,20 @@ class Query(Section):
     def source(self) -> Source:
         options = Options.of(**{name: getattr(self, name) for name in QUERY_OPTIONS})
         expire = self.expire or max(durations.DAY, IDLE_STEPS * self.step)
-        return Source(self.name, options, self.expr.strip(), self.step, self.history, expire, self.labels)
+        return self.routed(Source(self.name, options, self.expr.strip(), self.step, self.history, expire))
 
 
-class Config(Section):
+class Config(Routing):
     state: File | None = None
     listen: str | None = None
     max_series: Annotated[int, Field(gt=0, le=MAX_SERIES)] = DEFAULT_MAX_SERIES
     shortest_alert: Duration | None = None
+    incident_wait: Duration = 0
+    retention: PositiveDuration | None = None
+    console: Console = Console()
     prometheus: Prometheus | None = None
     alertmanager: Alertmanager | None = None
-    webhook: Webhook | None = None
+    webhook: Annotated[list[Webhook], BeforeValidator(lambda given: [given] if isinstance(given, dict) else given)] = []
     query: list[Query] = []
 
     @pydantic.model_validator(mode="after")
@@ -187,15 +245,21 @@ class Config(Section):
         for number, name in enumerate(names):
             if name in names[:number]:
                 raise ValueError(f"query[{number + 1}].name: {name!r} is taken by an earlier query")
+        if len({webhook.key for webhook in self.webhook}) < len(self.webhook):
+            raise ValueError("webhook: several of one format each need a name of their own")
         if names and self.prometheus is None:
             raise ValueError("prometheus.url: is needed, under [prometheus]")
         return self
+
+    def sources(self) -> list[Source]:
+        return [self.routed(query.source()) for query in self.query]
 
 
 _SECTIONS: dict[str, type[Section]] = {
     "prometheus": Prometheus,
     "alertmanager": Alertmanager,
     "webhook": Webhook,
+    "console": Console,
     "query": Query,
 }
 
@@ -210,7 +274,9 @@ def load(path: Path) -> Config:
     try:
         return Config.model_validate(written, context=path.parent)
     except pydantic.ValidationError as error:
-        raise OffbeatError(f"{path}: {first_mistake(error)}") from None
+        mistake = first_mistake(error)
+        is_lone = isinstance(written.get("webhook"), dict)
+        raise OffbeatError(f"{path}: {mistake.replace('webhook[1]', 'webhook') if is_lone else mistake}") from None
 
 
 def first_mistake(error: pydantic.ValidationError) -> str:
@@ -224,8 +290,8 @@ def first_mistake(error: pydantic.ValidationError) -> str:
 def _explained(mistake: Mapping[str, Any]) -> str:
     *section, key = mistake["loc"] or ("",)
     match mistake["type"]:
-        case "extra_forbidden" if key in ("token", "password", "bearer_token"):
-            name = key.removeprefix("bearer_")
+        case "extra_forbidden" if key in ("token", "password", "bearer_token", "key", "routing_key"):
+            name = key.rpartition("_")[2]
             return f"a secret does not belong in this file: use {name}_env or {name}_file"
         case "extra_forbidden":
             known = list((_SECTIONS[section[0]] if section else Config).model_fields)

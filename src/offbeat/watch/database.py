@@ -11,11 +11,15 @@ from offbeat.errors import OffbeatError
 from offbeat.files import atomic
 
 FORMAT = 2
-"""A journal replays exactly only on the detector that wrote it. The tables are those of format 1."""
+"""A journal replays exactly only on the detector that wrote it."""
 FILE_NAME = "state.sqlite"
 LOCK_NAME = "lock"
 APPLICATION_ID = int.from_bytes(b"ofbt")
 
+SINCE_FORMAT_1 = (
+    "ALTER TABLE events ADD COLUMN incident INTEGER",
+    "CREATE INDEX incidents ON events (incident) WHERE incident",
+)
 SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = {APPLICATION_ID};
@@ -26,6 +30,7 @@ CREATE TABLE counts (series TEXT PRIMARY KEY, events INTEGER) WITHOUT ROWID;
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (kind, key));
 CREATE TABLE pieces (source TEXT, shard INTEGER, is_snapshot INTEGER, content BLOB);
 CREATE INDEX pieces_of_shard ON pieces (source, shard);
+{"; ".join(SINCE_FORMAT_1)};
 """
 """Events lie in the order in which they came, so that a tick's share a few pages however long the log is."""
 
@@ -34,10 +39,10 @@ class InUseError(OffbeatError):
     """Another process is writing to the state."""
 
 
-def lock(folder: Path) -> sqlite3.Connection:
-    """Held until it is closed or the process dies. SQLite's own lock works on every system."""
+def lock(folder: Path, seconds: float = 0.0) -> sqlite3.Connection:
+    """Held until it is closed or the process dies. SQLite's own lock works on every system. Waits for `seconds`."""
     try:
-        holder = sqlite3.connect(folder / LOCK_NAME, timeout=0, isolation_level=None)
+        holder = sqlite3.connect(folder / LOCK_NAME, timeout=seconds, isolation_level=None)
         try:
             holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
         except sqlite3.Error:

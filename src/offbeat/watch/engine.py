@@ -2,21 +2,28 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+
+import polars as pl
 
 from offbeat.errors import OffbeatError
+from offbeat.events import Event
 from offbeat.reasons import counted
 from offbeat.records import FOREVER
 from offbeat.series import Readings
+from offbeat.watch.feedback.ledger import Ledger
 from offbeat.watch.group import Group
+from offbeat.watch.grouping import Grouping
 from offbeat.watch.health import Health, Part
 from offbeat.watch.journal import OVERDUE, Journal, Operation
-from offbeat.watch.log import Change, Log
+from offbeat.watch.log import UTC_CLOCK, Change, Entry, Log, table_of
 from offbeat.watch.restoring import changed_keys, check_fit, keeps_learning, restore
-from offbeat.watch.shard import Outcome, Shard
+from offbeat.watch.shard import Shard
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, TUNABLE, Source
 from offbeat.watch.store import Store
+from offbeat.watch.zeros import with_zeros_before
 
 STATE = Part("state")
 RETRY_SECONDS = 5
@@ -40,6 +47,8 @@ class Engine:
         self.lock = threading.RLock()
         self.changes: list[Change] = []
         """What has happened to events since the caller last emptied this list."""
+        self.is_rehearsal = False
+        """Whether the sources end with their history, and any failure ends them too."""
         self._dropped: list[str] = []
         self._retry_at = 0.0
         records = store.records("source")
@@ -51,26 +60,35 @@ class Engine:
 
             health.log(f"Upgrading the state in {store.folder}, which an earlier release wrote.")
             upgrade(store)
-        self.log = Log(store)
-        self.groups = {source.name: Group(source) for source in sources}
-        for name, old in saved.items():
-            new = self.groups[name].source if name in self.groups else None
-            if new and keeps_learning(old, new):
-                self.groups[name] = restore(store, new, records[name])
-                if changed_keys(old, new):
-                    self.configure(self.groups[name])
-            else:
-                self._drop(old)
-                if new:
-                    self.groups[name].ignored = records[name]["ignored"]
-                    self.touch(self.groups[name])
+        self.log, self.ledger = Log(store), Ledger(store)
+        self._grouping = Grouping(store, self.log, self.step_of)
+        self.groups: dict[str, Group] = {}
+        self._take_up(sources, saved, lambda source: restore(store, source, records[source.name]))
         health.recover(STATE)
+
+    def reconfigure(self, sources: Sequence[Source], *, apply_changes: bool) -> None:
+        """Go on with other sources. A change that would drop what has been learned needs `apply_changes`."""
+        groups, wanted = self.groups, {source.name: source for source in sources}
+        saved = {name: group.source for name, group in groups.items()}
+        lost = [old for name, old in saved.items() if name not in wanted or not keeps_learning(old, wanted[name])]
+        check_fit(self.store, lost, sources, apply_changes=apply_changes)
+
+        def kept(source: Source) -> Group:
+            groups[source.name].source = source
+            return groups[source.name]
+
+        with self.lock:
+            self._take_up(sources, saved, kept)
 
     def update(self, group: Group, readings: Readings, now: int | None = None) -> list[str]:
         """Judge rows, and with `now` look for silent series too. Returns the monitor's notes."""
         name = group.source.name
         with self.lock:
             group.layout = readings.layout
+            if readings.names and "since" not in group.position:
+                earlier = int(group.column("count").max(initial=0)) * group.step  # A state of format 1 has rows.
+                group.position["since"] = int(readings.ticks.min()) - earlier
+            readings = with_zeros_before(readings, group)
             room = max(self.max_series - sum(len(each.homes) for each in self.groups.values()), 0)
             refused = group.admit(readings.names, room)
         self._report_cap(group, refused, has_room=room > 0)
@@ -78,22 +96,77 @@ class Engine:
         for shard, share in group.deal(readings, to_all=now is not None):
             with self.lock:
                 outcome = shard.do(Operation("update", now, share))
-                self._record(group, outcome)
+                self._record(group, outcome.events)
             self.health.counts["rows", name] += len(share.codes) - outcome.late
             self.health.counts["late_rows", name] += outcome.late
             notes += outcome.notes
+        group.note_threshold()
+        self._group_events(group)
         self.touch(group)
         # A monitor's notes count its own series alone, which would mislead where there are several.
         return notes if len(group.shards) == 1 else []
 
-    def do(self, group: Group, action: str, series: str | list[str]) -> list[Change]:
-        """Accept one series' change, or reset or forget some series of one shard."""
+    def do(
+        self, group: Group, action: str, argument: str | list[str], *, of: str = "", closed_by: str | None = None
+    ) -> list[Change]:
+        """An operation of the shard that has the series `of`, or else the series that the argument names."""
         with self.lock:
-            shard = group.shards[group.homes[series if isinstance(series, str) else series[0]]]
-            changes = self._record(group, shard.do(Operation(action, series)))
-            for name in series if action == "forget" else ():
+            shard = group.shard_of(of or (argument if isinstance(argument, str) else argument[0]))
+            changes = self._record(group, shard.do(Operation(action, argument)).events, closed_by)
+            for name in argument if action == "forget" else ():
                 del group.homes[name]
+        self._group_events(group)
         return changes
+
+    def close(self, entries: Iterable[Entry], closed_by: str | None = None) -> None:
+        """Close events in the log alone."""
+        with self.lock:
+            for entry in list(entries):
+                closed = replace(entry.event, id=entry.monitor_id, open=False)
+                self.changes += self.log.record(entry.source, [closed], FOREVER, closed_by)
+
+    def reopen(self, group: Group, series: str) -> list[Change]:
+        """Raise the events that a series' monitor has open and the log has not."""
+        with self.lock:
+            changes = self._record(group, group.shard_of(series).monitor.open_events([series]))
+        self._group_events(group)
+        return changes
+
+    def tables(self, entries: Sequence[Entry]) -> Iterator[pl.DataFrame]:
+        """The events in the order given, each by the clock of its source."""
+        clocks = {name: group.layout.clock for name, group in self.groups.items() if group.layout.values}
+        for clock, own in groupby(entries, lambda entry: clocks.get(entry.source, UTC_CLOCK)):
+            yield table_of(list(own), clock)
+
+    def step_of(self, entry: Entry) -> int:
+        group, series = self.groups.get(entry.source), entry.event.series
+        if group is None or group.source.step or series not in group.homes:
+            return max(group.step if group else 0, 1)
+        return group.shard_of(series).monitor.fleet.step_of(series)
+
+    def follow_ledger(self) -> None:
+        """Give each group the ranges that feedback now has for it."""
+        for name, group in self.groups.items():
+            given = [each for each in self.ledger.items.values() if name in each.queries]
+            ignored = [each.times for each in given if not each.selector]
+            exemptions = [group.exemption(each) for each in given if each.selector]
+            if ignored != group.ignored:
+                group.ignored = ignored
+                self.configure(group)
+            if exemptions != group.exemptions:
+                group.exemptions = exemptions
+                for shard in group.shards:
+                    shard.do(Operation("exempt", exemptions))
+                self.touch(group)
+
+    def prune(self, retention: int) -> bool:
+        """Delete some of the events that ended longer ago than this. Says whether there may be more."""
+        newest = [group.newest for group in self.groups.values() if group.is_dated and group.homes]
+        try:
+            with self.store.transaction():
+                return bool(newest) and self.store.prune(min(max(newest), time.time_ns() // 1000) - retention)
+        except OffbeatError:
+            return False  # The next commit reports it.
 
     def expire(self, group: Group, since: int) -> set[str]:
         """Forget and return the series with no value after a tick. Never all: then the source is down."""
@@ -185,18 +258,37 @@ class Engine:
         self.health.gauges["last_save_timestamp_seconds", ""] = time.time()
         self.health.gauges["save_duration_seconds", ""] = time.monotonic() - began
 
-    def _record(self, group: Group, outcome: Outcome) -> list[Change]:
-        changes = self.log.record(group.source.name, outcome, group.position.get("live_from"))
+    def _record(self, group: Group, events: list[Event], closed_by: str | None = None) -> list[Change]:
+        events = self.ledger.unhushed(events, self.log.open) if self.ledger.hushes else events
+        changes = self.log.record(group.source.name, events, group.position.get("live_from"), closed_by)
         self.changes += changes
         return changes
 
+    def _group_events(self, group: Group) -> None:
+        fresh, self.log.fresh = self.log.fresh, []
+        if fresh:
+            self._grouping.assign(fresh, group.position.get("since", fresh[0].event.start))
+
+    def _take_up(self, sources: Sequence[Source], saved: dict[str, Source], kept: Callable[[Source], Group]) -> None:
+        """`kept` gives the group of a source that goes on with what it has learned."""
+        groups = {source.name: Group(source) for source in sources}
+        for name, old in saved.items():
+            new = groups[name].source if name in groups else None
+            if new and keeps_learning(old, new):
+                groups[name] = kept(new)
+                if changed_keys(old, new):
+                    self.configure(groups[name])
+            else:
+                self._drop(old)
+        self.groups = groups  # Other threads may be going through the old ones.
+        self.follow_ledger()
+
     def _drop(self, source: Source) -> None:
         """Delete what a source has learned, and close its events, which stay in the log."""
-        entries = [entry for entry in self.log.open.values() if entry.source == source.name]
-        closed = [replace(entry.event, id=entry.monitor_id, open=False) for entry in entries]
-        self.changes += self.log.record(source.name, Outcome(closed), live_from=FOREVER)
+        self.close(entry for entry in self.log.open.values() if entry.source == source.name)
         self.store.put("source", source.name, None)
         self._dropped.append(source.name)
+        self.health.forget(source.name)
         self.health.log(f"Dropped what was learned from {source.title}.")
 
     def _report_cap(self, group: Group, refused: list[str], *, has_room: bool) -> None:

@@ -1,19 +1,29 @@
 """All the series of one source, dealt into shards so that no snapshot holds up a tick."""
 
 import difflib
+import math
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from offbeat.durations import SECOND
 from offbeat.errors import OffbeatError
 from offbeat.options import Options
+from offbeat.result.labels import Labels
 from offbeat.series import Layout, Readings
+from offbeat.watch.recent import Recent
 from offbeat.watch.shard import Shard
 from offbeat.watch.sources import Source
 
+if TYPE_CHECKING:
+    from offbeat.watch.feedback.ledger import Feedback
+
 SHARD_SERIES = 1_000
+_WIDEST_ZONE_SECONDS = 14 * 3600
 _REFUSED = -1
 _SUGGESTED_AMONG = 2_000
 
@@ -24,20 +34,73 @@ class Group:
     layout: Layout = field(default_factory=Layout)
     shards: list[Shard] = field(default_factory=list)
     ignored: list[Any] = field(default_factory=list)
-    """The ranges given with `offbeat ignore`."""
+    """The ranges that feedback has for all the series."""
     excused: list[Any] = field(default_factory=list)
     """The ranges of ticks for which there were only partial replies."""
     position: dict[str, Any] = field(default_factory=dict)
     """How far the source has been read, in its reader's own terms."""
+    exemptions: list[Any] = field(default_factory=list)
+    """The ranges that feedback has for some."""
 
     def __post_init__(self) -> None:
         self.homes = {name: number for number, shard in enumerate(self.shards) for name in shard.recent.slots}
+        self.note_threshold()
+
+    def note_threshold(self) -> None:
+        """The budget as a score. It differs between series only where their steps do."""
+        self.threshold = float(self.column("threshold").max(initial=0))
 
     @property
     def options(self) -> Options:
         """The source's options, with the ranges that have been added since."""
         own = self.source.options
         return replace(own, ignore=(*(own.ignore or ()), *self.ignored, *self.excused))
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.layout.by, () if self.source.options.joint else self.layout.values)
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.layout.values) and self.layout.clock.kind == "time"
+
+    @property
+    def step(self) -> int:
+        """The ticks between the rows of most series, or 0 while that is unknown."""
+        if self.source.step or not self.shards:
+            return self.source.step
+        steps = np.concatenate([shard.monitor.fleet.parts["clocks"]["step"] for shard in self.shards])
+        return int(np.median(steps[steps > 0])) if steps.any() else 0
+
+    @property
+    def newest(self) -> int:
+        """The tick of the newest row, or 0. Rows from the future count only if there are no others."""
+        ticks = self.column("tick")
+        credible = ticks[ticks <= (time.time() + _WIDEST_ZONE_SECONDS) * SECOND] if self.is_dated else ticks
+        return int((credible if len(credible) else ticks).max()) if len(ticks) else 0
+
+    def column(self, field: str) -> NDArray[Any]:
+        """A field of `Recent` for all the series, shard by shard. "tick" is that of the latest row."""
+        tables = [shard.recent.table for shard in self.shards] or [Recent().table]
+        return np.concatenate([table["latest"][field] if field == "tick" else table[field] for table in tables])
+
+    def age(self, tick: int) -> float | None:
+        """The seconds since a tick by this machine's clock, if they are comparable. Without a zone, the fewest."""
+        clock = self.layout.clock
+        if not self.is_dated or clock.shown == "duration":
+            return None
+        age, slack = time.time() - tick / SECOND, 0 if clock.zone else _WIDEST_ZONE_SECONDS
+        return math.copysign(max(abs(age) - slack, 0), age)
+
+    def labels_of(self, series: str) -> dict[str, str]:
+        """A query's name and labels, or the `by` columns of standard input."""
+        return self.source.labels_of(series) if self.source.expr else self.labels.of(series)
+
+    def shard_of(self, series: str) -> Shard:
+        return self.shards[self.homes[series]]
+
+    def exemption(self, feedback: "Feedback") -> dict[str, Any]:
+        return {"times": feedback.times, "selector": feedback.selector, "query": self.source.name}
 
     def record(self) -> dict[str, Any]:
         return {
@@ -47,6 +110,7 @@ class Group:
             "ignored": self.ignored,
             "excused": self.excused,
             "position": self.position,
+            "exemptions": self.exemptions,
         }
 
     def admit(self, names: Sequence[str], room: int) -> list[str]:
@@ -56,7 +120,7 @@ class Group:
         number = 0
         while waiting:
             if number == len(self.shards):
-                self.shards.append(Shard.new(Options.of(**self.options.to_json())))
+                self.shards.append(Shard.new(Options.of(**self.options.to_json()), self.exemptions))
             # A shared budget depends on the number of series, so one monitor must see them all.
             is_shared = self.source.options.budget_for == "all"
             free = len(waiting) if is_shared else SHARD_SERIES - len(self.shards[number].recent.slots)

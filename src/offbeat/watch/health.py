@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from offbeat.report.text import visible
 QUIET_SECONDS = 60
 ALIKE_LINES = 5
 """Lines that differ only in their numbers and quotes are logged this often within QUIET_SECONDS."""
+TROUBLE_SECONDS = 300
+"""A problem of our own becomes an alert after this long."""
+_OUTPUTS = ("alertmanager", "webhook")
 _PARTICULARS = re.compile(r"'[^']*'|[0-9][0-9,.]*")
 
 
@@ -21,6 +25,16 @@ class Part(NamedTuple):
 
     kind: str
     name: str = ""
+
+    @property
+    def severity(self) -> str:
+        """Ignoring everything may be meant, and under a refused config the earlier one goes on."""
+        return "warning" if self.kind in ("ignored", "config") else "critical"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Those of its alert."""
+        return {"alertname": "OffbeatUnwell", "severity": self.severity, "part": self.kind, "name": self.name}
 
 
 class Problem(NamedTuple):
@@ -32,7 +46,7 @@ class Health:
     """`stamped` puts the time before each log line, as a service should and a filter in a pipe need not."""
 
     def __init__(self, *, stamped: bool = False) -> None:
-        self.heartbeat = time.monotonic()
+        self.heartbeat = self._started = time.monotonic()
         self.gauges: dict[tuple[str, str], float] = {}
         """By metric and source."""
         self.counts: Counter[tuple[str, str]] = Counter()
@@ -52,6 +66,15 @@ class Health:
     def problems(self) -> dict[Part, Problem]:
         return {part: problem for part, problem in self.parts().items() if problem}
 
+    def lasting(self) -> dict[Part, Problem]:
+        """The problems that have become alerts."""
+        return {part: each for part, each in self.problems().items() if time.time() - each.since >= TROUBLE_SECONDS}
+
+    @property
+    def is_young(self) -> bool:
+        """Whether a problem that was there from the start may not yet count as lasting."""
+        return time.monotonic() - self._started < 2 * TROUBLE_SECONDS
+
     def is_ready(self) -> bool:
         """Whether it sees and saves. Other problems must not take it out of service, where it could not report them."""
         return not (self.starting or any(part.kind in ("query", "state") for part in self.problems()))
@@ -69,6 +92,29 @@ class Health:
             if self._parts.get(part) and text:
                 self.note(text)
             self._parts[part] = None
+
+    def update(self, part: Part, text: str | None) -> None:
+        """For what is looked at again and again, rather than tried: it counts and is logged when it begins and ends."""
+        with self._lock:
+            if (earlier := self._parts.get(part)) and text:
+                self._parts[part] = Problem(text, earlier.since)
+            elif text:
+                self.fail(part, text)
+            else:
+                self.recover(part, f"This no longer holds: {earlier.text}" if earlier else "")
+
+    def keep(self, kind: str, names: Collection[str]) -> None:
+        """Forget the other parts of this kind."""
+        with self._lock:
+            self._parts = {part: each for part, each in self._parts.items() if part.kind != kind or part.name in names}
+
+    def forget(self, source: str) -> None:
+        with self._lock:
+            self._parts = {
+                part: each for part, each in self._parts.items() if part.name != source or part.kind in _OUTPUTS
+            }
+            self.gauges = {key: value for key, value in dict(self.gauges).items() if key[1] != source}
+            self.starting.discard(source)
 
     def note(self, text: str, *, most: int = ALIKE_LINES) -> None:
         """Log a line, unless many like it have just been."""

@@ -9,6 +9,7 @@ from offbeat.watch.alerts import Alerts
 from offbeat.watch.engine import Engine
 from offbeat.watch.group import Group
 from offbeat.watch.overview import overview
+from offbeat.watch.recent import NUMBERS
 from offbeat.watch.sources import STDIN, label_text
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -48,7 +49,14 @@ GAUGES = {
 }
 
 
-def render(engine: Engine, alerts: Alerts) -> bytes:
+OF_INCIDENTS = {
+    "incident": "1 for each alert, under its labels.",
+    "incident_info": "The texts of the alert with this fingerprint.",
+}
+
+
+def render(engine: Engine, alerts: Alerts, watch: str = "") -> str:
+    """`watch` tells this service from a replica."""
     health = engine.health
     gauges = dict(health.gauges) | {("ready", ""): health.is_ready()}
     counts = {(name, source): 0 for name in ("rows", "events", "bad_lines") for source in engine.groups}
@@ -66,14 +74,34 @@ def render(engine: Engine, alerts: Alerts) -> bytes:
     parts = {_braced(part=part.kind, name=part.name): (part, problem) for part, problem in health.parts().items()}
     failing = {labels: problem is not None for labels, (_, problem) in parts.items()}
     failures = {labels: health.failures[part] for labels, (part, _) in parts.items()}
-    lines += _family("failing", "gauge", "1 while a part has a problem, which the log describes.", failing)
+    lines += _family("failing", "gauge", "1 while a part has a problem, which problem_info describes.", failing)
     lines += _family("failures_total", "counter", "Failed attempts of a part.", failures)
+    texts = {_braced(part=part.kind, name=part.name, text=each.text): 1 for part, each in parts.values() if each}
+    lines += _family("problem_info", "gauge", "What is wrong with a failing part.", texts, always=True)
+    lines += _incidents(alerts, watch)
     every = pl.concat(tables)
     for name, meaning in OF_SERIES.items():
         line = pl.format(f"offbeat_{name}{{}} {{}}", "labels", pl.col(name).cast(pl.String).str.replace("^inf", "+Inf"))
         if text := every.select(line.str.join("\n")).item():
             lines += [*_family(name, "gauge", meaning, {}, always=True), text]
-    return "\n".join([*lines, ""]).encode(errors="replace")
+    return "\n".join([*lines, ""])
+
+
+def _incidents(alerts: Alerts, watch: str) -> list[str]:
+    """The texts change, and so stand apart from the labels that a rule makes an alert's identity."""
+    identities, texts = {}, {}
+    with alerts.lock:
+        for alert in alerts.active():
+            keys = {"fingerprint": alert.fingerprint or str(alert.members[0].serial), "watch": watch}
+            # Under honor_labels an empty label keeps the scrape's own out, which would differ between replicas.
+            labels = {"job": "", "instance": ""} | alert.labels | keys
+            identities[f"{{{label_text({name: labels[name] for name in labels if name != 'alertname'})}}}"] = 1
+            annotations = {name: text for name, text in alerts.annotations(alert).items() if name not in NUMBERS}
+            texts[_braced(**{"link": alerts.link(alert) or ""} | annotations | keys)] = 1
+    families = zip(OF_INCIDENTS.items(), (identities, texts), strict=True)
+    return [
+        line for (name, meaning), samples in families for line in _family(name, "gauge", meaning, samples, always=True)
+    ]
 
 
 def _labelled(table: pl.DataFrame, group: Group) -> pl.DataFrame:

@@ -23,7 +23,8 @@ def restore(store: Store, source: Source, record: dict[str, Any]) -> Group:
             for number in range(record["shards"])
         ]
     layout = Layout.from_json(record["layout"])
-    return Group(source, layout, shards, record["ignored"], record["excused"], record["position"])
+    ranges = record["ignored"], record["excused"]
+    return Group(source, layout, shards, *ranges, record["position"], record.get("exemptions", []))
 
 
 def checkpoint_name(store: Store) -> str:

@@ -4,11 +4,14 @@ Saving a monitor at every tick would write up to 128 KB for each value read. So 
 a snapshot takes the journal's place now and then. A monitor is deterministic, so replaying the journal restores it.
 """
 
+import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from offbeat.arrays import Flags, Ints
 from offbeat.events import Event
 from offbeat.live.core import Core
 from offbeat.options import Options
@@ -16,31 +19,31 @@ from offbeat.series import Readings
 from offbeat.state import State
 from offbeat.verdict import Status
 from offbeat.watch.journal import Journal, Operation
-from offbeat.watch.recent import KEPT_ROWS, VERDICT, Recent, Rows
+from offbeat.watch.recent import VERDICT, Recent
+from offbeat.watch.selectors import Exemption
 
-CHARTS_PER_UPDATE = 10
 MOST_COMPRESSED = 16
 """Series. So few cannot share the room that a database takes anyway, and more would take too long to compress."""
-_ROWS_AFTER_EVENT = 30
+_NOT_LEARNED = ("clocks", "counters", "latest")
 
 
 @dataclass
 class Outcome:
-    """The events that an operation touched, under the monitor's own ids, and the rows around some that it closed."""
+    """The events that an operation touched, under the monitor's own ids."""
 
     events: list[Event]
-    charts: dict[str, Rows] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     late: int = 0
 
 
 class Shard:
-    def __init__(self, monitor: Core, recent: Recent, journal: Journal) -> None:
+    def __init__(self, monitor: Core, recent: Recent, journal: Journal, exemptions: Sequence[Any] = ()) -> None:
         self.monitor, self.recent, self.journal = monitor, recent, journal
+        self._exempt(exemptions)
 
     @classmethod
-    def new(cls, options: Options) -> "Shard":
-        shard = cls(Core(options), Recent(), Journal())
+    def new(cls, options: Options, exemptions: Sequence[Any]) -> "Shard":
+        shard = cls(Core(options), Recent(), Journal(), exemptions)
         shard.journal.beginning = shard.snapshot()
         return shard
 
@@ -48,7 +51,7 @@ class Shard:
     def restored(cls, snapshot: bytes, entries: Sequence[bytes], name: str) -> "Shard":
         """`name` is what an error calls them."""
         state = State.from_bytes(snapshot, name)
-        shard = cls(Core.restored([state]), Recent(state.facts["recent"], state.arrays["recent"]), Journal(entries))
+        shard = cls(Core.restored([state]), Recent.restored(state), Journal(entries), state.facts.get("exempt", ()))
         for entry in entries:
             shard.apply(Operation.from_entry(entry, name))
         return shard
@@ -63,46 +66,65 @@ class Shard:
         return outcome
 
     def snapshot(self) -> bytes:
-        recent = State({"recent": self.recent.names}, {"recent": self.recent.table})
-        return self.monitor.state().joined(recent).to_bytes(compressed=len(self.recent.slots) <= MOST_COMPRESSED)
+        state = self.monitor.state().joined(self.recent.state()).joined(State({"exempt": self._exemptions}, {}))
+        return state.to_bytes(compressed=len(self.recent.slots) <= MOST_COMPRESSED)
+
+    def learned(self, name: str) -> str:
+        """What a series has learned so far, for the operation "restore"."""
+        return base64.b64encode(self.monitor.state([name]).to_bytes(compressed=True)).decode()
+
+    def ignores_all(self, tick: int) -> bool:
+        """Whether a row at this time would be ignored, whichever series it is of."""
+        rules, count = self.monitor.rules, len(self.monitor.fleet.names)
+        if rules is None or not count or np.diff(rules.excused(np.array([tick - 1, tick])))[0]:
+            return True
+        return bool(self._exemptions and self._ignored(np.arange(count), np.full(count, tick)).all())
 
     def apply(self, operation: Operation) -> Outcome:
         """As `do`, for an operation that is in the journal already."""
         action, argument, readings = operation
         if readings is not None:
             return self._update(readings, now=argument)
-        if action == "configure":
-            self.monitor.configure(argument)
-            return Outcome([])
-        method = {"accept": self.monitor.accept, "reset": self.monitor.reset, "forget": self.monitor.forget}[action]
-        events = list(map(_mended, method(argument)))
-        charts = {event.id: self.recent.rows(event.series) for event in events[-CHARTS_PER_UPDATE:]}
-        if action == "forget":
-            self.recent.remove(argument)
-        return Outcome(events, charts)
+        monitor = self.monitor
+        methods: dict[str, Any] = {"accept": monitor.accept, "reset": monitor.reset, "forget": self._forget}
+        methods |= {"configure": monitor.configure, "exempt": self._exempt, "restore": self._restore}
+        return Outcome(list(map(_mended, methods[action](argument) or ())))
 
     def _update(self, readings: Readings, now: int | None) -> Outcome:
-        update, names = self.monitor.update(readings, now), readings.names
-        outcome = Outcome(list(map(_mended, update.events())), notes=update.notes)
-        if not names:
-            return outcome
+        update = self.monitor.update(readings, now, ignored=self._ignored if self._exemptions else None)
+        late = int(np.count_nonzero(update.status == Status.LATE))
         rows = np.empty(len(readings.codes), VERDICT)
         for name, column in {"tick": update.ticks, "value": update.values, **update.verdicts}.items():
             rows[name] = column
-        codes, late = readings.codes, update.status == Status.LATE
-        if late.any():
-            codes, rows, outcome.late = codes[~late], rows[~late], int(late.sum())
-        for event in [event for event in outcome.events if not event.open][-CHARTS_PER_UPDATE:]:
-            added = rows[codes == names.index(event.series)] if event.series in names else rows[:0]
-            outcome.charts[event.id] = self._chart(event, added)
-        self.recent.add(names, update.thresholds, codes, rows)
-        return outcome
+        if readings.names:
+            self.recent.add(readings.names, update.thresholds, readings.codes.astype(np.int64), rows, update.status)
+        return Outcome(list(map(_mended, update.events())), update.notes, late)
 
-    def _chart(self, event: Event, added: Rows) -> Rows:
-        """The rows up to a little after an event, among those kept and those about to be."""
-        reach = np.count_nonzero(added["tick"] <= event.end) + _ROWS_AFTER_EVENT
-        rows = self.recent.rows(event.series, added[:reach][-KEPT_ROWS:])
-        return rows[: np.count_nonzero(rows["tick"] <= event.end) + _ROWS_AFTER_EVENT][-KEPT_ROWS:].copy()
+    def _exempt(self, exemptions: Sequence[Any]) -> None:
+        self._exemptions, self._parsed = list(exemptions), list[Exemption]()
+
+    def _ignored(self, slots: Ints, ticks: Ints) -> Flags:
+        self._parsed = self._parsed or [Exemption(saved, self.monitor.clock) for saved in self._exemptions]
+        ignored: Flags = np.any([each.ignores(self.monitor, slots, ticks) for each in self._parsed], axis=0)
+        return ignored
+
+    def _forget(self, names: list[str]) -> list[Event]:
+        events = self.monitor.forget(names)
+        self.recent.remove(names)
+        return events
+
+    def _restore(self, learned: str) -> list[Event]:
+        """Take a series' model and its open events back to what they were. Its clock and its numbering go on."""
+        state, fleet = State.from_bytes(base64.b64decode(learned), "What was learned"), self.monitor.fleet
+        names = state.facts["names"]
+        events = {event.id: replace(event, open=False) for event in self.monitor.open_events(names)}
+        slot = fleet.slots[names[0]]
+        columns = [*(fleet.parts[part] for part in _NOT_LEARNED), fleet.parts["trackers"]["gap"], fleet.event_counts]
+        kept = [column[slot].copy() for column in columns]
+        fleet.restore(state)
+        for column, value in zip(columns, kept, strict=True):
+            column[slot] = value
+        return list((events | {event.id: event for event in self.monitor.open_events(names)}).values())
 
 
 def _mended(event: Event) -> Event:

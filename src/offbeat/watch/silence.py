@@ -28,6 +28,8 @@ TRUSTED_BLOCKS = 200
 LEAST_IDLE_BLOCKS = 30
 """No series expires sooner, however long the stream's step is."""
 SHORTEST_STALL_SECONDS = 0.5
+LEAP_BLOCKS = 100
+"""Time that moves on by this many blocks at once, and then back, was wrong."""
 
 
 @dataclass
@@ -46,6 +48,7 @@ class Pace:
     """Twice the furthest that time has run backwards, as it does when series come in turns. They get that long."""
     ordered_blocks: int = 0
     asked: int | None = None
+    leap: int = 0
 
     def take(self, ticks: list[int]) -> None:
         """Count rows that lie within the block."""
@@ -57,9 +60,13 @@ class Pace:
         """End a block, and return the stream's time before it."""
         before, self.now, self.votes = self.now, median_low(self.votes), []
         self.size = self.left = max(ROUNDS_PER_BLOCK * series, SHORTEST_BLOCK)
-        if before is not None and self.now < before:
+        if before is not None and 0 < self.leap < 2 * (before - self.now):
+            self.leap, self.span, self.asked = 0, min(self.span, self.leap // LEAP_BLOCKS), None
+        elif before is not None and self.now < before:
             self.lag, self.ordered_blocks = max(self.lag, 2 * (before - self.now + self.span)), 0
         elif before is not None and self.now > before:
+            if 0 < LEAP_BLOCKS * self.span < self.now - before:
+                self.leap = self.now - before
             self.span, self.ordered_blocks = self.now - before, self.ordered_blocks + 1
             self.lag *= self.ordered_blocks < TRUSTED_BLOCKS
         return before

@@ -35,7 +35,10 @@ class Source:
     history: int = 0
     expire: int = 0
     labels: Mapping[str, str] = field(default_factory=dict)
-    """Added to its alerts."""
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    """Both are added to its alerts."""
+    severity: Mapping[str, str] = field(default_factory=dict)
+    """By category, where it is not the default."""
 
     @property
     def title(self) -> str:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,11 @@ from offbeat.watch import database
 
 PIECE_BYTES = 1 << 26
 """SQLite refuses a value of a gigabyte, and copies each one that it is given."""
+LOCK_SECONDS = 0.5
+"""A command takes the lock for a moment, to see whether a watch runs. That must not keep one from starting."""
+MOST_SEARCHED = 100_000
+"""The events that one page looks through."""
+MOST_PRUNED = 5_000
 
 
 class Store:
@@ -23,14 +28,15 @@ class Store:
         self._counts: dict[str, int] = {}
         self._records: dict[tuple[str, str], Any] = {}
         self._records_lock = threading.Lock()
+        self._in_use = threading.RLock()
         with ExitStack() as stack:
             if folder is None:
-                self._database = sqlite3.connect(":memory:", isolation_level=None)
+                self._database = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
                 self._database.executescript(database.SCHEMA)
             else:
                 if writing:
                     folder.mkdir(parents=True, exist_ok=True)
-                    stack.callback(database.lock(folder).close)
+                    stack.callback(database.lock(folder, LOCK_SECONDS).close)
                     if not self.path.exists():
                         database.create(self.path)
                 self._database = database.connect(database.existing(folder))
@@ -39,8 +45,18 @@ class Store:
                 raise database.damaged(self.path)
             # Debian's SQLite would overwrite each replaced snapshot with zeros first.
             self._select("PRAGMA secure_delete = OFF")
-            self._serial: int = self._select("SELECT coalesce(max(serial), 0) FROM events")[0][0]
+            self.serial: int = self._select("SELECT coalesce(max(serial), 0) FROM events")[0][0]
+            self.serial = max(self.serial, self.record("counter", "pruned") or 0)
             self.close = stack.pop_all().close
+
+    @contextmanager
+    def reader(self) -> Iterator["Store"]:
+        """What has been committed, for another thread. With a folder, it does not wait for a commit."""
+        if self.folder is None:
+            yield self
+        else:
+            with closing(Store(self.folder, writing=False)) as store:
+                yield store
 
     @property
     def has_unsaved(self) -> bool:
@@ -52,12 +68,20 @@ class Store:
 
     def renew_format(self) -> None:
         """Within a transaction: mark the state as being in today's format."""
-        self._database.execute(f"PRAGMA user_version = {database.FORMAT}")
+        for statement in (*database.SINCE_FORMAT_1, f"PRAGMA user_version = {database.FORMAT}"):
+            self._database.execute(statement)
 
     def records(self, kind: str) -> dict[str, Any]:
         """The saved records of a kind, by key."""
         rows = self._select("SELECT key, value, checksum FROM records WHERE kind = ? ORDER BY key", kind)
         return {key: self._checked(value, checksum) for key, value, checksum in rows}
+
+    def record(self, kind: str, key: str) -> Any:
+        """One record, saved or waiting to be, or None."""
+        if (kind, key) in self._records:
+            return self._records[kind, key]
+        rows = self._select("SELECT value, checksum FROM records WHERE kind = ? AND key = ?", kind, key)
+        return self._checked(*rows[0]) if rows else None
 
     def put(self, kind: str, key: str, value: Any) -> None:
         """Set a record to plain data, or delete it with None. Any thread may."""
@@ -70,22 +94,37 @@ class Store:
         query = f"SELECT entry, checksum FROM {among} instr(series, ?1) AND (open OR ?2 IS NULL OR last >= ?2)"
         return (self._checked(*row) for row in self._select(query, series, since))
 
-    def event(self, serial: int) -> Any:
-        rows = self._select("SELECT entry, checksum FROM events WHERE serial = ?", serial)
-        if not rows:
-            raise database.damaged(self.path)
-        return self._checked(*rows[0])
+    def events_at(self, serials: Sequence[int]) -> list[Any]:
+        """Those of them that are still in the log."""
+        return self._events_where("serial IN (SELECT value FROM json_each(?))", json.dumps(serials))
+
+    def incident(self, number: int) -> list[Any]:
+        return self._events_where("incident AND incident = ?", number)
+
+    def latest_events(self, count: int, before: int | None = None, pattern: str = "%") -> list[Any]:
+        """Newest first, among the MOST_SEARCHED before a serial: those whose series' name is LIKE the pattern."""
+        before = before or self.serial + 1
+        among = "serial < ? AND serial >= ? AND series LIKE ? ESCAPE '\\' ORDER BY serial DESC LIMIT ?"
+        return self._events_where(among, before, before - MOST_SEARCHED, pattern, count)
+
+    def prune(self, tick: int) -> bool:
+        """Within a transaction: delete some of the events that ended before a tick. Says whether there may be more."""
+        oldest = f"SELECT serial, last FROM events WHERE NOT open ORDER BY serial LIMIT {MOST_PRUNED}"
+        query = f"DELETE FROM events WHERE serial IN (SELECT serial FROM ({oldest}) WHERE last < ?)"
+        if deleted := self._database.execute(query, (tick,)).rowcount:
+            self._write_records({("counter", "pruned"): self.serial})
+        return deleted > 0
 
     def new_events(self, names: Sequence[str]) -> Iterator[tuple[int, int]]:
         """For an event of each of these series: its place in the log, and its number within the series."""
         query = "SELECT coalesce(max(events), 0) FROM counts WHERE series = ?"
-        with database.explained(self.path):
+        with self._in_use, database.explained(self.path):
             for name in set(names).difference(self._counts):
                 (self._counts[name],) = self._database.execute(query, (name,)).fetchone()
         for name in names:
-            self._serial += 1
+            self.serial += 1
             self._counts[name] += 1
-            yield self._serial, self._counts[name]
+            yield self.serial, self._counts[name]
 
     def put_event(self, entry: dict[str, Any]) -> None:
         self._events[entry["serial"]] = entry
@@ -121,7 +160,7 @@ class Store:
         with self._records_lock:
             records, self._records = self._records, {}
         try:
-            with database.explained(self.path), self._database:
+            with self._in_use, database.explained(self.path), self._database:
                 self._database.execute("BEGIN IMMEDIATE")
                 yield
                 self._write(records)
@@ -134,25 +173,39 @@ class Store:
 
     def tidy(self, *, shrink: bool = False) -> None:
         """Give back the room that the write-ahead log took, and that of free pages. A full disk may not allow it."""
-        with suppress(sqlite3.Error):
+        with self._in_use, suppress(sqlite3.Error):
             vacuum = "PRAGMA incremental_vacuum;" if shrink else ""
             self._database.executescript(f"{vacuum} PRAGMA wal_checkpoint(TRUNCATE);")
 
     def _write(self, records: dict[tuple[str, str], Any]) -> None:
         rows = (
-            (serial, entry["event"]["series"], entry["event"]["open"], entry["event"]["end"], *_sealed(entry))
+            (
+                serial,
+                entry["event"]["series"],
+                entry["event"]["open"],
+                entry["event"]["end"],
+                *_sealed(entry),
+                entry.get("incident"),
+            )
             for serial, entry in self._events.items()
         )
-        self._database.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._database.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         self._database.executemany("INSERT OR REPLACE INTO counts VALUES (?, ?)", self._counts.items())
+        self._write_records(records)
+
+    def _write_records(self, records: dict[tuple[str, str], Any]) -> None:
         for key, value in records.items():
             if value is None:
                 self._database.execute("DELETE FROM records WHERE kind = ? AND key = ?", key)
             else:
                 self._database.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", (*key, *_sealed(value)))
 
+    def _events_where(self, condition: str, *parameters: Any) -> list[Any]:
+        rows = self._select(f"SELECT entry, checksum FROM events WHERE {condition}", *parameters)
+        return [self._checked(*row) for row in rows]
+
     def _select(self, query: str, *parameters: Any) -> list[Any]:
-        with database.explained(self.path):
+        with self._in_use, database.explained(self.path):
             return self._database.execute(query, parameters).fetchall()
 
     def _checked(self, text: Any, checksum: int) -> Any:

@@ -4,6 +4,8 @@ Its journals were judged by another detector, so replaying them raises other eve
 right: it is what the user was told.
 """
 
+import base64
+import zlib
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +15,16 @@ from offbeat.errors import OffbeatError
 from offbeat.events import Event
 from offbeat.live.core import Core
 from offbeat.live.migration.identity import impose
+from offbeat.records import Records
+from offbeat.watch.feedback.ledger import Feedback, Ledger
 from offbeat.watch.journal import Operation
 from offbeat.watch.log import Entry, Log
+from offbeat.watch.recent import DRAWN, VERDICT
 from offbeat.watch.restoring import checkpoint_name, readable
-from offbeat.watch.shard import Outcome, Shard
+from offbeat.watch.shard import Shard
 from offbeat.watch.store import Store
+
+_LEVELS, _MISSING = 254, 255
 
 
 def upgrade(store: Store) -> None:
@@ -28,11 +35,45 @@ def upgrade(store: Store) -> None:
         own = [_replayed(store, source, number) for number in range(record["shards"])]
         shards |= {(source, number): shard for number, shard in enumerate(own)}
         _reconcile(store, log, source, record, [shard.monitor for shard in own])
+    _list_ignored(store)
+    _keep_charts(store, list(shards.values()))
     with store.transaction():
         for (source, number), shard in shards.items():
             store.replace(source, number, shard.snapshot())
         store.renew_format()
     store.tidy(shrink=True)
+
+
+def _list_ignored(store: Store) -> None:
+    """The ranges that were given as feedback go into the ledger, where they can be undone."""
+    queries: dict[tuple[Any, ...], list[str]] = {}
+    for source, record in store.records("source").items():
+        for times in record["ignored"]:
+            queries.setdefault(tuple(times), []).append(source)
+    ledger = Ledger(store)
+    for times, names in queries.items():
+        ledger.add(Feedback("ignore", times=list(times), queries=names))
+
+
+def _keep_charts(store: Store, shards: list[Shard]) -> None:
+    """The rows that were kept around the last closed events become part of their series' history."""
+    charts = store.records("chart")
+    for key in sorted(charts, key=lambda key: charts[key]["entry"]["event"]["end"]):
+        name = charts[key]["entry"]["event"]["series"]
+        for shard in shards:
+            if name in shard.recent.slots:
+                shard.recent.remember(name, _unpacked(charts[key]["rows"]))
+        store.put("chart", key, None)
+
+
+def _unpacked(packed: dict[str, Any]) -> Records:
+    data, rows = zlib.decompress(base64.b64decode(packed["data"])), np.zeros(packed["rows"], VERDICT)
+    steps = np.frombuffer(data, "<i8", len(rows))
+    rows["tick"] = steps.cumsum()
+    for name, levels in zip(DRAWN, np.frombuffer(data[steps.nbytes :], np.uint8).reshape(len(DRAWN), -1), strict=True):
+        numbers = packed["low"] + levels / _LEVELS * (packed["high"] - packed["low"])
+        rows[name] = np.where(levels == _MISSING, np.nan, numbers)
+    return rows
 
 
 def _replayed(store: Store, source: str, number: int) -> Shard:
@@ -65,7 +106,7 @@ def _reconcile(store: Store, log: Log, source: str, record: dict[str, Any], moni
         for name, slot in monitor.fleet.slots.items():
             left += impose(monitor.fleet, monitor.rules, slot, told.pop(name, []))
     closed = [replace(event, open=False) for events in (left, *told.values()) for event in events]
-    log.postpone(log.record(source, Outcome(closed), record["position"].get("live_from")))
+    log.postpone(log.record(source, closed, record["position"].get("live_from")))
 
 
 def _accept_closed(store: Store, monitor: Core, told: dict[str, list[Event]]) -> None:

@@ -1,6 +1,7 @@
 """`offbeat watch`."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,13 +31,16 @@ def command(
     ] = False,
     listen: Annotated[
         str | None,
-        typer.Option(metavar="[HOST:]PORT", help="Serve metrics and a status page (default host: loopback)."),
+        typer.Option(metavar="[HOST:]PORT", help="Serve metrics and the console (default host: loopback)."),
     ] = None,
     apply_changes: Annotated[
         bool, typer.Option("--apply-changes", help="Go on although the settings differ from the state's.")
     ] = False,
     max_series: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=250_000, help="Watch no more series (default: 100,000).")
+    ] = None,
+    retention: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="Delete events that ended this long ago (default: never).")
     ] = None,
     format: FormatOption = "table",
     expire: Annotated[
@@ -55,14 +59,14 @@ def command(
         raise OffbeatError("Say what to watch: - for standard input, or --config FILE for Prometheus.")
     if not stream and (given := [*options, "expire"] if expire else list(options)):
         raise OffbeatError(f"--{given[0].replace('_', '-')} is for standard input: set {given[0]} under [[query]].")
-    with _signals() as (stopping, received):
+    with _signals(reloads=config is not None and not dry_run) as (stopping, reloading, received):
         from offbeat.cli.watching import Announcer, print_rehearsal
         from offbeat.watch.launch import Watch
 
-        watch = Watch(options if stream else None, config, state, listen, max_series, expire, apply_changes)
+        watch = Watch(options if stream else None, config, state, listen, max_series, expire, apply_changes, retention)
         with working(bar=False):
             if not dry_run:
-                watch.run(Announcer(format), stopping)
+                watch.run(Announcer(format), stopping, reloading)
                 return Status.INTERRUPTED if signal.SIGINT in received else Status.DONE
             rehearsal = watch.rehearse(stopping)
     if received:
@@ -72,9 +76,12 @@ def command(
 
 
 @contextmanager
-def _signals() -> Iterator[tuple[threading.Event, list[int]]]:
-    """The first SIGTERM or Ctrl-C asks for a clean stop. A second Ctrl-C ends at once, and loses nothing."""
-    stopping, received = threading.Event(), list[int]()
+def _signals(*, reloads: bool) -> Iterator[tuple[threading.Event, threading.Event, list[int]]]:
+    """The first SIGTERM or Ctrl-C asks for a clean stop. A second Ctrl-C ends at once, and loses nothing.
+
+    SIGHUP asks for the config to be read again, if there is one.
+    """
+    stopping, reloading, received = threading.Event(), threading.Event(), list[int]()
 
     def stop(number: int, _: Any) -> None:
         if received and number == signal.SIGINT:
@@ -84,8 +91,10 @@ def _signals() -> Iterator[tuple[threading.Event, list[int]]]:
         threading.Thread(target=stopping.set).start()
 
     earlier = {number: signal.signal(number, stop) for number in (signal.SIGTERM, signal.SIGINT)}
+    if reloads and sys.platform != "win32":
+        earlier[signal.SIGHUP] = signal.signal(signal.SIGHUP, lambda *_: threading.Thread(target=reloading.set).start())
     try:
-        yield stopping, received
+        yield stopping, reloading, received
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
