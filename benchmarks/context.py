@@ -1,6 +1,6 @@
 """What `given`, `peers` and `total` cost beside the plain run, in CPU time on one core.
 
-Run it as `python benchmarks/context.py`. Each figure is the least of several runs, after one that loads the kernels.
+Run it as `python benchmarks/context.py`. Each figure is the least of a few runs, but the largest group runs once.
 """
 
 import sys
@@ -37,9 +37,9 @@ def times(rows, minutes=5):
     return np.datetime64("2025-01-06", "us") + np.arange(rows) * np.timedelta64(minutes, "m")
 
 
-def compare(name, table, plain, **options):
+def compare(name, table, plain, runs=4, **options):
     for mode, run in MODES.items():
-        without, within = (seconds(lambda: run(table, **plain, **more)) for more in ({}, options))  # noqa: B023
+        without, within = (seconds(lambda: run(table, **plain, **more), runs) for more in ({}, options))  # noqa: B023
         print(f"{name}, {mode}: {within:.3f} s against {without:.3f} s, {within / without:.2f} times")
 
 
@@ -58,7 +58,7 @@ def peers():
         names = pl.Series([f"pod-{pod}" for pod in range(pods)]).gather(np.tile(np.arange(pods), rows))
         cpu = load * RANDOM.lognormal(0, 0.03, pods * rows)
         table = pl.DataFrame({"time": np.repeat(times(rows), pods), "pod": names, "cpu": cpu})
-        compare(f"peers, {pods:,} series of {rows:,} rows", table, {"by": "pod"}, peers=True)
+        compare(f"peers, {pods:,} series of {rows:,} rows", table, {"by": "pod"}, 1 if pods > 1000 else 4, peers=True)
 
 
 def total(days=30):
@@ -69,7 +69,9 @@ def total(days=30):
         rates[-3, (leaves["country"] == "7").to_numpy()] *= 0.2
         table = pl.DataFrame({"time": times(days, 1440)}).join(leaves, how="cross", maintain_order="left_right")
         with tempfile.TemporaryDirectory() as folder:
-            table.with_columns(orders=RANDOM.poisson(rates).ravel()).write_parquet(path := Path(folder) / "orders.parquet")
+            table.with_columns(orders=RANDOM.poisson(rates).ravel()).write_parquet(
+                path := Path(folder) / "orders.parquet"
+            )
             report(path, {"by": list(keys), "total": True}, len(leaves))
 
 
@@ -86,7 +88,9 @@ def report(path, options, leaves):
     whole = seconds(lambda: offbeat.detect(path, **options), 3)
     context.explained = explain
     reading = seconds(lambda: series.read(path, Options.of(**options)), 3)
-    print(f"total, {leaves:,} leaves: reading {reading:.3f} s, explaining {min(spent):.3f} s, all of detect {whole:.3f} s")
+    print(
+        f"total, {leaves:,} leaves: reading {reading:.3f} s, explaining {min(spent):.3f} s, all of detect {whole:.3f} s"
+    )
 
 
 if __name__ == "__main__":

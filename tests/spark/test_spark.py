@@ -138,8 +138,36 @@ def test_a_stream_shares_a_budget_and_gives_its_numbers_back(spark, fleet, tmp_p
     fleet, options = fleet.with_columns(pl.col("time").dt.epoch("ms")), {"budget": "6/day", "budget_for": "all"}
     expected = offbeat.Monitor(by="host", **options).update(fleet).events
     assert expected.height < offbeat.Monitor(by="host", budget="6/day").update(fleet).events.height
-    expected = expected.with_columns(pl.col("start", "end", "raised").dt.epoch("ms"))
+    expected = expected.with_columns(pl.col("start", "end", "raised", "due").dt.epoch("ms"))
     assert_same(streamed(spark, [(fleet, options)], tmp_path), expected)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"given": ["load", "busy", "shift"], "limit": 85, "min_duration": 1, "since": "4d"},
+        {"peers": "zone", "value": "cpu"},
+        {"total": True, "value": "cpu", "step": "10min", "aggregate": "max"},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_series_in_context_equal_one_machine(spark, fleet, tmp_path, options):
+    hour, number = pl.col("time").dt.hour(), pl.col("host").str.tail(1).cast(int)
+    fleet = fleet.with_columns(
+        zone=(number % 2).cast(str), load=hour, busy=hour > 12, shift=(hour // 8).cast(str) + "th"
+    )
+    expected = offbeat.detect(fleet, by=["zone", "host"], **options).events
+    assert expected.height
+    assert_same(
+        collected(offbeat.spark.detect(on_spark(spark, fleet, tmp_path), by=["zone", "host"], **options)), expected
+    )
+
+
+def test_a_restarted_stream_of_peers_equals_one_monitor(spark, fleet, tmp_path):
+    monitor = offbeat.Monitor(by="host", peers=True)
+    expected = pl.concat(monitor.update(part).events for part in (fleet[:4003], fleet[4003:]))
+    assert expected["series"].n_unique() >= 6
+    assert_same(streamed(spark, [(fleet[:4003], {"peers": True}), (fleet[4003:], {"peers": True})], tmp_path), expected)
 
 
 def test_mistakes_are_caught_on_the_driver(spark, fleet, tmp_path):

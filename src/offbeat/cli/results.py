@@ -4,7 +4,7 @@ import polars as pl
 from rich.text import Text
 
 from offbeat.cli.sketch import print_sketch
-from offbeat.cli.tables import EVENT_HEADS, event_cells, fitted, print_events
+from offbeat.cli.tables import EVENT_HEADS, event_cells, fitted, print_events, print_table
 from offbeat.cli.terminal import console, print_grid, say
 from offbeat.reasons import counted
 from offbeat.report import fleet
@@ -36,6 +36,12 @@ def print_result(result: Result) -> None:
                 say()
             _print_series(track)
         _print_incidents(result.polars_incidents)
+    if (causes := result.polars_causes).height:
+        say()
+        say("The segments behind each event", "bold")
+        starts = result.polars_events.select("start", event="id")
+        shown = starts.join(causes, on="event", maintain_order="left_right", suffix=" ").drop("event").tail(MOST_EVENTS)
+        print_table(shown.with_columns(share=pl.format("{}%", (100 * pl.col("share")).round().cast(pl.Int64))))
 
 
 def print_strongest(events: pl.DataFrame, most: int, *, named: bool = True) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -44,6 +45,26 @@ class Staged(Readings):
             return points
         own = np.flatnonzero(self.peers["is_member"] != of_groups)
         return points[own[self.places[own].argsort(kind="stable")]]
+
+
+class Beside(NamedTuple):
+    """Some rows' values, with the cells of their drivers or what their peers say."""
+
+    values: Floats
+    cells: Floats | None = None
+    peers: Records | None = None
+
+    @classmethod
+    def of(cls, readings: Readings) -> "Beside":
+        return (
+            cls(readings.values, readings.cells, readings.peers)
+            if isinstance(readings, Staged)
+            else cls(readings.values)
+        )
+
+    def at(self, rows: Ints | slice) -> "Beside":
+        cells, peers = self.cells, self.peers
+        return Beside(self.values[rows], None if cells is None else cells[rows], None if peers is None else peers[rows])
 
 
 def is_wanted(options: Options) -> bool:

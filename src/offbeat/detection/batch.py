@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from offbeat.arrays import Ints
-from offbeat.context.staging import Staged
-from offbeat.detection.context import Beside
+from offbeat.context.staging import Beside
 from offbeat.detection.job import Job
 from offbeat.detection.plan import Plan
 from offbeat.detection.rows import Rows
@@ -37,11 +36,10 @@ class Batch:
 
     def jobs(self, plan: Plan, begun: int, total: int, only: Collection[str] | None) -> Iterator[tuple[Entries, Job]]:
         """The series, or `only` some, in order, with where their entries lie. `begun` of the `total` came before."""
-        names, ticks, values = self.readings.names, self.readings.ticks, self.readings.values
+        names, ticks, beside = self.readings.names, self.readings.ticks, Beside.of(self.readings)
         order, edges = _by_series(self.readings)
         work = np.concatenate([[0], np.cumsum(np.maximum(np.diff(edges), _SHORTEST))])
-        stop, readings = 0, self.readings
-        beside = Beside(readings.cells, readings.peers) if isinstance(readings, Staged) else Beside()
+        stop = 0
         for first, name in enumerate(names):
             if first < stop or (only is not None and name not in only):
                 continue
@@ -52,8 +50,7 @@ class Batch:
             entries = span if order is None else order[span]
             begun += stop - first
             own_edges = (edges[first : stop + 1] - span.start).tolist()
-            own = ticks[entries], values[entries]
-            yield entries, Job(plan, names[first:stop], own_edges, *own, total - begun, beside.at(entries))
+            yield entries, Job(plan, names[first:stop], own_edges, ticks[entries], beside.at(entries), total - begun)
 
     def fill(self, entries: Entries, rows: Rows) -> None:
         if isinstance(entries, slice) and len(rows.status) == len(self.readings.codes):

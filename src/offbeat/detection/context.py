@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from offbeat.context import limits, newcomers, spells
 from offbeat.context.drivers import implying
 from offbeat.context.drivers.cells import Cells
 from offbeat.context.peers import PEER
-from offbeat.context.staging import Staged
+from offbeat.context.staging import Beside, Staged
 from offbeat.context.totals import Totals, causes_table
 from offbeat.detection.plan import Plan
 from offbeat.detection.rows import Rows
@@ -29,39 +29,29 @@ from offbeat.verdict import Finding, Method, Task, Verdict
 _REHEARSED_ROUNDS = 400
 
 
-class Beside(NamedTuple):
-    """What goes with each entry: the cells of its drivers, or what its peers say."""
+def on_grid(beside: Beside, grid: Grid) -> Beside:
+    """Each place takes what goes with its last row."""
+    if grid.rows is None or (beside.cells is None and beside.peers is None):
+        return beside._replace(values=grid.values)
+    source = np.full(len(grid.ticks), -1)
+    source[grid.rows[grid.rows != STRAY]] = np.flatnonzero(grid.rows != STRAY)
+    placed = beside.at(source)
+    if placed.cells is not None:
+        placed.cells[source < 0] = np.nan
+    if placed.peers is not None:
+        placed.peers["implied"][source < 0] = placed.peers["rarity"][source < 0] = np.nan
+    return placed._replace(values=grid.values)
 
-    cells: Floats | None = None
-    peers: Records | None = None
 
-    def at(self, rows: Ints | slice) -> "Beside":
-        return Beside(
-            None if self.cells is None else self.cells[rows], None if self.peers is None else self.peers[rows]
-        )
+def is_member(beside: Beside) -> bool:
+    return beside.peers is not None and bool(beside.peers["is_member"][0])
 
-    def on(self, grid: Grid) -> "Beside":
-        """Each place takes those of its last row."""
-        if grid.rows is None or (self.cells is None and self.peers is None):
-            return self
-        source = np.full(len(grid.ticks), -1)
-        source[grid.rows[grid.rows != STRAY]] = np.flatnonzero(grid.rows != STRAY)
-        placed = self.at(source)
-        if placed.cells is not None:
-            placed.cells[source < 0] = np.nan
-        if placed.peers is not None:
-            placed.peers["implied"][source < 0] = placed.peers["rarity"][source < 0] = np.nan
-        return placed
 
-    @property
-    def is_member(self) -> bool:
-        return self.peers is not None and bool(self.peers["is_member"][0])
-
-    def missed(self, gaps: list[Gap], ticks: Ints) -> list[Gap]:
-        """A member's gaps are the silences that it came back from while its group went on."""
-        if self.peers is None or not self.is_member:
-            return gaps
-        return [gap for gap in gaps if not gap.open and self.peers["was_missed"][ticks.searchsorted(gap.end, "right")]]
+def missed(gaps: list[Gap], beside: Beside, ticks: Ints) -> list[Gap]:
+    """A member's gaps are the silences that it came back from while its group went on."""
+    if beside.peers is None or not is_member(beside):
+        return gaps
+    return [gap for gap in gaps if not gap.open and beside.peers["was_missed"][ticks.searchsorted(gap.end, "right")]]
 
 
 def with_drivers(method: Method, task: Task, grid: Grid, cells: Floats, drivers: Cells) -> Verdict:

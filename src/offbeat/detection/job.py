@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
-from offbeat.detection.context import Beside
+from offbeat.arrays import Ints
+from offbeat.context.staging import Beside
 from offbeat.detection.plan import Plan
 from offbeat.detection.rows import Rows
 from offbeat.detection.single import Outcome, judge_series
@@ -24,21 +24,20 @@ class Job(NamedTuple):
     names: list[str]
     edges: list[int]
     ticks: Ints
-    values: Floats
+    beside: Beside
     remaining: int
     """The series of the fleet that come after these."""
-    beside: Beside = Beside()
 
     def judge(self) -> Judged:
         outcomes, parts = [], []
         for name, (first, stop) in zip(self.names, pairwise(self.edges), strict=True):
-            ticks, values = np.ascontiguousarray(self.ticks[first:stop]), np.ascontiguousarray(self.values[first:stop])
+            ticks, beside = np.ascontiguousarray(self.ticks[first:stop]), self.beside.at(slice(first, stop))
             try:
-                outcome, rows = judge_series(name, ticks, values, self.plan, self.beside.at(slice(first, stop)))
+                outcome, rows = judge_series(name, ticks, beside, self.plan)
             except Exception as error:  # Whatever one series does to a method, the others must finish.
                 if self.plan.is_alone:
                     raise
-                outcome, rows = Outcome.failed(name, error), Rows.unscored(values)
+                outcome, rows = Outcome.failed(name, error), Rows.unscored(beside.values)
             outcomes.append(outcome)
             parts.append(rows)
         return Judged(outcomes, Rows.joined(parts))
@@ -46,6 +45,4 @@ class Job(NamedTuple):
     def sample(self, rows: int) -> "Job":
         """The start of the first series."""
         stop = min(self.edges[1], rows)
-        return Job(
-            self.plan, self.names[:1], [0, stop], self.ticks[:stop], self.values[:stop], 0, self.beside.at(slice(stop))
-        )
+        return Job(self.plan, self.names[:1], [0, stop], self.ticks[:stop], self.beside.at(slice(stop)), 0)

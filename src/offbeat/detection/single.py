@@ -1,7 +1,6 @@
 """One series, from the user's rows to its events and back."""
 
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from offbeat import durations
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.context.limits import limit_notes
 from offbeat.context.resampling import step_ticks
+from offbeat.context.staging import Beside
 from offbeat.detection import context
-from offbeat.detection.context import Beside
 from offbeat.detection.plan import Plan
 from offbeat.detection.rates import Rates
 from offbeat.detection.rows import Rows
@@ -26,7 +25,6 @@ from offbeat.reasons import counted
 from offbeat.result import near_misses
 from offbeat.verdict import Finding, Method, Task, Verdict
 
-_MISSES_IN_FLEET = 2
 _CYCLE_TOLERANCE = 0.005
 """A season this near to an hour, a day, a week or a year is called so."""
 
@@ -52,13 +50,13 @@ class Outcome:
         return cls(name, str(error) if isinstance(error, OffbeatError) else f"{type(error).__name__}: {error}")
 
 
-def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan, beside: Beside) -> tuple[Outcome, Rows]:
-    options = plan.options
+def judge_series(name: str, ticks: Ints, beside: Beside, plan: Plan) -> tuple[Outcome, Rows]:
+    options, values = plan.options, np.ascontiguousarray(beside.values)
     if options.step is None:
         grid = lay_out(ticks, values, plan.clock, absent_is_zero=options.fills_absent)
     else:
         grid = Grid(plan.clock, step_ticks(options, plan.clock), ticks, values)
-    present, beside = has_value(grid.values), beside.on(grid)
+    present, beside = has_value(grid.values), context.on_grid(beside, grid)
     size, count = len(present), int(np.count_nonzero(present))
     if count == 0:
         raise OffbeatError("The series has no values.")
@@ -67,7 +65,7 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan, beside: Bes
     end = max(int(grid.ticks[-1]), plan.until or int(grid.ticks[-1]))
     ranges = plan.ignored[(plan.ignored[:, 1] >= grid.ticks[0]) & (plan.ignored[:, 0] <= end)].tolist()
     gaps, silent, notes = find_gaps(grid, present, overdue, ranges, options.holidays)
-    gaps = beside.missed(gaps, grid.ticks)
+    gaps = context.missed(gaps, beside, grid.ticks)
 
     # Where rows are sparse, a week of budget is spread over fewer of them.
     steps = size if grid.places is None else int(grid.places[-1]) + 1
@@ -96,7 +94,7 @@ def judge_series(name: str, ticks: Ints, values: Floats, plan: Plan, beside: Bes
     if options.limit is not None:
         events += context.limit_events(name, heeded, grid, plan)
         notes += [Note("limit", text) for text in limit_notes(options, heeded[~np.isnan(heeded)][:1])]
-    if beside.is_member and (end - grid.ticks[present][-1]) / grid.step > SHORTEST_GAP:  # It has retired.
+    if context.is_member(beside) and (end - grid.ticks[present][-1]) / grid.step > SHORTEST_GAP:  # It has retired.
         events = [replace(event, open=False) for event in events]
     events.sort(key=lambda event: (event.start, event.end))
     events = [replace(event, id=event_id(name, number)) for number, event in enumerate(events, start=1)]
@@ -111,7 +109,7 @@ def _verdict(method: Method, task: Task, rates: Rates, grid: Grid, beside: Besid
     if beside.cells is not None and plan.drivers:
         return rates.restore(context.with_drivers(method, task, grid, beside.cells, plan.drivers))
     # The totals of counters cannot be compared, so a counter is judged alone.
-    if beside.peers is None or not beside.is_member or rates.rateless is not None:
+    if beside.peers is None or not context.is_member(beside) or rates.rateless is not None:
         return rates.restore(method(task))
     task = replace(task, implied=beside.peers["implied"].copy(), vagueness=beside.peers["vagueness"].copy())
     if np.isnan(beside.peers["rarity"]).all():
@@ -143,14 +141,16 @@ def _near_misses(
     in_event = np.zeros(len(grid.ticks), np.bool_)
     for found in verdict.findings:
         in_event[found.first : found.last + 1] = True
-    values = grid.values
+    values, shown = grid.values, verdict.channel if plan.channels else None
     if values.ndim > 1:
         values = values[np.arange(len(values)), 0 if verdict.channel is None else verdict.channel]
     rows = near_misses.Judged(
         grid.ticks, values, verdict.expected, np.where(grid.ticks < since, 0.0, verdict.score), in_event
     )
-    misses = near_misses.find(name, rows, threshold, plan.budget)
-    return list(islice(misses, None if plan.is_alone else _MISSES_IN_FLEET))
+    misses = near_misses.find(
+        name, rows, threshold, plan.budget, None if shown is None else lambda row: plan.channels[shown[row]]
+    )
+    return list(misses)
 
 
 def _ignored(grid: Grid, ranges: list[tuple[int, int]]) -> Flags | None:

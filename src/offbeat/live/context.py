@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from offbeat.arrays import Floats, Ints
 from offbeat.context import limits, newcomers, spells
 from offbeat.context.drivers import implying
 from offbeat.context.register import nested, part_of
-from offbeat.context.staging import Stage
+from offbeat.context.staging import Beside, Stage
 from offbeat.detector.state import SEED_ROWS
 from offbeat.events import Event
 from offbeat.live.fleet import Fleet
@@ -22,18 +22,6 @@ from offbeat.state import State
 
 _SPELLS = (("newcomers", "spell"), ("limited", "forecast"), ("limited", "passed"), ("limited", "passed"))
 """Where each sort is kept."""
-
-
-class Beside(NamedTuple):
-    """What goes with each of some rows. `values` has a column for each channel of a system."""
-
-    values: Floats
-    cells: Floats | None = None
-    peers: Records | None = None
-
-    def at(self, rows: Ints | slice) -> "Beside":
-        cells, peers = self.cells, self.peers
-        return Beside(self.values[rows], None if cells is None else cells[rows], None if peers is None else peers[rows])
 
 
 def part_types(options: Options) -> dict[str, np.dtype[Any]]:

@@ -69,6 +69,7 @@ def _bands(core: "Core", slots: Ints, times: list[Ints]) -> list[Floats]:
     fleet, lengths = core.fleet, list(map(len, times))
     parts = {key: part.take(slots, axis=0) for key, part in fleet.parts.items()}
     parts["models"]["baseline"]["is_frozen"] = False  # which would keep the band narrow
+    parts["models"]["baseline"]["slow_square"] *= float(__import__("os").environ.get("K", 1))
     rows = np.zeros(sum(lengths), ROW)
     rows["series"], rows["tick"] = np.repeat(slots, lengths), np.concatenate(times)
     core.rules.mark(rows)

@@ -15,10 +15,10 @@ from offbeat.context.drivers.implying import vague_note
 from offbeat.context.newcomers import vouch
 from offbeat.context.peers import NO_PEER
 from offbeat.context.rounds import Completed
-from offbeat.context.staging import Staged
+from offbeat.context.staging import Beside, Staged
 from offbeat.detector.loop import run
 from offbeat.events import BANDS, Event, points_table
-from offbeat.live.context import Beside, Context
+from offbeat.live.context import Context
 from offbeat.live.delegates import Delegates
 from offbeat.live.fleet import Fleet
 from offbeat.live.notes import set_aside
@@ -49,7 +49,7 @@ class Update:
         self._strays: list[int] = []
         self._passed, self._zeros, self._vague, count = 0, 0, 0, len(readings.codes)
         self._given = np.array(readings.values)  # the caller may reuse its own array before it asks for the points
-        self._beside = Beside(self._given, *((self._staged.cells, self._staged.peers) if self._staged else ()))
+        self._beside = Beside.of(readings)._replace(values=self._given)
         self.slots = fleet.enrol(readings.names, readings.layout.values, joint=rules.options.joint)
         if rules.step:
             fleet.parts["clocks"]["step"][self.slots], fleet.parts["clocks"]["is_given"][self.slots] = rules.step, True
@@ -111,7 +111,12 @@ class Update:
             expected, in_event = self.verdicts["expected"][own], self.status[own] == ANOMALOUS
             rows = near_misses.Judged(self.ticks[own], self.values[own], expected, score[own], in_event)
             budget = self._rules.budget(int(self._steps[code]))
-            yield from near_misses.find(self.readings.names[code], rows, threshold, budget)
+            yield from near_misses.find(self.readings.names[code], rows, threshold, budget, partial(self._channel, own))
+
+    def _channel(self, entries: Ints, row: int) -> str:
+        """The channel whose value the row of a system shows."""
+        entry, channels = entries[row], self.readings.channels
+        return channels[int((self._given[entry] == self.values[entry]).argmax())] if channels else ""
 
     def points(self, *, of_groups: bool = False) -> pl.DataFrame:
         """Those of the user's series in input order, or those of the groups."""

@@ -1,7 +1,7 @@
 """The strongest candidates that stayed under the threshold, by which silence can be checked."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,12 +11,11 @@ import polars as pl
 from offbeat import reasons
 from offbeat.arrays import Flags, Floats, Ints
 from offbeat.budget import Budget
+from offbeat.compiled import kernel
 from offbeat.events import Times
 
 MOST = 5
-_APART = 12  # rows: a peak that is nearer to a higher one, or to an event, is part of it
-_SHOULDER = 0.5  # the rows of a candidate score within this of its peak
-_REACH = 256  # rows to either side
+_DIP = 0.5  # two peaks are two if the score between them falls this far below both, or to half
 
 
 class NearMiss(NamedTuple):
@@ -27,6 +26,7 @@ class NearMiss(NamedTuple):
     value: float
     expected: float
     budget: Budget
+    channel: str
 
 
 class Judged(NamedTuple):
@@ -39,22 +39,45 @@ class Judged(NamedTuple):
     in_event: Flags
 
 
-def find(name: str, rows: Judged, threshold: float, budget: Budget) -> Iterator[NearMiss]:
-    """The highest peaks under the threshold that the budget has set, from the highest down."""
+def find(
+    name: str, rows: Judged, threshold: float, budget: Budget, channels: Callable[[int], str] | None = None
+) -> Iterator[NearMiss]:
+    """The highest peaks under the threshold that the budget has set, from the highest down.
+
+    Of a system, `channels` names the one that a row shows.
+    """
     ticks, values, expected, score, in_event = rows
-    left = np.where((score > 0) & (score < threshold) & ~in_event, score, 0.0)
-    if in_event.any():
-        edges = np.flatnonzero(np.diff(in_event))
-        left[(edges[:, None] + np.arange(-_APART, _APART + 1)).clip(0, len(left) - 1)] = 0.0
-    for _ in range(MOST):
-        if not len(left) or not (top := float(left[(peak := int(left.argmax()))])):
-            return
-        first, last = (peak + side * _shoulder(left[peak::side][:_REACH], top) for side in (-1, 1))
-        left[max(first - _APART, 0) : last + _APART + 1] = 0.0
+    peaks = np.empty((len(score) // 2 + 1, 3), np.int64)
+    peaks = peaks[: _peaks(np.where(in_event, np.inf, score), threshold, peaks)]
+    for first, peak, last in peaks[np.argsort(-score[peaks[:, 1]], kind="stable")[:MOST]].tolist():
+        top = float(score[peak])
         looser = replace(budget, events=_rounded_up(budget.events * 10 ** (threshold - top)))
+        numbers = float(values[peak]), float(expected[peak])
         yield NearMiss(
-            name, int(ticks[first]), int(ticks[last]), top, float(values[peak]), float(expected[peak]), looser
+            name, int(ticks[first]), int(ticks[last]), top, *numbers, looser, "" if channels is None else channels(peak)
         )
+
+
+@kernel
+def _peaks(score: Floats, threshold: float, out: Ints) -> int:
+    """The first, highest and last row of each hill under the threshold. The slopes of an event are part of it."""
+    count, peak, top, bottom = 0, -1, 0.0, 0.0
+    for row in range(len(score) + 1):
+        height = score[row] if row < len(score) else 0.0
+        if math.isnan(height):
+            continue
+        if peak < 0:
+            bottom = min(bottom, height)
+            peak, top = row if height > min(bottom + _DIP, 2 * bottom) else -1, height
+        elif height > top:
+            peak, top = row, height
+        elif height < max(min(top, threshold) - _DIP, min(top, threshold) / 2):
+            first = peak
+            while first > 0 and top < threshold and score[first - 1] >= max(top - _DIP, top / 2):
+                first -= 1
+            out[count, 0], out[count, 1], out[count, 2] = first, peak, row - 1
+            count, peak, bottom = count + (top < threshold), -1, height
+    return count
 
 
 def strongest(misses: Iterable[NearMiss]) -> list[NearMiss]:
@@ -64,7 +87,10 @@ def strongest(misses: Iterable[NearMiss]) -> list[NearMiss]:
 def table(misses: Iterable[NearMiss], clock: Times) -> pl.DataFrame:
     """Of the strongest."""
     kept = strongest(misses)
-    told = ["was {} where {} was expected".format(*reasons.figures(miss.value, miss.expected)) for miss in kept]
+    told = [
+        "{} was {} where {} was expected".format(miss.channel, *reasons.figures(miss.value, miss.expected)).lstrip()
+        for miss in kept
+    ]
     numbers = ("score", "value", "expected")
     return pl.DataFrame(
         {"series": pl.Series([miss.series for miss in kept], dtype=pl.String)}
@@ -73,12 +99,6 @@ def table(misses: Iterable[NearMiss], clock: Times) -> pl.DataFrame:
         | {"budget": pl.Series([str(miss.budget) for miss in kept], dtype=pl.String)}
         | {"reason": pl.Series(told, dtype=pl.String)}
     )
-
-
-def _shoulder(scores: Floats, top: float) -> int:
-    """The rows after the first that stay near its score."""
-    is_low = scores <= max(top - _SHOULDER, top / 2)
-    return int(is_low.argmax() if is_low.any() else len(scores)) - 1
 
 
 def _rounded_up(number: float) -> float:

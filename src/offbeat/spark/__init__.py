@@ -28,6 +28,7 @@ from pyspark.sql.streaming.state import GroupState
 
 from offbeat import detection, durations
 from offbeat.budget import LOOKING_BACK, Budget
+from offbeat.context import staging
 from offbeat.options import Options
 from offbeat.preprocess.settings import since_tick
 from offbeat.result import Result
@@ -47,9 +48,10 @@ def detect(
     """The events of `offbeat.detect` for each series of a long table. A failed series is a row of kind "failed".
 
     The options are those of `offbeat.detect`. It looks through the times at once, for what depends on the whole fleet.
-    Each series must fit in the memory of one executor.
+    Each series must fit in the memory of one executor, and so must each group of `peers` and all leaves of a `total`.
     """
     job = Job.of(frame, Options.of(by=by, **options))
+    staging.check(job.options, method)
     summary = job.rows(frame).groupBy(*job.keys).agg(sql.min(job.stamp), sql.max(job.stamp), sql.count(job.stamp))
     *_, first, last, sizes = pl.DataFrame(summary.toArrow())
     settled, extents = job.options, None
@@ -63,9 +65,9 @@ def detect(
         if durations.is_duration(settled.since):  # It counts back from the end of all series.
             last_tick = max(int(ticks.max()), int(ticks.max()) if until is None else job.clock.tick(until))
             settled = replace(settled, since=job.clock.times([since_tick(settled, job.clock, last_tick)])[0])
-    if settled.budget_for == "all":
+    if settled.budget_for == "all" and not job.is_whole:
         budget = Budget.parse(settled.budget) if settled.budget else LOOKING_BACK
-        count = len(sizes) * (1 if settled.joint else len(job.values))
+        count = len(sizes) * (1 if settled.joint else len(job.values) or 1)
         settled = replace(settled, budget=budget.part(count), budget_for="each")
     look_back = partial(detection.detect, method=method, until=until, workers=1, **settled.to_json())
 
@@ -75,8 +77,8 @@ def detect(
     def group(events: pa.Table) -> pa.Table:
         return events if extents is None else job.with_incidents(events, extents)
 
-    events = job.rows(frame).groupBy(*job.keys).applyInArrow(judge, job.schema)
-    return job.finished(events.groupBy(sql.lit("all")).applyInArrow(group, job.schema))
+    events = job.rows(frame).groupBy(*job.groups).applyInArrow(judge, job.schema)
+    return job.finished(events if job.is_whole else events.groupBy(sql.lit("all")).applyInArrow(group, job.schema))
 
 
 def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = None, **options: Any) -> DataFrame:
@@ -89,7 +91,7 @@ def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = 
 
     job = Job.of(stream, Options.of(by=by, **options))
     settings, is_shared = job.options.to_json(), job.options.budget_for == "all"
-    job = replace(job, is_whole=is_shared)
+    job = replace(job, is_shared=is_shared)
     Monitor(method=method, **settings)  # Refuses bad options here, rather than for each series on an executor.
 
     def update(table: pl.DataFrame, state: GroupState) -> Result:
@@ -99,9 +101,13 @@ def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = 
             raise OffbeatError("The method cannot change in a running stream: use a new checkpoint.")
         if watcher.options != job.options:
             watcher.configure(**settings)
-        if is_shared and len({*watcher.series, *job.names(table)}) > MOST_SHARING:
+        if is_shared and not job.options.total and len({*watcher.series, *job.names(table)}) > MOST_SHARING:
             raise OffbeatError(
                 f"At most {MOST_SHARING:,} series of a stream can share a budget: divide it by their number instead."
+            )
+        if job.options.peers and len({*watcher.series, *job.names(table)}) > MOST_SHARING:
+            raise OffbeatError(
+                f"A group of peers in a stream has at most {MOST_SHARING:,} series: give peers a column."
             )
         result = watcher.update(table)
         state.update((watcher.to_bytes(),))
@@ -113,5 +119,5 @@ def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = 
             yield events.to_pandas(types_mapper=pd.ArrowDtype).astype(object)
 
     rows = job.rows(stream)
-    groups = rows.withColumn("fleet", sql.lit(0)).groupBy("fleet") if is_shared else rows.groupBy(*job.keys)
+    groups = rows.withColumn("fleet", sql.lit(0)).groupBy("fleet") if job.is_whole else rows.groupBy(*job.groups)
     return job.finished(groups.applyInPandasWithState(judge, job.schema, "monitor binary", "append", "NoTimeout"))

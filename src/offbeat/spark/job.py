@@ -46,8 +46,8 @@ class Job:
     """Whether the time column holds Spark's timestamps."""
     clock: Clock
     """What the events' times are. Spark must know that before any series is judged."""
-    is_whole: bool = False
-    """Whether all rows are one group."""
+    is_shared: bool = False
+    """Whether all rows go to one executor, whatever the options."""
 
     @classmethod
     def of(cls, frame: DataFrame, options: Options) -> Self:
@@ -63,9 +63,13 @@ class Job:
         if len(layout.time.columns) != 1:
             raise OffbeatError("Spark's rows have no order, so name one time column of timestamps, dates or numbers.")
         (time,) = layout.time.columns
-        settled = replace(options, time=time, value=layout.values, by=layout.by)
+        # A count needs no column of values.
+        values = () if options.aggregate == "count" and not options.value else layout.values
+        settled = replace(options, time=time, value=values or None, by=layout.by, given=layout.given or None)
+        if unknown := [key for key in _peer_keys(settled) if key not in layout.by]:
+            raise OffbeatError(f"peers names {unknown[0]!r}, which is not among the by columns.")
         is_instant = isinstance(frame.schema[time].dataType, types.TimestampType)
-        return cls(settled, layout.by, time, layout.values, is_instant, layout.clock)
+        return cls(settled, layout.by, time, values, is_instant, layout.clock)
 
     def having_seen(self, times: pl.Series) -> tuple[Self, Ints]:
         """The job once some real times have shown what they are, such as seconds since 1970, and their ticks."""
@@ -78,6 +82,20 @@ class Job:
         return [_plain_name(number) for number in range(len(self.by))]
 
     @property
+    def groups(self) -> list[Any]:
+        """What the rows are grouped by: a series' keys, unless it is judged together with others."""
+        if self.is_whole:
+            return [sql.lit("all")]
+        return [
+            key for key, name in zip(self.keys, self.by, strict=True) if name in (_peer_keys(self.options) or self.by)
+        ]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all rows are one group."""
+        return self.is_shared or self.options.total or self.options.peers is True
+
+    @property
     def stamp(self) -> str:
         """That of the time."""
         return _plain_name(len(self.by))
@@ -87,15 +105,17 @@ class Job:
         return from_arrow_schema(self._arrow_schema, prefer_timestamp_ntz=True)
 
     def rows(self, frame: DataFrame) -> DataFrame:
-        """The keys, the time and the values of the rows that have a time."""
+        """The keys, the time, the values and the drivers of the rows that have a time."""
         time = sql.unix_micros(_column(self.time)) if self.is_instant else _column(self.time)
         values = [_column(name).try_cast("double") for name in self.values]
-        timed = frame.where(_column(self.time).isNotNull()).select(*map(_column, self.by), time, *values)
+        given = [_as_driver(name, frame.schema[name].dataType) for name in self.options.given or ()]
+        timed = frame.where(_column(self.time).isNotNull()).select(*map(_column, self.by), time, *values, *given)
         return timed.toDF(*map(_plain_name, range(len(timed.columns))))
 
     def events(self, rows: pl.DataFrame, judge: Callable[[pl.DataFrame], Result]) -> pa.Table:
         """On an executor: the events of one group of `rows`."""
-        table = pl.DataFrame(dict(zip((*self.by, self.time, *self.values), rows, strict=False)))
+        names = (*self.by, self.time, *self.values, *(self.options.given or ()))
+        table = pl.DataFrame(dict(zip(names, rows, strict=False)))
         table = self._with_instants(table.sort(self.time, *self.by, *self.values))
         try:
             result = judge(table)
@@ -122,7 +142,7 @@ class Job:
     def names(self, table: pl.DataFrame) -> list[str]:
         """The series in a table."""
         firsts = table.unique(self.by, maintain_order=True).select(*self.by, *self.values)
-        return series.read(firsts, replace(self.options, time=None)).names
+        return series.read(firsts, replace(self.options, time=None, given=None)).names
 
     def finished(self, events: DataFrame) -> DataFrame:
         numbers = {name: sql.coalesce(name, sql.lit(float("nan"))) for name in ("score", "value", "expected")}
@@ -154,8 +174,10 @@ class Job:
         return events.to_arrow().cast(self._arrow_schema)
 
     def _read(self, times: pl.Series) -> series.Readings:
-        table = self._with_instants(times.to_frame(self.time)).with_columns(pl.lit(0.0).alias(self.values[0]))
-        return series.read(table, replace(self.options, value=self.values[:1], by=None, joint=False))
+        table = self._with_instants(times.to_frame(self.time)).with_columns(
+            pl.lit(0.0).alias(value := f"{self.time} value")
+        )
+        return series.read(table, replace(self.options, value=(value,), by=None, joint=False, given=None))
 
     def _failed(self, reasons: Mapping[str, str]) -> pa.Table:
         rows = [
@@ -163,6 +185,16 @@ class Job:
             for name, reason in reasons.items()
         ]
         return pa.Table.from_pylist(rows, self._arrow_schema)
+
+
+def _peer_keys(options: Options) -> tuple[str, ...]:
+    return () if isinstance(options.peers, bool) else options.peers
+
+
+def _as_driver(name: str, dtype: types.DataType) -> Any:
+    if isinstance(dtype, types.BooleanType):
+        return _column(name)
+    return _column(name).cast("double" if isinstance(dtype, types.NumericType) else "string")
 
 
 def _plain_name(number: int) -> str:
