@@ -103,8 +103,9 @@ def test_other_times_and_several_values(spark, time, tz, tmp_path):
     days = pl.date_range(dt.date(2024, 1, 1), dt.date(2024, 7, 18), eager=True)
     when = days.dt.epoch("s") if time == pl.Int64 else days.cast(time)
     frame = pl.DataFrame({"site.id": 7, "timestamp": when, "a.b": spiked(daily(200), 100), "empty": np.nan})
-    events = collected(offbeat.spark.detect(on_spark(spark, frame, tmp_path), by="site.id", tz=tz))
-    alone = offbeat.detect(frame, by="site.id", tz=tz)
+    options = {"by": "site.id", "value": ["a.b", "empty"], "tz": tz}
+    events = collected(offbeat.spark.detect(on_spark(spark, frame, tmp_path), **options))
+    alone = offbeat.detect(frame, **options)
     assert events.filter(kind="failed")["series"].to_list() == alone.failed != []
     assert events["start"].dtype.base_type() == alone.events["start"].dtype.base_type()
     assert alone.events.height

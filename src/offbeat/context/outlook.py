@@ -23,7 +23,8 @@ CANDIDATES, STILL = LINES * SEASONS, IS_FLAT.index(True)
 TESTS_PER_LEAD = 8
 RECENT_TESTS, LASTING_HORIZONS = 6.0, 7.0  # the two memories of a candidate's losses, which count alike
 TOUCH = 1.25  # mean errors
-HABIT_HORIZONS, TURN, LEEWAY = 4, 1 / 3, 0.25
+HABIT_HORIZONS, OVERDUE = 4, 1.5  # in which a series' turns make a habit, and after which that is broken
+TURN, LEEWAY = 1 / 3, 0.25  # of its range, and of the way from its furthest turn to the bound
 SHARPNESS, NEGLIGIBLE = 4.0, 0.1
 
 OUTLOOK = record(
@@ -244,18 +245,19 @@ def turns_back(outlook: Record, bound: float, side: float) -> bool:
     lowest, peak = math.inf, -math.inf
     for cell in range(first, now + 1):
         lowest, peak = min(lowest, side * _mean(outlook.sums, cell, 1)), max(peak, side * _mean(outlook.sums, cell, 1))
-    fall, turns, is_rising, extreme = TURN * (peak - lowest), 0, True, -math.inf
-    ceiling = growth = value = -math.inf
-    opening, opened = 0.0, first
+    fall, turns, is_rising, turned = TURN * (peak - lowest), 0, True, first
+    ceiling, reached, value, extreme = -math.inf, first, -math.inf, -math.inf
     for cell in range(first, now + 1):
         value = side * _mean(outlook.sums, cell, 1)
         if is_rising and value < extreme - fall:
-            opening, opened = (opening, opened) if turns else (extreme, cell)
-            ceiling, turns, is_rising = max(ceiling, extreme), turns + 1, False
-            growth = max(extreme - opening, 0.0) / max(cell - opened, 2 * outlook.horizon)
+            ceiling, reached = (extreme, cell) if extreme > ceiling else (ceiling, reached)
+            turns, is_rising, turned = turns + 1, False, cell
         elif not is_rising and value > extreme + fall:
             is_rising, extreme = True, value
         extreme = max(extreme, value) if is_rising else min(extreme, value)
+    # The turns themselves may be climbing towards it.
+    span = min(int(LASTING_HORIZONS), min(now, CELLS - 1) // 2 // outlook.horizon) * outlook.horizon
+    growth = side * (_mean(outlook.sums, now, span) - _mean(outlook.sums, now - span, span)) / span if span else 0.0
     room = side * bound - ceiling
-    is_habit = turns > (now > 3 * outlook.horizon)
-    return bool(is_habit and room > 2 * growth * outlook.horizon and value < ceiling + LEEWAY * room)
+    is_habit = turns > (now > 3 * outlook.horizon) and now - turned < OVERDUE * outlook.horizon
+    return bool(is_habit and room > growth * (now - reached + 2 * outlook.horizon) and value < ceiling + LEEWAY * room)

@@ -70,7 +70,7 @@ def as_event(spell: Record, name: str, dated: bool) -> Event:
     (seen, usual), length = reasons.figures(value, expected), reasons.length(rows, step if dated else None)
     limit, due = reasons.figures(expected, digits=6)[0], None
     if spell["sort"] == NEWCOMER:
-        reason = f"was unlike its peers for its first {length}, furthest at {seen} where {usual} was expected"
+        reason = f"was unlike its peers for {length} after it joined, furthest at {seen} where {usual} was expected"
         reason += "; taken as its normal" * bool(spell["fate"] == ADOPTED)
     elif spell["sort"] == FORECAST:
         kind, due, reason = "forecast", int(spell["due"]), _foretold(spell, limit, length, dated)

@@ -177,13 +177,14 @@ def _phases(ticks: Ints, steps: Ints, clock: Clock) -> Ints:
 
 @kernel
 def add_up(rounds: Records, values: Floats, sums: Floats) -> None:
-    """A round in which no leaf has a value has no sum."""
+    """A round in which no leaf has a value has no sum. Neumaier's correction keeps the rows' order out of it."""
     for index in range(len(rounds)):
-        total, count = 0.0, 0
+        total, lost, count = 0.0, 0.0, 0
         for value in values[rounds[index].first : rounds[index].stop]:
             if not math.isnan(value):
-                total, count = total + value, count + 1
-        sums[index] = total if count and math.isfinite(total) else math.nan
+                larger, smaller = (total, value) if abs(total) >= abs(value) else (value, total)
+                total, lost, count = total + value, lost + (larger - (total + value) + smaller), count + 1
+        sums[index] = total + lost if count and math.isfinite(total) else math.nan
 
 
 @kernel

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 MOST_ROWS = 20_000_000
 _ROWS_AT_ONCE, _SERIES_AT_ONCE = 2**16, 128
 _BAND_SIGMAS = 3.0
+_UNSEEN = 2.0
+"""The slow forecast was measured a row ahead. Far ahead it may err this many times as much."""
 
 
 def forecast(core: "Core", horizon: Any, names: Sequence[str]) -> pl.DataFrame:
@@ -69,7 +71,7 @@ def _bands(core: "Core", slots: Ints, times: list[Ints]) -> list[Floats]:
     fleet, lengths = core.fleet, list(map(len, times))
     parts = {key: part.take(slots, axis=0) for key, part in fleet.parts.items()}
     parts["models"]["baseline"]["is_frozen"] = False  # which would keep the band narrow
-    parts["models"]["baseline"]["slow_square"] *= float(__import__("os").environ.get("K", 1))
+    parts["models"]["baseline"]["slow_square"] *= _UNSEEN**2
     rows = np.zeros(sum(lengths), ROW)
     rows["series"], rows["tick"] = np.repeat(slots, lengths), np.concatenate(times)
     core.rules.mark(rows)

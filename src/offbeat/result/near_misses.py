@@ -15,7 +15,8 @@ from offbeat.compiled import kernel
 from offbeat.events import Times
 
 MOST = 5
-_DIP = 0.5  # two peaks are two if the score between them falls this far below both, or to half
+_LEAST = 0.5  # a lower score is that of every third row
+_DIP, _SHARE = 0.5, 0.8  # two peaks are two if the score between them falls this far below both, or to this share
 
 
 class NearMiss(NamedTuple):
@@ -68,15 +69,15 @@ def _peaks(score: Floats, threshold: float, out: Ints) -> int:
             continue
         if peak < 0:
             bottom = min(bottom, height)
-            peak, top = row if height > min(bottom + _DIP, 2 * bottom) else -1, height
+            peak, top = row if height > min(bottom + _DIP, bottom / _SHARE) else -1, height
         elif height > top:
             peak, top = row, height
-        elif height < max(min(top, threshold) - _DIP, min(top, threshold) / 2):
+        elif height < max(min(top, threshold) - _DIP, min(top, threshold) * _SHARE):
             first = peak
-            while first > 0 and top < threshold and score[first - 1] >= max(top - _DIP, top / 2):
+            while first > 0 and top < threshold and score[first - 1] >= max(top - _DIP, top * _SHARE):
                 first -= 1
             out[count, 0], out[count, 1], out[count, 2] = first, peak, row - 1
-            count, peak, bottom = count + (top < threshold), -1, height
+            count, peak, bottom = count + (min(_LEAST, threshold / 2) < top < threshold), -1, height
     return count
 
 
