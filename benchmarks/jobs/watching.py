@@ -8,6 +8,8 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.parse
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, redirect_stdout
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -27,6 +29,8 @@ FIRST_SECOND = 1_735_689_600
 EVENTS_AT_ONCE = 1000
 MOST_BYTES_PER_SERIES = 128_000
 KILLED_HOSTS = 20
+SHIFT_STEPS = 30
+HOLD = ("--on-change", "hold", "--min-change", "20")
 PIECE_LINES, MOST_PIECES = 100, 40
 OFFBEAT = [sys.executable, "-m", "offbeat"]
 
@@ -72,6 +76,12 @@ class Bench:
 
     def tick(self, level=50):
         """The seconds to ask, parse, judge, commit and print."""
+        self.prepare(level)
+        began = time.perf_counter()
+        self.judge()
+        return time.perf_counter() - began
+
+    def prepare(self, level):
         self.now += MINUTE
         values = self.random.normal(level, 1, len(self.labels)).tolist()
         result = [
@@ -79,11 +89,10 @@ class Bench:
             for labels, value in zip(self.labels, values, strict=True)
         ]
         self.server.reply = json.dumps({"data": {"resultType": "matrix", "result": result}}).encode()
-        del result
-        began = time.perf_counter()
+
+    def judge(self):
         self.poller.take(self.reader.read(self.now, self.now), is_final=True, is_newest=True)
         self.service.settle()
-        return time.perf_counter() - began
 
 
 @contextmanager
@@ -119,6 +128,33 @@ def storm(size):
         if opened < size or len(ready.engine.log.open) > size / 10:
             raise SystemExit(f"{opened:,} events opened, and {len(ready.engine.log.open):,} stayed open")
         return Timed(max(seconds))
+
+
+def pages(size):
+    """The most that a page takes beyond a tick, if it is asked for as one begins and every series is in trouble."""
+    from offbeat.watch.server import Server
+
+    def fetched(address):
+        began = time.perf_counter()
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{server.url}/{address}").read()
+        return time.perf_counter() - began
+
+    with bench(size) as ready, Server("0") as server, ThreadPoolExecutor(1) as pool:
+        server.start(ready.service)
+        for level in (50, 1000):
+            ready.tick(level)
+        name = urllib.parse.quote(next(iter(ready.engine.groups["cpu"].homes)))
+        beyond = {}
+        for address in ("", "?q=10.0.3", "incidents/1", "series", f"series?name={name}", "log", "feedback", "metrics"):
+            fetched(address)  # The first time, it compiles its template.
+            alone = ready.tick(1000)
+            ready.prepare(1000)
+            answer = pool.submit(fetched, address)
+            ready.judge()
+            beyond[address] = answer.result() - alone
+        server.shutdown()
+    slowest = max(beyond, key=beyond.get)
+    return Timed(max(beyond[slowest], 1e-3), Remark(f"/{slowest}"))
 
 
 def full_save(size):
@@ -181,15 +217,15 @@ def lines_of(rows):
     ]
 
 
-def watch(state, data):
+def watch(state, data, *options):
     return subprocess.run(
-        [*OFFBEAT, "watch", "-", "--state", state], input=data, capture_output=True, check=True
+        [*OFFBEAT, "watch", "-", "--state", state, *options], input=data, capture_output=True, check=True
     ).stdout
 
 
-def logged(state, data):
+def logged(state, data, *options):
     """The log after a run to the end of the data."""
-    watch(state, data)
+    watch(state, data, *options)
     return subprocess.check_output([*OFFBEAT, "events", "--state", state, "--format", "json"]).splitlines()
 
 
@@ -233,15 +269,73 @@ def kill_often(count, seed):
     return len(killed)
 
 
+def kill_during_feedback(count, seed):
+    """A watch dies at a random moment after each piece of feedback has been sent. The twin's never does."""
+    from offbeat.watch.feedback import give
+
+    random, lines = np.random.default_rng(seed), shifting_lines(count)
+    with TemporaryDirectory(dir=".") as folder, ThreadPoolExecutor(1) as pool:
+        states, answers = [Path(folder, name) for name in ("killed", "undisturbed")], ([], [])
+        for number in range(count):
+            known, host = (
+                b"".join(lines[: 1 + KILLED_HOSTS * (LEARNED_ROWS + SHIFT_STEPS * (number + 1) - 1)]),
+                f"host-{number % KILLED_HOSTS:02}",
+            )
+            request = [
+                {"action": "dismiss", "target": host},
+                {"action": "accept", "target": host},
+                {"action": "undo", "target": str(number - number // 4)},
+                {"action": "ignore", "target": "3h", "selector": f"host={host}"},
+            ][number % 4]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            with subprocess.Popen([*OFFBEAT, "watch", "-", "--state", states[0], *HOLD], **pipes) as process:
+                process.stdin.write(known)
+                process.stdin.flush()
+                while lines_read(states[0]) < known.count(b"\n"):
+                    time.sleep(0.02)
+                answer = pool.submit(give, states[0], **request)
+                time.sleep(random.uniform(0, 0.2))  # A watch looks for requests ten times a second.
+                process.kill()
+            answers[0].append(answer.result())
+            watch(states[1], known, *HOLD)
+            answers[1].append(give(states[1], **request))
+        killed, undisturbed = (logged(state, b"".join(lines), *HOLD) for state in states)
+    if (killed, answers[0]) != (undisturbed, answers[1]):
+        raise SystemExit(f"feedback differs after kills: {set(killed + answers[0]) ^ set(undisturbed + answers[1])}")
+    return len(killed)
+
+
+def shifting_lines(count):
+    """The hosts take turns to move far from wherever they were, for good."""
+    values = np.random.default_rng(2).normal(50, 1, (LEARNED_ROWS + SHIFT_STEPS * (count + 1), KILLED_HOSTS))
+    for number in range(count):
+        values[LEARNED_ROWS + SHIFT_STEPS * number :, number % KILLED_HOSTS] += 100 * 5 ** (number // KILLED_HOSTS)
+    return [b"time,host,cpu\n"] + [
+        f"{FIRST_SECOND + 300 * step},host-{host:02},{value:.2f}\n".encode()
+        for (step, host), value in np.ndenumerate(values)
+    ]
+
+
+def lines_read(state):
+    from offbeat.watch.store import Store
+
+    if not (state / "state.sqlite").exists():
+        return 0
+    with closing(Store(state, writing=False)) as store:
+        return store.records("source").get("-", {}).get("position", {}).get("trail", {}).get("lines", 0)
+
+
 def kills(count):
-    """Half of them on each of two states, side by side."""
+    """Half of them while it judges and half while it takes feedback, side by side."""
     with ThreadPoolExecutor() as pool:
-        return sum(pool.map(kill_often, [count // 2] * 2, [count, count + 1]))
+        runs = [pool.submit(kill, count // 2, count) for kill in (kill_often, kill_during_feedback)]
+        return sum(run.result() for run in runs)
 
 
 JOBS = [
     Job("watch tick", (1000, 10_000), int, tick, max_seconds=1),
     Job("watch tick, all jump", (1000, 10_000), int, storm, max_seconds=1),
+    Job("watch page, beyond a tick", (1000, 10_000), int, pages, max_seconds=0.5),
     Job("watch full save", (1000, 10_000), int, full_save, max_seconds=30),
     Job("watch, a minute's work", (1000, 100_000), int, minute, max_seconds=15),
     Job("watch start, long log", (1000, 1_000_000), int, long_log, max_seconds=3),

@@ -191,7 +191,7 @@ class Alerts:
         if entry.event.open:
             return False
         group, name = self._engine.groups[entry.source], entry.event.series
-        step, recent = self._engine.step_of(entry), group.shard_of(name).recent if name in group.homes else None
+        step, recent = self._engine.step_of(entry), group.shard_of(name).recent if group.has_rows(name) else None
         end = entry.event.end + step
         since = int(recent.table["latest"]["tick"][recent.slots[name]]) - end if recent else 0
         if not group.is_dated:

@@ -60,7 +60,7 @@ def _ignored(group: Group) -> str | None:
 
 
 def _silent(group: Group, gaps: int) -> str | None:
-    is_silent = gaps >= len(group.homes) and group.source.severity.get("gap") != "off"
+    is_silent = gaps >= len(group.pools or group.homes) and group.source.severity.get("gap") != "off"
     return f"No series of {group.source.title} has data any more." if is_silent else None
 
 

@@ -13,6 +13,7 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from offbeat import durations
+from offbeat.context import staging
 from offbeat.errors import OffbeatError
 from offbeat.live.fleet import MAX_SERIES
 from offbeat.live.rules import Rules, check
@@ -24,6 +25,7 @@ from offbeat.watch.sources import DEFAULT_MAX_SERIES, FIXED_LABELS, LABEL_NAME, 
 QUERY_OPTIONS = (
     *("budget", "budget_for", "reference", "period", "tz", "holidays"),
     *("direction", "min_change", "ignore", "on_change", "absent", "min_duration"),
+    *("joint", "given", "peers", "total", "limit", "horizon"),
 )
 NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.:-]*$"
 MOST_HISTORY_STEPS = 10_000_000
@@ -198,6 +200,12 @@ class Query(Routing):
     on_change: Any = None
     absent: Any = None
     min_duration: Any = None
+    joint: Any = None
+    given: Any = None
+    peers: Any = None
+    total: Any = None
+    limit: Any = None
+    horizon: Any = None
 
     @pydantic.field_validator("step")
     @classmethod
@@ -218,6 +226,7 @@ class Query(Routing):
     def _has_bounded_history(self) -> Self:
         if self.history // self.step > MOST_HISTORY_STEPS:
             raise ValueError(f"has a history of more than {MOST_HISTORY_STEPS:,} steps: shorten it, or lengthen step")
+        staging.check(self.source().options, None)
         return self
 
     def source(self) -> Source:
@@ -245,6 +254,11 @@ class Config(Routing):
         for number, name in enumerate(names):
             if name in names[:number]:
                 raise ValueError(f"query[{number + 1}].name: {name!r} is taken by an earlier query")
+        given = {query.name: query.source().options.given or () for query in self.query}
+        for number, name in enumerate(names, start=1):
+            for other in given[name]:
+                if other not in names or given[other]:
+                    raise ValueError(f"query[{number}].given: {other!r} must name a query that is itself given none")
         if len({webhook.key for webhook in self.webhook}) < len(self.webhook):
             raise ValueError("webhook: several of one format each need a name of their own")
         if names and self.prometheus is None:
@@ -252,7 +266,14 @@ class Config(Routing):
         return self
 
     def sources(self) -> list[Source]:
-        return [self.routed(query.source()) for query in self.query]
+        """Those that are judged, which a query that only explains another is not."""
+        sources = [self.source(query) for query in self.query]
+        drivers = {driver.name for source in sources for driver in source.given}
+        return [source for source in sources if source.name not in drivers]
+
+    def source(self, query: Query) -> Source:
+        source, queries = self.routed(query.source()), {each.name: each for each in self.query}
+        return replace(source, given=tuple(queries[name].source() for name in source.options.given or ()))
 
 
 _SECTIONS: dict[str, type[Section]] = {

@@ -89,18 +89,20 @@ class Engine:
                 earlier = int(group.column("count").max(initial=0)) * group.step  # A state of format 1 has rows.
                 group.position["since"] = int(readings.ticks.min()) - earlier
             readings = with_zeros_before(readings, group)
-            room = max(self.max_series - sum(len(each.homes) for each in self.groups.values()), 0)
+            room = max(self.max_series - sum(len(each.homes) + len(each.summed) for each in self.groups.values()), 0)
             refused = group.admit(readings.names, room)
         self._report_cap(group, refused, has_room=room > 0)
         notes = []
-        for shard, share in group.deal(readings, to_all=now is not None):
-            with self.lock:
-                outcome = shard.do(Operation("update", now, share))
-                self._record(group, outcome.events)
-            self.health.counts["rows", name] += len(share.codes) - outcome.late
-            self.health.counts["late_rows", name] += outcome.late
-            notes += outcome.notes
-        group.note_threshold()
+        try:
+            for shard, share in group.deal(readings, to_all=now is not None):
+                with self.lock:
+                    outcome = shard.do(Operation("update", now, share, whole=bool(group.source.expr)))
+                    self._record(group, outcome.events)
+                self.health.counts["rows", name] += len(share.codes) - outcome.late
+                self.health.counts["late_rows", name] += outcome.late
+                notes += outcome.notes
+        finally:
+            group.take_stock()
         self._group_events(group)
         self.touch(group)
         # A monitor's notes count its own series alone, which would mislead where there are several.
@@ -140,7 +142,7 @@ class Engine:
 
     def step_of(self, entry: Entry) -> int:
         group, series = self.groups.get(entry.source), entry.event.series
-        if group is None or group.source.step or series not in group.homes:
+        if group is None or group.source.step or not group.has_rows(series):
             return max(group.step if group else 0, 1)
         return group.shard_of(series).monitor.fleet.step_of(series)
 

@@ -3,8 +3,9 @@
 import difflib
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,11 +45,44 @@ class Group:
 
     def __post_init__(self) -> None:
         self.homes = {name: number for number, shard in enumerate(self.shards) for name in shard.recent.slots}
-        self.note_threshold()
+        self.take_stock()
 
-    def note_threshold(self) -> None:
-        """The budget as a score. It differs between series only where their steps do."""
+    def take_stock(self) -> None:
+        """After an update. The threshold differs between series only where their steps do."""
         self.threshold = float(self.column("threshold").max(initial=0))
+        if self.is_staged and self.shards:
+            self.homes = dict.fromkeys(self.shards[0].recent.slots, 0)
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether the series that are judged are not just those of the input, row for row."""
+        options = self.source.options
+        return bool(options.peers or options.total or options.resamples)
+
+    @property
+    def pools(self) -> list[str]:
+        """The series that stand for groups of peers."""
+        fleets = [shard.monitor.fleet for shard in self.shards if self.source.options.peers]
+        return [name for each in fleets for name in each.names_at(np.flatnonzero(each.parts["newcomers"]["is_group"]))]
+
+    @property
+    def summed(self) -> Collection[str]:
+        """The series that a total is the sum of."""
+        totals = self.shards[0].monitor.context.stage.totals if self.shards else None
+        return totals.rounds.members.slots if totals else ()
+
+    @property
+    def awaited(self) -> Collection[str]:
+        """The series that a query gives a row at every step, so that their silence shows."""
+        options = self.source.options
+        if options.joint:
+            return self.layout.values
+        if options.total:
+            return list(islice(self.summed, 1))
+        return dict.fromkeys(sorted(self.homes.keys() - self.pools)) if options.peers else self.homes
+
+    def has_rows(self, series: str) -> bool:
+        return series in self.homes and series in self.shard_of(series).recent.slots
 
     @property
     def options(self) -> Options:
@@ -115,14 +149,15 @@ class Group:
 
     def admit(self, names: Sequence[str], room: int) -> list[str]:
         """Find a shard for each new series while there is room, and return those that are left out."""
+        self.homes |= dict.fromkeys(self.summed, 0)
         new = [name for name in names if name not in self.homes]
         waiting, refused = new[:room], new[room:]
         number = 0
         while waiting:
             if number == len(self.shards):
                 self.shards.append(Shard.new(Options.of(**self.options.to_json()), self.exemptions))
-            # A shared budget depends on the number of series, so one monitor must see them all.
-            is_shared = self.source.options.budget_for == "all"
+            # A shared budget, a group and a total each depend on all the series, so one monitor must see them.
+            is_shared = self.source.options.budget_for == "all" or self.is_staged
             free = len(waiting) if is_shared else SHARD_SERIES - len(self.shards[number].recent.slots)
             self.homes |= dict.fromkeys(waiting[:free], number)
             waiting, number = waiting[free:], number + 1
@@ -137,12 +172,13 @@ class Group:
         codes = np.zeros(len(homes), np.int32)
         for number, shard in enumerate(self.shards):
             rows = order[bounds[number] : bounds[number + 1]]
-            if len(rows) or (to_all and shard.recent.slots):
+            if len(rows) or (to_all and (shard.recent.slots or self.is_staged)):
                 members = np.flatnonzero(homes == number)
                 codes[members] = np.arange(len(members))
                 names = [readings.names[member] for member in members.tolist()]
                 own_codes, ticks, values = codes[readings.codes[rows]], readings.ticks[rows], readings.values[rows]
-                yield shard, replace(readings, names=names, codes=own_codes, ticks=ticks, values=values, notes=[])
+                share = replace(readings, names=names, codes=own_codes, ticks=ticks, values=values, notes=[])
+                yield shard, share if readings.given is None else replace(share, given=readings.given[rows])
 
 
 def find_series(groups: Sequence[Group], name: str) -> tuple[Group, str]:

@@ -1,8 +1,12 @@
 """What has been done to a shard since its last snapshot, and when the next one is due."""
 
+import io
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
 
 from offbeat.series import Layout, Readings
 from offbeat.state import State
@@ -15,17 +19,26 @@ OVERDUE = 2
 
 
 class Operation(NamedTuple):
-    """The name of a monitor's method, and its argument. For "update" that is `now`, and there are `readings` too."""
+    """The name of a monitor's method, and its argument. For "update" that is `now`, and there are `readings` too.
+
+    They are `whole` if no more rows will come for their times.
+    """
 
     action: str
     argument: Any
     readings: Readings | None = None
+    whole: bool = False
 
     def to_entry(self) -> bytes:
-        state = State({"action": self.action, "argument": self.argument}, {})
-        if given := self.readings:
-            facts = {"names": given.names, "channels": given.channels, "layout": given.layout.to_json()}
-            state = state.joined(State(facts, {"codes": given.codes, "ticks": given.ticks, "values": given.values}))
+        facts = {"action": self.action, "argument": self.argument, "whole": self.whole}
+        arrays: dict[str, Any] = {}
+        if own := self.readings:
+            facts |= {"names": own.names, "channels": own.channels, "layout": own.layout.to_json()}
+            arrays = {"codes": own.codes, "ticks": own.ticks, "values": own.values}
+            if own.given is not None:
+                own.given.write_ipc(file := io.BytesIO())
+                arrays["given"] = np.frombuffer(file.getvalue(), np.uint8)
+        state = State(facts, arrays)
         return zlib.compress(state.to_bytes(), level=1)
 
     @classmethod
@@ -34,8 +47,9 @@ class Operation(NamedTuple):
         readings = None
         if arrays:
             columns, layout = (arrays["codes"], arrays["ticks"], arrays["values"]), Layout.from_json(facts["layout"])
-            readings = Readings(facts["names"], *columns, layout, channels=facts["channels"])
-        return cls(facts["action"], facts["argument"], readings)
+            given = pl.read_ipc(arrays["given"].tobytes()) if "given" in arrays else None
+            readings = Readings(facts["names"], *columns, layout, channels=facts["channels"], given=given)
+        return cls(facts["action"], facts["argument"], readings, facts.get("whole", False))
 
 
 class Journal:

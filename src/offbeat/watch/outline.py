@@ -58,7 +58,7 @@ def first_mover(entries: Sequence[Entry]) -> Entry:
     Of those that start together, it is one from the query with the fewest: one database, rather than its many clients.
     """
     least = median(strength(entry.event) for entry in entries) / 2
-    plain = [entry for entry in entries if entry.event.kind == "gap" or strength(entry.event) >= least]
+    plain = [entry for entry in entries if not entry.event.score < least]
     sizes = Counter(entry.source for entry in entries)
     lead = min((entry.event.start, sizes[entry.source]) for entry in plain)
     leaders = {entry.event.series: entry for entry in plain if (entry.event.start, sizes[entry.source]) == lead}

@@ -9,9 +9,10 @@ import numpy as np
 from offbeat import durations
 from offbeat.errors import OffbeatError
 from offbeat.reasons import counted
-from offbeat.series import Clock, Layout
+from offbeat.series import Clock, Layout, Readings
 from offbeat.watch.client import BusyError
 from offbeat.watch.config import Prometheus
+from offbeat.watch.drivers import Drivers
 from offbeat.watch.engine import Engine
 from offbeat.watch.health import Part
 from offbeat.watch.inbox import Inbox, retry_delays
@@ -36,7 +37,12 @@ class Poller:
         """Whether another has taken its place, or none."""
         self._group, self._health = engine.groups[source.name], engine.health
         self._reader, self._part = RangeReader(settings, source), Part("query", source.name)
-        self._layout = Layout(values=(source.name,), clock=Clock("time", source.options.tz or "UTC"))
+        self._drivers = Drivers(settings, source)
+        values = self._group.layout.values if source.options.joint else (source.name,)
+        self._layout = Layout(values=values, clock=Clock("time", source.options.tz or "UTC"))
+        self._present: list[str] = []
+        """The series that it had at the start."""
+        self._is_unfit = False
         self._partial_since: float | None = None
         self._empty_until = 0
         """The last step that was empty when it may only have been too new."""
@@ -59,18 +65,23 @@ class Poller:
             inbox.put(self._caught_up)
         while not (inbox.stopping.is_set() or self.is_retired or (self._once and cursor >= goal)):
             edge, wait = goal if self._once else self._reader.edge(time.time()), 0.0
+            if self._is_unfit:
+                inbox.stopping.wait(PROGRESS_SECONDS)
+                continue
             if edge <= cursor:
                 self._wait_for(cursor + step, inbox)
                 continue
             try:
                 if not is_sized and edge > cursor + step:
-                    self._reader.expect(len(self._read(edge, edge).names))
+                    self._present = self._read(edge, edge).names
+                    self._reader.expect(len(self._present))
                 is_sized = True
                 self._reader.expect(len(self._group.homes))
                 reply, is_newest = self._believed(cursor + step, edge)
                 if reply.last <= cursor:
                     inbox.stopping.wait(min(step / durations.SECOND, 1))
                     continue
+                reply = self._drivers.read(reply, patiently=self._once)
                 is_final = self._is_final(reply)
             except OffbeatError as error:
                 if self._once:
@@ -86,16 +97,26 @@ class Poller:
 
     def take(self, reply: Reply, *, is_final: bool, is_newest: bool) -> None:
         """Judge a reply. One that is not final will be asked for again."""
-        if self.is_retired:
-            return
+        try:
+            if not (self.is_retired or self._is_unfit):
+                self._judge(reply, is_final=is_final, is_newest=is_newest)
+        except OffbeatError as error:
+            if self._once:
+                raise
+            self._is_unfit = True  # Its options do not fit its series, and the other queries must go on.
+            self._fail(f"Query {self.source.name} cannot be judged. {error}")
+
+    def _judge(self, reply: Reply, *, is_final: bool, is_newest: bool) -> None:
         began, source, group = time.monotonic(), self.source, self._group
-        grid = Ticks.of(reply, source.step, group.homes, absent_is_zero=source.options.absent == "zero")
+        if source.options.joint and not self._layout.values and reply.names and not reply.partial:
+            group.layout = self._layout = replace(self._layout, values=tuple(sorted(self._present or reply.names)))
+        grid = Ticks.of(reply, source.step, group.awaited, absent_is_zero=source.options.absent == "zero")
         # Idle series are looked for at fixed times, so that a replay in large chunks forgets just as a live run did.
         interval = max(source.expire // EXPIRY_CHECKS, source.step)
         checks = [] if reply.partial else (np.flatnonzero(grid.ticks % interval < source.step) + 1).tolist()
         first, notes = 0, list[str]()
         for end in dict.fromkeys([*checks, len(grid.ticks)]):
-            notes = self._engine.update(group, grid.readings(slice(first, end), self._layout)) or notes
+            notes = self._engine.update(group, self._readings(grid, slice(first, end), reply)) or notes
             if end in checks and not np.isnan(grid.values[end - 1]).all():
                 grid.restart(self._engine.expire(group, int(grid.ticks[end - 1]) - source.expire), end)
             first = end
@@ -115,6 +136,12 @@ class Poller:
     def is_awaited(self, tick: int, waited: float) -> bool:
         is_behind = self._group.position["cursor"] <= tick - self.source.step
         return is_behind and waited < AWAITED_SECONDS and self._part not in self._health.problems()
+
+    def _readings(self, grid: Ticks, steps: slice, reply: Reply) -> Readings:
+        if self.source.options.joint:
+            return grid.system(steps, self._layout, self.source.name)
+        readings = grid.readings(steps, self._layout)
+        return self._drivers.beside(readings, reply) if reply.given else readings
 
     def _read(self, first: int, last: int) -> Reply:
         return self._reader.read_patiently(first, last) if self._once else self._reader.read(first, last)
@@ -176,6 +203,8 @@ class Poller:
         skew = self._reader.skew
         apart = f"{durations.describe(round(abs(skew)) * durations.SECOND)} {'ahead of' if skew > 0 else 'behind'}"
         health.update(Part("clock", name), f"This machine's clock is {apart} that of Prometheus." if skew else None)
+        if self.source.given or self.source.options.joint:
+            health.update(Part("labels", name), self._misfit(reply))
         if reply.histograms:
             self._tell(HISTOGRAMS)
         if grid.repeats_samples():
@@ -186,6 +215,14 @@ class Poller:
             if time.monotonic() - self._reported > PROGRESS_SECONDS:
                 self._reported = time.monotonic()
                 health.log(f"Query {name} has read up to {self._layout.clock.times([reply.last])[0]:%F %R}.")
+
+    def _misfit(self, reply: Reply) -> str | None:
+        title, channels = self.source.title, self._layout.values
+        for driver, series in self._drivers.unmatched.items():
+            return f"No one series of query {driver} matches the labels of {series!r}, so it does not explain that."
+        if channels and self.source.options.joint and (new := set(reply.names).difference(channels)):
+            return f"The channels of joint {title} are those that it first had, so {min(new)!r} is not judged."
+        return None
 
     def _caught_up(self) -> None:
         if self.is_retired:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -51,6 +51,8 @@ class Reply:
     partial: str | None = None
     """What the server said, if there may be more than it sent."""
     histograms: int = 0
+    given: list[list["Reply"]] = field(default_factory=list)
+    """For each query that this one is given, the replies that cover the same range."""
 
     @property
     def is_empty(self) -> bool:

@@ -25,12 +25,12 @@ def severity_of(event: Event, threshold: float, chosen: Mapping[str, str]) -> st
         return chosen[category]
     if category != "anomaly":
         return "info"
-    return "critical" if event.score >= threshold + CRITICAL_MARGIN else "warning"
+    return "warning" if event.score < threshold + CRITICAL_MARGIN else "critical"  # A passed limit has no score.
 
 
 def urgency(event: Event) -> tuple[bool, float]:
-    """Open events first, and of those the gaps. A score only says how sure a departure is, so its size counts too."""
+    """Open events first, led by gaps and passed limits. A score only says how sure a departure is, so size counts."""
     if math.isnan(event.score):
-        return event.open, math.inf if event.open and event.kind == "gap" else 0.0
+        return event.open, math.inf if event.open and event.kind != "forecast" else 0.0
     share = abs(event.value - event.expected) / (max(abs(event.value), abs(event.expected)) or 1)
     return event.open, math.log1p(max(event.score, 0)) * (min(share, 1.0) if share > _LEAST_SHARE else _LEAST_SHARE)

@@ -24,7 +24,7 @@ from offbeat.watch.selectors import Exemption
 
 MOST_COMPRESSED = 16
 """Series. So few cannot share the room that a database takes anyway, and more would take too long to compress."""
-_NOT_LEARNED = ("clocks", "counters", "latest")
+_NOT_LEARNED = ("clocks", "counters", "latest", "limited")
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Shard:
 
     def learned(self, name: str) -> str:
         """What a series has learned so far, for the operation "restore"."""
-        return base64.b64encode(self.monitor.state([name]).to_bytes(compressed=True)).decode()
+        return base64.b64encode(self.monitor.fleet.state([name]).to_bytes(compressed=True)).decode()
 
     def ignores_all(self, tick: int) -> bool:
         """Whether a row at this time would be ignored, whichever series it is of."""
@@ -82,17 +82,17 @@ class Shard:
 
     def apply(self, operation: Operation) -> Outcome:
         """As `do`, for an operation that is in the journal already."""
-        action, argument, readings = operation
+        action, argument, readings, whole = operation
         if readings is not None:
-            return self._update(readings, now=argument)
+            return self._update(readings, now=argument, whole=whole)
         monitor = self.monitor
         methods: dict[str, Any] = {"accept": monitor.accept, "reset": monitor.reset, "forget": self._forget}
         methods |= {"configure": monitor.configure, "exempt": self._exempt, "restore": self._restore}
         return Outcome(list(map(_mended, methods[action](argument) or ())))
 
-    def _update(self, readings: Readings, now: int | None) -> Outcome:
-        update = self.monitor.update(readings, now, ignored=self._ignored if self._exemptions else None)
-        late = int(np.count_nonzero(update.status == Status.LATE))
+    def _update(self, readings: Readings, now: int | None, whole: bool) -> Outcome:
+        update = self.monitor.update(readings, now, self._ignored if self._exemptions else None, whole=whole)
+        readings, late = update.readings, int(np.count_nonzero(update.status == Status.LATE))
         rows = np.empty(len(readings.codes), VERDICT)
         for name, column in {"tick": update.ticks, "value": update.values, **update.verdicts}.items():
             rows[name] = column
@@ -119,11 +119,12 @@ class Shard:
         names = state.facts["names"]
         events = {event.id: replace(event, open=False) for event in self.monitor.open_events(names)}
         slot = fleet.slots[names[0]]
-        columns = [*(fleet.parts[part] for part in _NOT_LEARNED), fleet.parts["trackers"]["gap"], fleet.event_counts]
-        kept = [column[slot].copy() for column in columns]
+        gap, count, present = fleet.parts["trackers"]["gap"][slot].copy(), fleet.event_counts[slot], fleet.state(names)
+        for part in set(_NOT_LEARNED).intersection(present.arrays):
+            state = state.joined(State({}, {part: present.arrays[part]}))
+            state.facts["records"][part] = present.facts["records"][part]
         fleet.restore(state)
-        for column, value in zip(columns, kept, strict=True):
-            column[slot] = value
+        fleet.parts["trackers"]["gap"][slot], fleet.event_counts[slot] = gap, count
         return list((events | {event.id: event for event in self.monitor.open_events(names)}).values())
 
 

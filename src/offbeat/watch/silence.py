@@ -162,4 +162,5 @@ def _part(readings: Readings, first: int, last: int) -> Readings:
     order = np.argsort(firsts)
     names = [readings.names[code] for code in present[order].tolist()]
     ticks, values = readings.ticks[first:last], readings.values[first:last]
-    return replace(readings, names=names, codes=np.argsort(order).astype(np.int32)[codes], ticks=ticks, values=values)
+    part = replace(readings, names=names, codes=np.argsort(order).astype(np.int32)[codes], ticks=ticks, values=values)
+    return part if readings.given is None else replace(part, given=readings.given[first:last])

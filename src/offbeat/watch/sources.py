@@ -39,6 +39,8 @@ class Source:
     """Both are added to its alerts."""
     severity: Mapping[str, str] = field(default_factory=dict)
     """By category, where it is not the default."""
+    given: tuple["Source", ...] = ()
+    """The queries that its option `given` names."""
 
     @property
     def title(self) -> str:
@@ -47,6 +49,8 @@ class Source:
     def settings(self) -> dict[str, Any]:
         """All that the saved state depends on, as it comes back from JSON."""
         settings: dict[str, Any] = json.loads(json.dumps(self.options.to_json()))
+        if self.expr and self.given:
+            settings["given"] = {each.name: each.expr for each in self.given}
         return settings | ({"expr": self.expr, "step": self.step} if self.expr else {"expr": ""})
 
     @classmethod
@@ -55,7 +59,9 @@ class Source:
         expr = options.pop("expr")
         # A query's step is in ticks, and that of standard input is an option. Format 1 has 0 for that.
         step = options.pop("step", 0) if expr or not options.get("step") else 0
-        return cls(name, Options.from_json(options), expr, step or 0)
+        exprs = options.get("given") if expr else None
+        given = tuple(cls(key, Options(), text) for key, text in (exprs or {}).items())
+        return cls(name, Options.from_json(options), expr, step or 0, given=given)
 
     def series_name(self, metric: Mapping[str, str]) -> str:
         """The query's name with a label set. Labels that we or Alertmanager could not carry are renamed.

@@ -53,6 +53,15 @@ class Ticks:
         values = self.values[steps][rows, columns[codes]]
         return Readings(names, codes.astype(np.int32), self.ticks[steps][rows], values, layout)
 
+    def system(self, steps: slice, layout: Layout, name: str) -> Readings:
+        """As one series with the layout's values for channels. A partial reply has rows until any of those ends."""
+        columns = list(map({each: column for column, each in enumerate(self.names)}.__getitem__, layout.values))
+        rows = self.wanted[steps][:, columns].all(axis=1) & bool(columns)
+        codes, values = np.zeros(rows.sum(), np.int32), np.ascontiguousarray(self.values[steps][rows][:, columns])
+        return Readings(
+            [name] * bool(len(codes)), codes, self.ticks[steps][rows], values, layout, channels=[*layout.values]
+        )
+
     def restart(self, names: Collection[str], first: int) -> None:
         """Series that were forgotten before a step have no rows until they have a value again."""
         columns = [column for column, name in enumerate(self.names) if name in names]

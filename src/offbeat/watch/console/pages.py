@@ -186,7 +186,7 @@ class Pages:
     ) -> Section | None:
         """With those of the events that lie within the history that is kept: all of it, or what is close to them."""
         with self.engine.lock:
-            if group is None or name not in group.homes:
+            if group is None or not group.has_rows(name):
                 return None
             shard, clock = group.shard_of(name), group.layout.clock
             rows = shard.recent.rows(name, shard.monitor.fleet.step_of(name), dated=group.is_dated)
@@ -202,7 +202,8 @@ class Pages:
         points = pl.DataFrame([clock.times(rows["tick"]), *(pl.Series(key, rows[key], pl.Float64) for key in DRAWN)])
         # Scores are not kept. The row that departs most stands in for the peak.
         points = points.with_columns(score=(pl.col("value") - pl.col("expected")).abs())
-        track = Track(name, points, table_of(entries, clock), None, has_marked_holes=True)
+        limits = limit if isinstance(limit := group.source.options.limit, tuple) else (limit,)
+        track = Track(name, points, table_of(entries, clock), None, has_marked_holes=True, limits=limits)
         return section(track)._replace(figure=stacked([(track, series_panel(track, MOST_ROWS))]))
 
     def _matching(self, entries: Sequence[Entry]) -> list[Entry]:
