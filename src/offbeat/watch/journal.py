@@ -12,7 +12,7 @@ from offbeat.series import Layout, Readings
 from offbeat.state import State
 
 MOST_ENTRIES = 60
-MOST_BYTES_PER_SERIES = 8_000
+MOST_BYTES_PER_SERIES = 4_000
 """A snapshot is due at either of these. They bound the time of a restart and the size of the state."""
 OVERDUE = 2
 """The backlog from which a snapshot no longer waits for an idle moment."""

@@ -1,5 +1,6 @@
 """What some events that belong together come to: which moved first, what they share, and the sentences that say so."""
 
+import heapq
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import median
@@ -12,7 +13,7 @@ from offbeat.watch.group import Group
 from offbeat.watch.log import Entry
 from offbeat.watch.severity import urgency
 
-MOST_SAMPLED = 1_000
+MOST_SAMPLED = 500
 """Series whose labels are compared."""
 MOST_SHARED, MOST_DESCRIBED = 6, 5
 
@@ -31,9 +32,10 @@ class Outline(NamedTuple):
         sample = list(sources.items())[:: len(sources) // MOST_SAMPLED + 1]
         labels = [groups[source].labels_of(name) for name, source in sample if source in groups]
         first = first_mover(entries)
-        worst = sorted((entry for entry in entries if entry is not first), key=lambda entry: urgency(entry.event))
+        others = (entry for entry in entries if entry is not first)
+        worst = heapq.nlargest(MOST_DESCRIBED, others, key=lambda entry: urgency(entry.event))
         shared = shared_labels(labels)[:MOST_SHARED] if len(sources) > 1 else []
-        return cls(first, len(sources), shared, worst[::-1][:MOST_DESCRIBED])
+        return cls(first, len(sources), shared, worst)
 
     @property
     def company(self) -> str:
