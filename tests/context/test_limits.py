@@ -43,6 +43,14 @@ def test_a_disk_that_is_cleaned_at_night_raises_nothing(run):
     assert of_limit(run(stamped(cleaned), limit=95, horizon="1d")).is_empty()
 
 
+@pytest.mark.parametrize(("rise", "rows"), [(1.5, 18), (0.4, 70)])
+def test_a_runaway_is_foretold_but_one_large_file_is_not(rise, rows):
+    calm = 50 + 0.1 * noise(2000 + rows)
+    (event,) = of_limit(live(stamped(calm + rise * np.arange(-2000, rows).clip(0)), limit=95)).rows(named=True)
+    assert abs(event["due"] - at(2000 + round(45 / rise))) <= dt.timedelta(minutes=30)
+    assert of_limit(live(stamped(calm + 30 * (np.arange(-2000, rows) >= 0)), limit=95)).is_empty()
+
+
 @pytest.mark.parametrize("after", [lambda used: used - 30, lambda used: used[0]], ids=["cleaned", "stopped"])
 def test_the_event_closes_when_the_danger_passes(after):
     used = np.linspace(50, 100, 10 * DAY)

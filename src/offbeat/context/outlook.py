@@ -22,7 +22,7 @@ LINES, SCALES = len(WINDOWS), len(LEADS)
 CANDIDATES, STILL = LINES * SEASONS, IS_FLAT.index(True)
 TESTS_PER_LEAD = 8
 RECENT_TESTS, LASTING_HORIZONS = 6.0, 7.0  # the two memories of a candidate's losses, which count alike
-TOUCH = 1.25  # mean errors
+TOUCH, RANGE, SURPRISE = 1.25, 2.5, 4.0  # mean errors
 HABIT_HORIZONS, OVERDUE = 4, 1.5  # in which a series' turns make a habit, and after which that is broken
 TURN, LEEWAY = 1 / 3, 0.25  # of its range, and of the way from its furthest turn to the bound
 SHARPNESS, NEGLIGIBLE = 4.0, 0.1
@@ -37,6 +37,7 @@ OUTLOOK = record(
     last=float,
     total=float,
     rows=int,
+    streak=int,  # the cells since a surprise, for which the shortest line has kept beating standing still
     tests=(int, (SCALES, CANDIDATES)),
     recent=(float, (SCALES, CANDIDATES)),  # the mean logarithm of its errors, less that of standing still
     lasting=(float, (SCALES, CANDIDATES)),
@@ -57,7 +58,7 @@ def cell_width(step: int, horizon: int, dated: bool) -> int:
 def start(outlook: Record, settings: Record, tick: int, step: int, horizon: int) -> None:
     width = outlook.width = cell_width(step, horizon, settings.dated)
     outlook.origin, outlook.horizon, outlook.newest = tick - step // 2 - width, max(round(horizon / width), 1), 0
-    outlook.sums[0], count = 0.0, 1
+    outlook.sums[0], outlook.streak, count = 0.0, 0, 1
     for season in range(SEASONS):
         outlook.periods[season] = 0.0
     for index in range(len(settings.period_rows)):
@@ -152,9 +153,11 @@ def _test(outlook: Record) -> None:
         still = abs(value - _predict(outlook, STILL, now, lead))
         # Where errors can be exactly zero, as in whole percents, they are compared with the usual one.
         floor = 0.1 * max(outlook.errors[scale, STILL], still) + outlook.quantum + 1e-12 * abs(value) + 1e-300
+        usual, least = _noise(outlook), math.inf
         for candidate in range(CANDIDATES):
             error = abs(value - _predict(outlook, candidate, now, lead))
             if not math.isnan(error):
+                least = min(least, error)
                 tests = outlook.tests[scale, candidate] = outlook.tests[scale, candidate] + 1
                 loss, gain = (
                     math.log((error + floor) / (still + floor)),
@@ -164,6 +167,18 @@ def _test(outlook: Record) -> None:
                 gain = 1 / memory(tests + 1, LASTING_HORIZONS * outlook.horizon / every)
                 outlook.lasting[scale, candidate] += gain * (loss - outlook.lasting[scale, candidate])
                 outlook.errors[scale, candidate] += (error - outlook.errors[scale, candidate]) / memory(tests, 48.0)
+        if scale == 0:
+            goes_on = outlook.streak > 0 and 2 * abs(value - _predict(outlook, 0, now, lead)) < still
+            outlook.streak = outlook.streak + 1 if goes_on or least > SURPRISE * usual + outlook.quantum else 0
+
+
+@helper(counted=False)
+def _noise(outlook: Record) -> float:
+    """The mean error of the best candidate at the shortest lead."""
+    noise = math.inf
+    for candidate in range(CANDIDATES):
+        noise = min(noise, outlook.errors[0, candidate]) if outlook.tests[0, candidate] else noise
+    return noise
 
 
 @helper(counted=False)
@@ -188,16 +203,15 @@ def crossings(outlook: Record, bound: float, side: float) -> tuple[float, float,
     due = soonest = latest = math.inf
     now, period = outlook.newest, outlook.periods[1]
     reach = min(2 * outlook.horizon, max(now / 8, now - period) if period else now / 2)
-    noise = math.inf
-    for candidate in range(CANDIDATES):
-        noise = min(noise, outlook.errors[0, candidate]) if outlook.tests[0, candidate] else noise
     bound -= side * max(
-        TOUCH * noise, outlook.quantum / 2
+        TOUCH * _noise(outlook), outlook.quantum / 2
     )  # A noisy or rounded series touches it before its mean does.
     lead, scale, before, last = 0, -1, side * (_mean(outlook.sums, now, 1) - bound), 0
     while lead < reach and latest == math.inf:
         lead += max(lead // 16, 1)
-        if scale < 0 or (scale < SCALES - 1 and lead > 2 * _lead(outlook, scale)):
+        # A new course has no record at longer leads yet. It is believed for twice as long as it has held.
+        is_new = outlook.streak > 2 * _lead(outlook, 0) + 1 and lead <= 2 * outlook.streak
+        while scale < 0 or (scale < SCALES - 1 and lead > 2 * _lead(outlook, scale) and not is_new):
             scale += 1
             _weigh(outlook, scale)
         total = error = weights = 0.0
@@ -212,7 +226,7 @@ def crossings(outlook: Record, bound: float, side: float) -> tuple[float, float,
                 total, weights = total + weight * ahead, weights + weight
         if not weights:
             continue
-        past, doubt = side * (total / weights - bound), 2.5 * error / weights
+        past, doubt = side * (total / weights - bound), RANGE * error / weights
         if past >= 0 and due == math.inf:
             due = last + (lead - last) * (-before / (past - before) if before < 0 else 0.0)
         soonest = min(soonest, min(due, float(lead)) if past + doubt >= 0 else math.inf)
@@ -257,7 +271,8 @@ def turns_back(outlook: Record, bound: float, side: float) -> bool:
         extreme = max(extreme, value) if is_rising else min(extreme, value)
     # The turns themselves may be climbing towards it.
     span = min(int(LASTING_HORIZONS), min(now, CELLS - 1) // 2 // outlook.horizon) * outlook.horizon
-    growth = side * (_mean(outlook.sums, now, span) - _mean(outlook.sums, now - span, span)) / span if span else 0.0
+    risen = side * (_mean(outlook.sums, now, span) - _mean(outlook.sums, now - span, span)) - TURN * fall
+    growth = risen / span if span else 0.0
     room = side * bound - ceiling
     is_habit = turns > (now > 3 * outlook.horizon) and now - turned < OVERDUE * outlook.horizon
     return bool(is_habit and room > growth * (now - reached + 2 * outlook.horizon) and value < ceiling + LEEWAY * room)

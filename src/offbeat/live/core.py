@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from offbeat.context import staging
+from offbeat.context.limits import LIMITED
 from offbeat.detector.loop import accept_event
 from offbeat.errors import OffbeatError
 from offbeat.events import Event
@@ -159,6 +160,8 @@ class Core:
             if facts["layout"] is not None:
                 core.layout = Layout.from_json(facts["layout"])
                 core.rules = Rules(core.options, core.layout.clock, facts["now"])
+            if isinstance(facts["records"], dict) and "limited" in facts["records"]:
+                core.fleet.extend({"limited": LIMITED})  # The events of a limit that was lifted have yet to close.
             if "context" in facts:
                 core.context.restore(states[-1])
             for state in map(_current, states):
