@@ -10,6 +10,7 @@ from live_series import at, noise, stamped
 
 from offbeat import Monitor, OffbeatError
 from offbeat.budget import Budget
+from offbeat.cli import main
 from offbeat.options import Options
 from offbeat.preprocess.settings import ignored_ranges
 from offbeat.series import Clock
@@ -116,3 +117,27 @@ def test_a_monitor_says_what_it_is():
     assert repr(monitor) == "<Monitor(budget='1/year'): 0 series>"
     monitor.update(faulty()[:1205])
     assert repr(monitor) == "<Monitor(budget='1/year'): 1 series, up to 2024-01-05 04:20:00, 1 open event>"
+
+
+@both_ways
+def test_points_keep_a_pandas_index(run):
+    frame = faulty().to_pandas().set_index("time")
+    points = run(frame).points
+    assert frame.assign(cleaned=points["cleaned"])["cleaned"].iloc[:700].equals(frame["value"].iloc[:700])
+    assert len(points.sort_values("time")) == len(frame)
+
+
+@both_ways
+def test_each_channel_of_a_system_has_its_band(run):
+    result = run(pl.DataFrame({"a": 50 + noise(500), "b": 900 + noise(500, 1)}), joint=True)
+    lower, upper = (result.channels_of(["system"], edge)[100:] for edge in ("lower", "upper"))
+    assert 40 < lower["a"].min() < 50 < upper["a"].max() < 60
+    assert 890 < lower["b"].min() < 900 < upper["b"].max() < 910
+    assert set(result.near_misses["reason"].str.head(6)) <= {"a was ", "b was "}
+
+
+@pytest.mark.parametrize("online", [[], ["--online"]], ids=str)
+def test_a_daily_job_fails_only_on_recent_events(online, tmp_path):
+    faulty().write_csv(path := tmp_path / "rows.csv")
+    command = ["detect", str(path), "--budget", "1/100years", "--check", *online, "--since"]
+    assert (main([*command, "12h"]), main([*command, "1d"])) == (0, 1)

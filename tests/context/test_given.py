@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import polars as pl
 import pytest
@@ -5,6 +6,7 @@ from context_series import assert_chunks_change_nothing, both_ways, live, lookin
 from live_series import at, noise, only_event, times
 
 from offbeat import OffbeatError
+from offbeat.context.drivers.fitting import _factorise, _invert, _solve
 
 ROWS = 3000
 
@@ -123,3 +125,18 @@ def test_looking_back_follows_rows_in_any_order():
     table = changed(building(), "power", 2500, lambda power: power + 60)
     shuffled = table.sample(fraction=1, shuffle=True, seed=0)
     assert looking_back(shuffled, given="heat").events.equals(looking_back(table, given="heat").events)
+
+
+def test_the_solver_and_the_covariance_are_numpys():
+    factors = np.random.default_rng(0).normal(size=(20, 9))
+    matrix, sums, covariance = factors.T @ factors, noise(9), np.zeros((6, 6), np.float32)
+
+    @numba.njit
+    def solve(matrix, sums, covariance):
+        _factorise(matrix)
+        _solve(matrix, sums)
+        _invert(matrix, 3, covariance)
+
+    solve(np.tril(matrix), solution := sums.copy(), covariance)
+    assert solution == pytest.approx(np.linalg.solve(matrix, sums))
+    assert covariance == pytest.approx(np.linalg.inv(matrix)[3:, 3:], abs=1e-6)

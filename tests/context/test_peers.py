@@ -2,12 +2,12 @@ import numpy as np
 import polars as pl
 import pytest
 from context_series import assert_chunks_change_nothing, both_ways, live, long_table
-from live_series import STRICT, at, noise, only_event
+from live_series import STRICT, at, noise, only_event, stamped
 
 from offbeat import Monitor, OffbeatError, detect
+from offbeat.cli import main
 
 ROWS = 1500
-RAW_VIEW = pytest.mark.xfail(reason="The view in units ignores the vagueness of what is implied.", strict=False)
 
 
 def pods(count=8, sizes=None):
@@ -18,9 +18,7 @@ def pods(count=8, sizes=None):
 
 
 @both_ways
-@pytest.mark.parametrize(
-    "sizes", [[1, 1, 1], [1, 3, 10, 30, 100], pytest.param(np.linspace(0.9, 1.1, 12), marks=RAW_VIEW)], ids=len
-)
+@pytest.mark.parametrize("sizes", [[1, 1, 1], [1, 3, 10, 30, 100], np.linspace(0.9, 1.1, 12)], ids=len)
 def test_what_one_does_is_its_own_and_what_all_do_is_the_groups(run, sizes):
     series = pods(sizes=sizes)
     series["pod-1"][1000:1020] *= 1.3
@@ -117,3 +115,19 @@ def test_too_few_series_get_a_sentence():
     with pytest.raises(OffbeatError, match="not among the by columns"):
         live(long_table(pods(3)), peers="zone")
     assert any("Too few series" in note for note in live(long_table(pods(1)), by="host", peers=True).notes)
+
+
+def test_files_are_a_group_on_the_command_line(tmp_path, capsys):
+    series = pods(4)
+    series["pod-3"][1000] *= 1.3
+    for name, own in series.items():
+        stamped(own).write_csv(tmp_path / f"{name}.csv")
+    assert main(["detect", str(tmp_path), "--peers", "--budget", STRICT, "--format", "csv"]) == 0
+    assert [line.split(",")[1] for line in capsys.readouterr().out.splitlines()[1:]] == ["pod-3"]
+
+
+def test_the_consensus_is_near_the_median_of_members_at_one_scale():
+    series = pods(sizes=[1, 2, 4, 8, 16])
+    twin = np.median([own / own.mean() for own in series.values()], axis=0)
+    ratios = live(long_table(series), peers=True).points_of("(all)")["value"].to_numpy() / twin
+    assert np.abs(ratios[200:] / np.median(ratios) - 1).max() < 0.005

@@ -7,6 +7,7 @@ from context_series import assert_chunks_change_nothing, both_ways
 from live_series import at, only_event, times
 
 from offbeat import OffbeatError
+from offbeat.cli import main
 from offbeat.context.causes import Segments
 
 KEYS = {"country": ["DE", "FR", "US", "JP", "BR"], "device": ["ios", "android", "web"], "channel": ["ad", "mail"]}
@@ -107,3 +108,9 @@ def test_a_total_of_ratios_gets_a_sentence(run, name):
     table = orders().with_columns(pl.col("orders") / 1e4).rename({"orders": name})
     with pytest.raises(OffbeatError, match="a sum of those means nothing"):
         run(table, by=list(KEYS), total=True)
+
+
+def test_the_terminal_shows_the_segments(tmp_path, capsys):
+    orders(({"country": "JP"}, 100, 0.2)).write_csv(path := tmp_path / "orders.csv")
+    assert main(["detect", str(path), "--total", "--budget", "1/100years"]) == 0
+    assert capsys.readouterr().out.splitlines()[-1].split()[:4] == ["2024-04-10", "JP", "-", "-"]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from offbeat.compiled import kernel
-from offbeat.context.peers import ORDINARY
+from offbeat.context.peers import ORDINARY, STRANGE
 from offbeat.context.spells import ADOPTED, NEWCOMER, SPELL, begin, report
 from offbeat.detector.horizons import LEAST_RIPE_ROWS, UNDATED_RIPE_ROWS
 from offbeat.detector.state import SEED_ROWS
@@ -13,7 +13,6 @@ from offbeat.durations import DAY
 from offbeat.records import ANOMALOUS, IGNORED, NORMAL, WARMING_UP, Records, record
 
 ONE_TEST = 1.5  # a newcomer is tested once, so that may take the budget of 10**1.5 rows
-LEAST_BAR = 2.5
 CALM_ROWS = 3
 
 NEWCOMING = record(spell=SPELL, rows=int, is_group=bool)
@@ -32,7 +31,7 @@ def greet(states: Records, options: Records, rows: Records, peers: Records, scor
             count = report(spell, rows, index, out, count)
         if row.status != NORMAL or row.probe or math.isnan(peer.rarity) or not (spell.open or state.rows < SEED_ROWS):
             continue
-        error, bar = row.value - peer.expected, max(row.threshold - ONE_TEST, LEAST_BAR)
+        error, bar = row.value - peer.expected, max(row.threshold - ONE_TEST, STRANGE)
         matters = abs(error) >= max(settings.min_change, settings.min_share * abs(peer.expected))
         is_wanted = matters and (settings.rises if error > 0 else settings.falls)
         score = row.threshold * peer.rarity / bar * is_wanted

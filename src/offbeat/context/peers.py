@@ -23,6 +23,7 @@ TRIM = 5.0  # mean errors: no row moves an offset further
 FLOOR = 0.05  # of the group's usual level, below which ratios mean little
 SURVEYS = 8  # rounds between two looks at how far members differ, while there is no newcomer
 ORDINARY = 1.25  # a newcomer whose rarity is no more than this is like the others
+STRANGE = 2.5  # and the least that makes an event
 RETURN_ROWS = 6  # within which the clock has told of the gap that a member came back from
 MAD = 1.4826
 
@@ -216,13 +217,14 @@ def _learn(member: Record, group: Record, value: float, level: float, peer: Reco
             member.errors[way] += gain * (
                 abs(trimmed - recent.mean - slope * (level - recent.level)) - member.errors[way]
             )
-    if first.rows < SETTLING and not peer.rarity > ORDINARY:
+    if first.rows < SETTLING and not peer.rarity > STRANGE:
         _add(first, trimmed, level)
     _add(recent, trimmed, level)
     drift = usual - _implied(member, group, level)
     # Far from the usual level, it is not known whether the noise and the rest of the offset grow with it.
     beyond = max(abs(abs(level) - group.size) - KNOWN * group.swing, 0.0) / (group.size + group.swing + 1e-300)
-    peer.vagueness = beyond * (2 * noise + abs(drift))
+    grown = noise * max(abs(level) / (group.size + 1e-300), 1.0)
+    peer.vagueness = min(4 * beyond, 2.0) * min(grown, 1e6 * noise) + beyond * abs(drift)
 
 
 @helper(counted=False)

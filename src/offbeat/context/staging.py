@@ -199,7 +199,7 @@ class Stage:
 
     def _check(self, staged: Staged, labels: Labels) -> None:
         layout, what = staged.layout, "total" if self.totals else "peers"
-        if not layout.by and len(layout.values) == 1 and not labels.of(staged.names[0]):
+        if not layout.by and len(staged.names) == 1 and not labels.of(staged.names[0]):
             raise OffbeatError(f"{what} needs several series, and these rows are one: name the columns for by (--by).")
         if self.totals and self._options.aggregate != "count":
             for name in layout.values:

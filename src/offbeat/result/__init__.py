@@ -85,7 +85,10 @@ class Result:
     def points(self) -> Table:
         """One row per input row and value column, in input order. With one value column it keeps a pandas index."""
         table = self._native(self.polars_points)
-        return table.set_axis(self._index) if self._index is not None and len(self._index) == len(table) else table
+        if self._index is None or len(self._index) != len(table):
+            return table
+        # pandas refuses to sort or group by a name that both a column and the index have.
+        return table.set_axis(self._index.set_names([None if name in table else name for name in self._index.names]))
 
     @cached_property
     def ranking(self) -> Table:
