@@ -62,6 +62,7 @@ class Shop(ThreadingHTTPServer):
         self.slow_from = self.slow_until = math.inf
         self.pages = {route: [] for route in ROUTES}
         """The status and the summary of each notification."""
+        self.identities = set()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def seconds(self, series, when):
@@ -80,6 +81,8 @@ class Shop(ThreadingHTTPServer):
         headline = f"{status.upper()} {alert['labels']['severity']}: {texts['summary']}"
         say(f"Notification by {ROUTES[route]}: {headline} {link}")
         self.pages[route].append((status, texts["summary"]))
+        # Replicas agree because the labels say nothing of who sent them, or by which route.
+        self.identities.add(frozenset(pair for pair in alert["labels"].items() if pair[0] != "fingerprint"))
 
     def have_all(self, status):
         return all(pages and pages[-1][0] == status for pages in self.pages.values())
@@ -161,6 +164,8 @@ def play(stack, step):
     for route, pages in shop.pages.items():
         if [status for status, _ in pages] != ["firing", "resolved"] or not pages[0][1].startswith("database{"):
             sys.exit(f"By {ROUTES[route]} there should have been one notification that names the database: {pages}")
+    if len(shop.identities) > 1:
+        sys.exit(f"The routes should have given the alert the same labels: {shop.identities}")
     say(f"{len(LAGS)} series gave one notification by each route, which named the database, and one of its end.")
 
 

@@ -1,6 +1,7 @@
 """A watch never looks well while it judges nothing of the present, and does not alert on the past."""
 
 import json
+import subprocess
 import time
 from datetime import datetime, timedelta
 from email.utils import formatdate
@@ -19,14 +20,13 @@ from watch_support import (
     matrix,
     needs_servers,
     noise_at,
-    servers,
     soon,
     stream,
     until_now,
     wait_until,
 )
 
-from offbeat.watch import alertmanager, inbox, polling
+from offbeat.watch import alertmanager, blindness, inbox, polling
 
 CALM = stream(rows=240, silent=())
 STRICT = {"budget": "1/year", "min_change": 10}
@@ -57,6 +57,17 @@ def test_a_clock_that_was_set_back_is_a_problem_until_it_catches_up(tmp_path):
         assert is_named(watch, "late", "from before times already seen")
         watch.write(lines[-3:])
         wait_until(lambda: not watch.failing(), "recovery")
+
+
+def test_a_clock_that_stands_still_is_a_problem(tmp_path, monkeypatch):
+    monkeypatch.setattr(blindness, "STUCK_SECONDS", 0.2)
+    monkeypatch.setattr(blindness, "STALE_STEPS", 0)
+    lines = until_now(CALM)
+    with Running(tmp_path, options=STRICT) as watch:
+        watch.write(lines)
+        time.sleep(0.3)
+        watch.write(lines[-3:])
+        assert is_named(watch, "late", "their time stands at")
 
 
 @pytest.mark.parametrize(("days", "words"), [(3, "the present is not being judged"), (-3, "ahead of this machine")])
@@ -112,7 +123,7 @@ def test_the_shipped_rules_alert_on_each_problem_with_its_text(tmp_path):
     case = {"eval_time": "6m", "alertname": "OffbeatUnwell", "exp_alerts": alerts}
     tests = [{"interval": "1m", "input_series": samples, "alert_rule_test": [case]}]
     (tmp_path / "test.yml").write_text(json.dumps({"rule_files": [str(DEPLOY / "rules.yml")], "tests": tests}))
-    servers.subprocess.run(["promtool", "test", "rules", tmp_path / "test.yml"], check=True)
+    subprocess.run(["promtool", "test", "rules", tmp_path / "test.yml"], check=True)
 
 
 @pytest.mark.parametrize("ago", [timedelta(0), timedelta(days=3)])

@@ -102,6 +102,7 @@ def test_mistaken_feedback_gets_a_sentence_and_changes_nothing(tmp_path, capsys)
         (["accept", "d"], "too brief so far to be a new normal"),
         (["dismiss", "d#7"], "There is no event 'd#7'"),
         (["dismiss", "e"], "e has no open event"),
+        (["ignore", "99999y"], "at most 100 years"),
         (["ignore", "2h", "--match", "host=x"], "No series matches"),
         (["ignore", "2h", "--match", 'host=~"("'], "is not a label selector"),
         (["ignore", "2h", "--match", "host"], "is not a label selector"),

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from live_series import DAY, STRICT, at, daily, noise, stamped
 
-from offbeat import Monitor
+from offbeat import Monitor, detect
 
 TEN_YEARS = timedelta(days=3653)
 
@@ -73,13 +73,20 @@ def test_an_outage_is_found_all_the_same_once_data_is_due(hour, hours_later):
     assert at(stop) < gaps(values).filter("open")["raised"].item() <= at(stop + round(hours_later * 12))
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_so_are_those_whose_rows_are_absent(seed):
+    events = Monitor(budget=STRICT).update(stamped(ratio_with_empty_nights(40, seed)).drop_nans()).events
+    assert events.filter(kind="gap")["start"].max() < at(4 * DAY)
+
+
 @pytest.mark.parametrize(("burst", "pause"), [(10, 50), (30, 30), (100, 40)])
 def test_a_bursty_feed_has_few_gaps_until_it_stops(burst, pause):
     lengths = np.random.default_rng(0).geometric([1 / burst, 1 / pause], (300, 2)).ravel()
     values = np.where(np.repeat(np.arange(600) % 2, lengths), np.nan, noise(lengths.sum()))
-    found = gaps(np.append(values, np.full(20 * pause, np.nan)), minutes=1)
-    assert found.height <= 10  # of some 250 pauses that would be gaps in a steady feed
-    assert found["open"][-1]
+    values = np.append(values, np.full(20 * pause, np.nan))
+    for found in (gaps(values, minutes=1), detect(stamped(values, minutes=1)).events.filter(kind="gap").sort("start")):
+        assert found.height <= 10  # of some 250 pauses that would be gaps in a steady feed
+        assert found["open"][-1]
 
 
 def test_outages_now_and_then_do_not_become_usual():

@@ -11,6 +11,7 @@ from offbeat.arrays import Flags, Floats, Ints
 from offbeat.preprocess import calendar, hours
 from offbeat.preprocess.layout import Grid
 from offbeat.preprocess.notes import Note, named_times
+from offbeat.preprocess.pauses import LEAST_SHARE, LEEWAY
 from offbeat.reasons import counted
 
 SHORTEST_GAP = 10
@@ -21,7 +22,7 @@ _JITTER = 0.25
 """The share of a step by which the last row of a fleet may be early. Months differ by less."""
 _NEIGHBOURS = 20
 """The spacings on each side of a run that show how sparse the series is there."""
-_FEWEST_BURSTS = 8
+_FEWEST_BURSTS, _FEWEST_RANDOM_BURSTS = 8, 20
 _BURST_LEEWAY = 1.5
 """A pause between bursts is ordinary up to this many times the median one."""
 _FEWEST_SPACINGS = 100
@@ -131,8 +132,11 @@ def _longest_by_chance(missing: Ints) -> float:
 
 
 def _pause_between_bursts(lengths: Ints, present: int) -> float:
-    """The longest ordinary pause of a series that spends most of its time in pauses of one length. Else 0."""
-    if len(lengths) < _FEWEST_BURSTS or lengths.sum() <= present:
+    """The longest ordinary pause of a series that mostly pauses for one length, or very often for any. Else 0."""
+    if len(lengths) < _FEWEST_BURSTS:
         return 0.0
     longest = _BURST_LEEWAY * float(np.median(lengths))
-    return longest if np.quantile(lengths, 0.75) <= longest else 0.0
+    if lengths.sum() > present and np.quantile(lengths, 0.75) <= longest:
+        return longest
+    is_habit = len(lengths) >= _FEWEST_RANDOM_BURSTS and lengths.sum() >= LEAST_SHARE * present
+    return LEEWAY * float(np.quantile(lengths, 0.95, method="lower")) if is_habit else 0.0

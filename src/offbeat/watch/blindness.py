@@ -16,6 +16,7 @@ LATE_ROWS = 3
 """In a row. One or two are only out of order."""
 STALE_STEPS, STALE_SECONDS = 10, 3600
 """Rows are stale if they are older than both of these when they arrive."""
+STUCK_SECONDS = 60
 
 
 def survey(engine: Engine) -> None:
@@ -23,8 +24,12 @@ def survey(engine: Engine) -> None:
     gaps = Counter(entry.source for entry in engine.log.open.values() if entry.event.kind == "gap")
     for name, group in engine.groups.items():
         if group.homes and name not in engine.health.starting:
-            arrived = engine.health.gauges.get(("last_success_timestamp_seconds", name)) or time.time()
-            found = {"late": _late(group), "stale": _stale(group, arrived), "ignored": _ignored(group)}
+            arrived = engine.health.gauges.get(("last_success_timestamp_seconds", name))
+            found = {
+                "late": _late(group) or _stuck(group, arrived),
+                "stale": _stale(group, arrived or time.time()),
+                "ignored": _ignored(group),
+            }
             for kind, text in (found | {"silent": _silent(group, gaps[name])}).items():
                 engine.health.update(Part(kind, name), text)
 
@@ -39,6 +44,13 @@ def _late(group: Group) -> str | None:
         f"and are not judged: {name!r} has reached {reached}. "
         "If its clock was set back, `offbeat reset` starts it afresh."
     )
+
+
+def _stuck(group: Group, arrived: float | None) -> str | None:
+    allowed = max(STALE_STEPS * group.step / durations.SECOND, STUCK_SECONDS)
+    if group.source.expr or not group.is_dated or (arrived or 0) - group.advanced <= allowed:
+        return None
+    return f"Rows of {group.source.title} keep coming, but their time stands at {_shown(group, group.newest)}."
 
 
 def _stale(group: Group, arrived: float) -> str | None:

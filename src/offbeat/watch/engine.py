@@ -100,6 +100,7 @@ class Engine:
                     self._record(group, outcome.events)
                 self.health.counts["rows", name] += len(share.codes) - outcome.late
                 self.health.counts["late_rows", name] += outcome.late
+                group.advanced = time.time() if len(share.codes) > outcome.late else group.advanced
                 notes += outcome.notes
         finally:
             group.take_stock()

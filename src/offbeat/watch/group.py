@@ -42,6 +42,8 @@ class Group:
     """How far the source has been read, in its reader's own terms."""
     exemptions: list[Any] = field(default_factory=list)
     """The ranges that feedback has for some."""
+    advanced: float = field(default_factory=time.time)
+    """When a row last came that was not late."""
 
     def __post_init__(self) -> None:
         self.homes = {name: number for number, shard in enumerate(self.shards) for name in shard.recent.slots}

@@ -94,7 +94,7 @@ def _incidents(alerts: Alerts, watch: str) -> list[str]:
         for alert in alerts.active():
             keys = {"fingerprint": alert.fingerprint or str(alert.members[0].serial), "watch": watch}
             # Under honor_labels an empty label keeps the scrape's own out, which would differ between replicas.
-            labels = {"job": "", "instance": ""} | alert.labels | keys
+            labels = {"job": "", "instance": "", "severity": alert.severity} | alert.labels | keys
             identities[f"{{{label_text({name: labels[name] for name in labels if name != 'alertname'})}}}"] = 1
             annotations = {name: text for name, text in alerts.annotations(alert).items() if name not in NUMBERS}
             texts[_braced(**{"link": alerts.link(alert) or ""} | annotations | keys)] = 1

@@ -115,7 +115,8 @@ def _add(table: Records, owners: Ints, rows: Records, status: NDArray[np.int8]) 
     for index in range(len(rows)):
         series, row = table[owners[index]], rows[index]
         if status[index] == LATE:
-            series.behind += row.tick < series.latest.tick
+            # A replay that has come as far as the latest row is no longer behind.
+            series.behind = series.behind + 1 if row.tick < series.latest.tick else 0
             continue
         if series.count == 0 or not math.isnan(row.value):
             series.heard = row.tick

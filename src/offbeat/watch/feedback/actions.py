@@ -19,6 +19,7 @@ from offbeat.watch.log import Change, Entry
 from offbeat.watch.selectors import Exemption
 
 BRIEF_KINDS = ("point", "contextual")
+LONGEST_IGNORED = 100 * durations.YEAR
 
 
 def carry_out(
@@ -157,6 +158,8 @@ def _times(text: str, group: Group) -> list[str | int | float]:
     if group.layout.clock.kind != "time" or not durations.is_duration(text):
         ((first, last),) = Options.of(ignore=[text]).ignore or ()
         return [first, last]
+    if durations.parse(text) > LONGEST_IGNORED:
+        raise OffbeatError(f"A length to ignore is at most {durations.describe(LONGEST_IGNORED)}.")
     now = round(time.time()) * durations.SECOND if group.source.expr else group.newest
     ticks = [min(group.newest or now, now), now + durations.parse(text)]
     clock = replace(group.layout.clock, shown="us")
