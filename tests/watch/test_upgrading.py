@@ -1,5 +1,6 @@
 """A state folder that release 0.1.0 left behind in a crash. `fixtures/make.py` wrote it with that release."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -13,6 +14,7 @@ from live_series import at
 from watch_support import command, engine_on, feed, log_of
 
 from offbeat.watch import database
+from offbeat.watch.alerts import Alerts
 
 LINES = journal_lines()
 
@@ -63,6 +65,23 @@ def test_open_events_go_on_and_close_and_none_comes_twice(state):
     assert not any(event["open"] for event in after)
     spikes = sum(event["series"] == "spikes" for event in before)
     assert (after[-1]["id"], after[-1]["start"]) == (f"spikes#{spikes + 1}", at(1300).isoformat())
+
+
+def test_its_ignored_ranges_are_listed_and_its_alerts_keep_their_labels(state):
+    def put(kind, key, value):
+        with closing(sqlite3.connect(state / database.FILE_NAME)) as connection, connection:
+            row = kind, key, json.dumps(value), database.checksum(json.dumps(value))
+            connection.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", row)
+
+    ((source,),) = query(state, "SELECT value FROM records WHERE kind = 'source'")
+    ((serial,),) = query(state, "SELECT serial FROM events WHERE open AND series = 'shift'")
+    labels = {"alertname": "OffbeatAnomaly", "series": "shift", "event": "1"}
+    put("source", "-", json.loads(source) | {"ignored": [["2030-01-01", "2030-01-02"]]})
+    times = {"starts": 1.0, "raised": 1.0, "fired": {"pager": 2.0}, "resolved": {}, "shown": True}
+    put("alert", "shift#1", {"labels": labels, "serial": serial, **times})
+    with engine_on(state, on_change="hold") as (engine, _):
+        assert [each.subject for each in engine.ledger.items.values()] == ["2030-01-01 to 2030-01-02 for all series"]
+        assert [(alert.labels, alert.fired) for alert in Alerts(engine).active()] == [(labels, {"pager": 2.0})]
 
 
 def without_its_journal(state):
