@@ -1,11 +1,16 @@
 """Checks of the arguments that many methods share, made before any compiled code runs."""
 
+import inspect
 import math
+from collections.abc import Callable
 from numbers import Real
+from typing import Any, TypeVar, get_args
 
 from offbeat.errors import OffbeatError
 
 SIGNS = {"up": (1.0,), "down": (-1.0,), "both": (1.0, -1.0)}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def whole(value: float, name: str, least: int = 1) -> int:
@@ -42,3 +47,21 @@ def signs(direction: str) -> tuple[float, ...]:
     if not isinstance(direction, str) or direction not in SIGNS:
         raise OffbeatError(f"direction must be 'up', 'down' or 'both', not {direction!r}.")
     return SIGNS[direction]
+
+
+class _Omitted:
+    def __repr__(self) -> str:
+        return "..."
+
+
+def spelled_out(function: Function) -> Function:
+    """Show `help` each keyword behind `**options: Unpack[Keywords]`, as editors do. A default reads `...`."""
+    signature = inspect.signature(function)
+    *named, rest = signature.parameters.values()
+    keywords = [
+        inspect.Parameter(name, rest.KEYWORD_ONLY, default=_Omitted(), annotation=annotation)
+        for name, annotation in get_args(rest.annotation)[0].__annotations__.items()
+        if name not in signature.parameters
+    ]
+    function.__signature__ = signature.replace(parameters=[*named, *keywords])  # type: ignore[attr-defined]
+    return function

@@ -31,16 +31,24 @@ class AnomalyTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     `fit` teaches a `Monitor`. `transform` judges rows as the sequel to the fitted ones, and leaves the transformer as
     it was. Rows that are no sequel, such as the fitted ones themselves, are judged from the start by a new monitor.
 
-    Args:
-        outputs: Which columns of `points` to give: "score", "cleaned", "expected", "lower" or "upper".
-        unscored: The score of a row that has none, such as the first few. Give a number for a model that takes no NaN.
-        budget: As in `Monitor`, like the options down to `method`.
-        options: Any other options of `Monitor`.
+    Parameters
+    ----------
+    outputs
+        Which columns of `points` to give: "score", "cleaned", "expected", "lower" or "upper".
+    unscored
+        The score of a row that has none, such as the first few. Give a number for a model that takes no NaN.
+    budget, time, value, by, direction, min_change, method
+        As in `Monitor`.
+    options
+        Any other options of `Monitor`, except `joint`, `total`, `step` and `aggregate`.
 
+    Examples
+    --------
     >>> values = np.random.default_rng(0).normal(50, 1, (1000, 1))
-    >>> (_, usual), (score, cleaned) = AnomalyTransformer().fit(values).transform(np.array([[50.5], [90.0]]))
-    >>> print(usual, score > 4, round(cleaned))
-    50.5 True 50
+    >>> cleaner = AnomalyTransformer(["cleaned"]).fit(values)
+    >>> (usual,), (spike,) = cleaner.transform(np.array([[50.5], [90.0]]))
+    >>> print(usual, round(spike))
+    50.5 50
     """
 
     def __init__(
@@ -69,12 +77,43 @@ class AnomalyTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.options = options
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
-        """Learn from the rows of a table or an array. `y` is not used."""
+        """Teach the monitor.
+
+        Parameters
+        ----------
+        X
+            An array or a table, with or without times.
+        y
+            Not used.
+
+        Returns
+        -------
+        Self
+            This transformer.
+        """
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:  # noqa: N803
-        """As `fit` and then `transform`, in one pass."""
+        """As `fit` and then `transform`, in one pass.
+
+        Parameters
+        ----------
+        X
+            An array or a table, with or without times.
+        y
+            Not used.
+
+        Returns
+        -------
+        Floats
+            One row for each row of `X`, with the columns of `get_feature_names_out`.
+
+        Examples
+        --------
+        >>> AnomalyTransformer().fit_transform(np.random.default_rng(0).normal(size=(100, 3))).shape
+        (100, 6)
+        """
         monitor = self._new_monitor()
         for name in set(self._outputs).difference(OUTPUTS):
             raise OffbeatError(f"There is no output {name!r}: choose from {', '.join(OUTPUTS)}.")
@@ -87,14 +126,41 @@ class AnomalyTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return found
 
     def transform(self, X: Any) -> Floats:  # noqa: N803
-        """One row for each row of `X`, in the same order, with the columns of `get_feature_names_out`."""
+        """Judge rows as the sequel to the fitted ones.
+
+        Parameters
+        ----------
+        X
+            An array or a table, with or without times.
+
+        Returns
+        -------
+        Floats
+            One row for each row of `X`, in the same order, with the columns of `get_feature_names_out`.
+        """
         check_is_fitted(self)
         monitor = Monitor.from_bytes(self.state_, method=None if isinstance(self.method, str) else self.method)
         readings = _read(X, monitor.options, self._layout)
         return self._judged(monitor if self._is_sequel(readings, monitor) else self._new_monitor(), readings)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        """Such as `load_score` and `load_cleaned`."""
+        """The names of the output's columns.
+
+        Parameters
+        ----------
+        input_features
+            Not used.
+
+        Returns
+        -------
+        Any
+            An array with a name for each value column and output.
+
+        Examples
+        --------
+        >>> AnomalyTransformer().fit({"load": np.random.default_rng(0).normal(size=100)}).get_feature_names_out()
+        array(['load_score', 'load_cleaned'], dtype=object)
+        """
         check_is_fitted(self)
         return np.array([f"{name}_{output}" for name in self._layout.values for output in self._outputs], dtype=object)
 

@@ -20,6 +20,8 @@ _HEADROOM = 64
 
 
 class Segmentation(NamedTuple):
+    """What `segment` found. `changes` holds the first row of each new regime."""
+
     changes: list[int]
     cost: str
     """Either "mean", if flat segments fit best, or "linear"."""
@@ -28,11 +30,23 @@ class Segmentation(NamedTuple):
 
 
 def change_points(values: ArrayLike) -> list[int]:
-    """The first row of each new regime of level, trend or noise, in one series or in one column per channel.
+    """Find the lasting changes of level, trend or noise, with nothing to tune.
 
     Outliers, missing values, seasons, a steady trend and steady autocorrelation are not changes. `segment` also says
     what was chosen, and `pelt` takes a cost and a penalty of your own. About O(n log n).
 
+    Parameters
+    ----------
+    values
+        One series, or a table with one column per channel.
+
+    Returns
+    -------
+    list[int]
+        The first row of each new regime, in order.
+
+    Examples
+    --------
     >>> x = np.random.default_rng(0).normal(size=60)
     >>> x[14:] += 5
     >>> change_points(x)
@@ -44,6 +58,18 @@ def change_points(values: ArrayLike) -> list[int]:
 def segment(values: ArrayLike) -> Segmentation:
     """`change_points`, with the cost that it chose and the seasons that it allowed for.
 
+    Parameters
+    ----------
+    values
+        One series, or a table with one column per channel.
+
+    Returns
+    -------
+    Segmentation
+        The `changes`, the `cost` that fitted best, and the `periods` that were taken off.
+
+    Examples
+    --------
     >>> segment(np.abs(np.arange(100) - 39.5))
     Segmentation(changes=[40], cost='linear', periods=())
     """

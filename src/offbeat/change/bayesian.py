@@ -32,14 +32,24 @@ class Runs(NamedTuple):
 
 
 class Bocpd(Standardising):
-    """The probability that the mean or the variance has changed, with an alarm once it exceeds `confidence`.
+    """Bayesian online change-point detection: the probability that the mean or the variance has changed.
 
-    `hazard` is the prior probability of a change on each row. Each run is Gaussian, under a normal-inverse-gamma
-    prior with mean 0 and the given `kappa`, `alpha` and `beta`, in standardised units.
+    Adams and MacKay (2007). A run is the rows since the last change, and each run is Gaussian. Time per row and memory
+    are O(max_run_length).
 
-    Adams and MacKay (2007). Runs longer than `max_run_length` are merged into the likeliest of them, not dropped, so a
-    long calm raises no alarm. O(max_run_length) time per row, and memory.
+    Parameters
+    ----------
+    hazard
+        The prior probability of a change on each row.
+    max_run_length
+        Longer runs are merged into the likeliest of them, not dropped, so a long steady stretch raises no alarm.
+    confidence
+        The probability of a change above which it alarms.
+    kappa, alpha, beta
+        The normal-inverse-gamma prior of each run, in standardised units. Its mean is 0.
 
+    Examples
+    --------
     >>> z = np.random.default_rng(0).normal(size=200) + np.repeat([0, 4], 100)
     >>> runs = Bocpd().update(z)
     >>> np.flatnonzero(runs.alarm), runs.start[runs.alarm]
@@ -68,6 +78,19 @@ class Bocpd(Standardising):
         self.rows_seen = self.values_seen = self.last_alarm = 0
 
     def update(self, z: ArrayLike) -> Runs:
+        """Judge the next rows. Row numbers count across calls.
+
+        Parameters
+        ----------
+        z
+            The next z-scores, or the next raw values after `fit`.
+
+        Returns
+        -------
+        Runs
+            For each row: the `probability` of a change since the last alarm, `alarm`, and the likeliest `start` and
+            `run_length` of the current run.
+        """
         z = self._standardise(z)
         out = Runs(np.full(len(z), np.nan), np.zeros(len(z), np.bool_), np.full(len(z), -1), np.zeros(len(z), np.int64))
         settings = (self.hazard, self.confidence, self.kappa, self.alpha)

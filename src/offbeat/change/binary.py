@@ -21,12 +21,29 @@ _SQUARABLE = 1e130
 def binary_segmentation(x: ArrayLike, penalty: float, cost: str | type[Cost] = "mean", min_size: int = 1) -> list[int]:
     """Split at the best row, then split the parts, for as long as a split saves more than `penalty`.
 
-    Takes and returns the same as `pelt`. It is approximate: a short excursion inside a long segment can be missed,
-    because no single split isolates it.
+    It is approximate: a short excursion inside a long segment can be missed, because no single split isolates it.
 
     Scott and Knott (1974). O(n log k) for k evenly spread changes. Where each split only peels off an end, as in a
     season, theirs takes O(n k). Here a long series that is still unfinished after 64 passes gets `pelt`'s answer.
 
+    Parameters
+    ----------
+    x
+        One series, or one column per channel. The channels' costs add up, and missing rows cost nothing.
+    penalty
+        What a change must save in cost.
+    cost
+        "mean", "variance", "linear", "median", or a subclass of `Cost`.
+    min_size
+        The fewest values in a segment. Missing rows do not count.
+
+    Returns
+    -------
+    list[int]
+        The first row of each new segment, in order.
+
+    Examples
+    --------
     >>> binary_segmentation([0, 0, 0, 5, 5, 5, 5, 1, 1], penalty=2)
     [3, 7]
     """

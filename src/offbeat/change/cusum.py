@@ -52,6 +52,18 @@ class _CumulativeSum(Standardising, ABC):
         self.rows_seen = 0
 
     def update(self, z: ArrayLike) -> Sums:
+        """Judge the next rows. Row numbers count across calls.
+
+        Parameters
+        ----------
+        z
+            The next z-scores, or the next raw values after `fit`.
+
+        Returns
+        -------
+        Sums
+            For each row: the `statistic`, `alarm`, the estimated `start` of the change, and its `side`.
+        """
         z = self._standardise(z)
         evidence = np.array([self._evidence(sign, z) for sign in self.sides])
         out = Sums(np.zeros(len(z)), np.zeros(len(z), np.bool_), np.full(len(z), -1), np.zeros(len(z), np.int64))
@@ -70,11 +82,23 @@ class _CumulativeSum(Standardising, ABC):
 class Cusum(_CumulativeSum):
     """C = max(0, C + z - k), with an alarm when C > h. Quickest on a shift of 2k standard deviations.
 
-    `direction` is "up", "down" or "both". `arl0`, the mean number of rows between false alarms, chooses h if it is
-    given. A missing row leaves the sums as they are.
+    A missing row leaves the sums as they are.
 
     Page (1954). O(1) per row.
 
+    Parameters
+    ----------
+    k
+        Half the shift to find, in standard deviations.
+    h
+        The sum above which it alarms.
+    direction
+        The side to watch: "up", "down" or "both".
+    arl0
+        The mean number of rows between false alarms. If given, it chooses `h`.
+
+    Examples
+    --------
     >>> sums = Cusum(k=0.5, h=2, direction="up").update([0.2, 1.5, 1.2, 0.9, 1.4])
     >>> sums.statistic.round(1), int(sums.alarm.argmax()), int(sums.start[3])
     (array([0. , 1. , 1.7, 2.1, 0.9]), 3, 1)
@@ -89,7 +113,23 @@ class Cusum(_CumulativeSum):
         super().__init__(h, direction, arl0)
 
     def arl(self, shift: float = 0.0) -> float:
-        """The mean number of Gaussian rows to an alarm, with the mean `shift` standard deviations above normal."""
+        """The average run length on independent Gaussian rows.
+
+        Parameters
+        ----------
+        shift
+            How far the mean lies above normal, in standard deviations.
+
+        Returns
+        -------
+        float
+            The mean number of rows to an alarm: between false alarms with no shift, else the delay.
+
+        Examples
+        --------
+        >>> round(Cusum(k=0.5, h=5, direction="up").arl(shift=1), 1)
+        10.4
+        """
         return self._arl(within(shift, "shift", -math.inf, math.inf))
 
     def _alarm_rate(self, change: float, h: float) -> float:
@@ -113,6 +153,19 @@ class VarianceCusum(_CumulativeSum):
 
     Hawkins and Olwell (1998), for single values about a known mean. O(1) per row.
 
+    Parameters
+    ----------
+    ratio
+        The change to find, as a ratio of standard deviations above 1.
+    h
+        The sum above which it alarms.
+    direction
+        The side to watch: "up", "down" or "both".
+    arl0
+        The mean number of rows between false alarms. If given, it chooses `h`.
+
+    Examples
+    --------
     >>> z = np.random.default_rng(0).normal(size=200) * np.repeat([1, 3], 100)
     >>> sums = VarianceCusum(ratio=2, h=6).update(z)
     >>> int(sums.alarm.argmax())
@@ -128,7 +181,24 @@ class VarianceCusum(_CumulativeSum):
         super().__init__(h, direction, arl0)
 
     def arl(self, factor: float = 1.0) -> float:
-        """The mean number of Gaussian rows to an alarm, with the standard deviation `factor` times its normal size."""
+        """The average run length on independent Gaussian rows.
+
+        Parameters
+        ----------
+        factor
+            The standard deviation, as a multiple of its normal size.
+
+        Returns
+        -------
+        float
+            The mean number of rows to an alarm: between false alarms with a factor of 1, else the delay.
+
+        Examples
+        --------
+        >>> chart = VarianceCusum(arl0=1000)
+        >>> round(chart.arl()), chart.arl(factor=2) < 20
+        (1000, True)
+        """
         return self._arl(above(factor, "factor"))
 
     def _line(self, sign: float) -> tuple[float, float]:

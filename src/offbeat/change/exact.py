@@ -24,16 +24,31 @@ _MARGIN = 1e-14
 
 
 def pelt(x: ArrayLike, penalty: float, cost: str | type[Cost] = "mean", min_size: int = 1) -> list[int]:
-    """The changes that minimise the segments' total cost plus `penalty` for each: the first row of each new segment.
-
-    `x` is one series, or one column per channel; the channels' costs add up. Missing rows cost nothing and do not
-    count towards `min_size`. `cost` is "mean", "variance", "linear" or "median".
+    """Find the changes that minimise the segments' total cost plus `penalty` for each change.
 
     Killick, Fearnhead and Eckley (2012). Their pruning leaves quadratic time when changes are few, so starts that
-    provably cannot win within a stretch of rows also sit that stretch out, which takes about O(n log n), or
-    O(n sqrt(n)) if long segments are fitted to a smooth curve. The mean of one channel goes by functional pruning,
-    which is many times as fast, unless `min_size` rules out its answer.
+    provably cannot win within a stretch of rows also sit that stretch out, which takes about O(n log n), or O(n
+    sqrt(n)) if long segments are fitted to a smooth curve. The mean of one channel goes by functional pruning, which is
+    many times as fast, unless `min_size` rules out its answer.
 
+    Parameters
+    ----------
+    x
+        One series, or one column per channel. The channels' costs add up, and missing rows cost nothing.
+    penalty
+        What a change must save in cost.
+    cost
+        "mean", "variance", "linear", "median", or a subclass of `Cost`.
+    min_size
+        The fewest values in a segment. Missing rows do not count.
+
+    Returns
+    -------
+    list[int]
+        The first row of each new segment, in order.
+
+    Examples
+    --------
     >>> pelt([0, 0, 0, 5, 5, 5, 5, 1, 1], penalty=2)
     [3, 7]
     >>> pelt([0, 1, 2, 3, 9, 7, 5, 3], penalty=2, cost="linear")

@@ -21,10 +21,19 @@ class Checks(NamedTuple):
 class Shewhart(Standardising):
     """An alarm on each value that lies more than `limit` standard deviations out. Quick on large shifts only.
 
-    `arl0`, the mean number of rows between false alarms, chooses the limit if it is given.
-
     Shewhart (1931), for single values. O(1) per row.
 
+    Parameters
+    ----------
+    limit
+        The number of standard deviations.
+    direction
+        The side to watch: "up", "down" or "both".
+    arl0
+        The mean number of rows between false alarms. If given, it chooses `limit`.
+
+    Examples
+    --------
     >>> chart = Shewhart(limit=3, direction="up")
     >>> chart.update([0.5, 3.2, -4.0]).alarm
     array([False,  True, False])
@@ -40,10 +49,33 @@ class Shewhart(Standardising):
         self.limit = above(limit, "limit")
 
     def update(self, z: ArrayLike) -> Checks:
+        """Judge the next rows.
+
+        Parameters
+        ----------
+        z
+            The next z-scores, or the next raw values after `fit`.
+
+        Returns
+        -------
+        Checks
+            For each row: the z-score as `statistic`, and `alarm`.
+        """
         z = self._standardise(z)
         return Checks(z, np.any([sign * z > self.limit for sign in signs(self.direction)], axis=0))
 
     def arl(self, shift: float = 0.0) -> float:
-        """The mean number of Gaussian rows to an alarm, with the mean `shift` standard deviations above normal."""
+        """The average run length on independent Gaussian rows.
+
+        Parameters
+        ----------
+        shift
+            How far the mean lies above normal, in standard deviations.
+
+        Returns
+        -------
+        float
+            The mean number of rows to an alarm: between false alarms with no shift, else the delay.
+        """
         chance = sum(math.erfc((self.limit - sign * shift) / math.sqrt(2)) / 2 for sign in signs(self.direction))
         return 1 / chance if chance else math.inf

@@ -20,7 +20,24 @@ class Standardising:
     sd = 1.0
 
     def fit(self, x: ArrayLike) -> Self:
-        """Learn the mean and the standard deviation, and start again at row 0."""
+        """Learn the mean and the standard deviation, and start again at row 0.
+
+        Parameters
+        ----------
+        x
+            A normal stretch, with at least two different values.
+
+        Returns
+        -------
+        Self
+            This detector, which now takes raw values.
+
+        Examples
+        --------
+        >>> from offbeat.change import Shewhart
+        >>> Shewhart().fit([9, 10, 11]).update([12, 14]).alarm
+        array([False,  True])
+        """
         values = present(x)
         if len(values) < 2 or values.min() == values.max():
             raise OffbeatError("fit needs at least two different values, to learn the normal spread.")

@@ -20,6 +20,8 @@ _CHANCE = 9.0
 
 
 class Regime(NamedTuple):
+    """One segment between changes, from row `start` up to row `stop`."""
+
     start: int
     stop: int
     """The row after its last."""
@@ -35,8 +37,25 @@ class Regime(NamedTuple):
 
 
 def regimes(x: ArrayLike, changes: Sequence[int], *, sloped: bool = False) -> list[Regime]:
-    """Describe the segments of one series, each as flat, or as a straight line if `sloped`.
+    """Describe the segments between the changes of one series.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    changes
+        The first row of each new segment, in order.
+    sloped
+        Describe each segment as a straight line, and not as flat.
+
+    Returns
+    -------
+    list[Regime]
+        One for each segment, with its `mean`, `slope`, `noise`, and the `reason` that sets it apart from the one
+        before.
+
+    Examples
+    --------
     >>> [(regime.start, regime.mean, regime.reason) for regime in regimes([9, 11, 10, 4, 6, 5], [3])]
     [(0, 10.0, ''), (3, 5.0, 'level fell from 10 to 5')]
     """

@@ -35,22 +35,42 @@ def compare(
 ) -> Drift:
     """Find the columns whose distribution changed, the largest change first.
 
-    Args:
-        data: The reference, in any form that `detect` takes. Without `current`, one table to be cut into windows.
-        current: The table to compare with it.
-        window: Rows, or a duration such as "1d", by which to cut the current rows. One table has a default.
-        reference: For one table, its leading rows, or the time up to which it is the reference. The first window
-            by default.
-        against: Compare each window with the "reference", or with the "previous" one.
-        fdr: The share of false discoveries to expect among the drifts reported, over all columns and windows.
-        min_effect: The smallest change that counts, on a scale where a shift of 0.2 standard deviations is 0.2.
-        independent: The order of the rows means nothing. Otherwise rows that resemble their neighbours count for less.
-        time: The time column. This and the next four are as in `detect`.
-        value: The columns to compare. All by default.
-        tz: The zone of times that carry none.
-        date_order: "dmy" or "mdy".
-        sheet: The sheet of a workbook.
+    Parameters
+    ----------
+    data
+        The reference, in any form that `detect` takes. Without `current`, one table to be cut into windows.
+    current
+        The table to compare with it.
+    window
+        Rows, or a duration such as "1d", by which to cut the current rows. One table has a default.
+    reference
+        For one table, its leading rows, or the time up to which it is the reference. The first window by default.
+    against
+        Compare each window with the "reference", or with the "previous" one.
+    fdr
+        The share of false discoveries to expect among the drifts reported, over all columns and windows.
+    min_effect
+        The smallest change that counts, on a scale where a shift of 0.2 standard deviations is 0.2.
+    independent
+        The order of the rows means nothing. Otherwise rows that resemble their neighbours count for less.
+    time
+        The time column.
+    value
+        The columns to compare. All by default.
+    tz
+        The zone of times that carry none.
+    date_order
+        "dmy" or "mdy".
+    sheet
+        The sheet of a workbook.
 
+    Returns
+    -------
+    Drift
+        The verdict on each column, and on each window.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> before = {"age": rng.normal(40, 10, 2000), "income": rng.normal(50, 5, 2000)}

@@ -30,7 +30,18 @@ class Entry(NamedTuple):
 
 
 class Drift:
-    """The verdict on each column. Tables are Polars."""
+    """What `compare` found: the verdict on each column. Tables are Polars.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from offbeat.drift import compare
+    >>> result = compare({"country": ["DE", "US"] * 200}, {"country": ["DE", "BR"] * 200})
+    >>> result.columns.select("column", "status").rows()
+    [('country', 'drifted')]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result.report(f"{folder}/drift.html")
+    """
 
     def __init__(
         self,
@@ -119,7 +130,15 @@ class Drift:
         ]
 
     def report(self, path: str | PathLike[str], *, title: str = "Drift") -> None:
-        """Write one HTML file that works offline, with the distributions side by side."""
+        """Write one HTML file that works offline, with the distributions side by side.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        title
+            The page's heading.
+        """
         from offbeat.drift import charts
         from offbeat.report.page import write_page
 

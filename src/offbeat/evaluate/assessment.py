@@ -53,29 +53,55 @@ def assess(
 ) -> Evaluation:
     """Judge a detector against labels, beside a robust z-score and a random detector, and audit the labels.
 
-    Args:
-        data: Anything that `detect` takes. Each file of a folder is read on its own.
-        labels: A column's name, a flag for each row, pairs of start and end, a table with those columns, a
-            dictionary from series to pairs, or a file that holds any of these.
-        scores: Someone else's scores, higher for more anomalous: a column's name, an array, or a table or file,
-            whose rows are matched by time if it has times.
-        alarms: Someone else's alarms, in any of the forms of `labels`. Without these two, offbeat itself is judged.
-        threshold: The lowest score that alarms. By default it comes from the budget, and from the `reference` rows if
-            there are any. "best" picks it with the labels, and every figure that rests on it then says so.
-        method: As in `detect`.
-        online: Replay the rows through a Monitor, and keep the baseline to earlier rows too.
-        budgets: Those to compare in `Evaluation.budgets`. By default, round ones from loose to rare.
-        changes: The labels mark change points, to be judged by F1 and cover.
-        tolerance: The rows or the duration by which an alarm may miss an incident: 0, or 5 rows for `changes`.
-        buffer: The largest buffer of VUS-PR. By default the season, as in TSB-AD, or 100 rows for several channels.
-        alpha: The weight of existence in range recall.
-        bias: Which rows of a range matter most: "flat", "front", "middle" or "back".
-        cardinality: "one", or "reciprocal" to discount a range that is covered in pieces.
-        nab_profile: "standard", "low-fp" or "low-fn".
-        point_adjusted: Add point-adjusted F1, which flatters.
-        roc_auc: Add ROC-AUC, which flatters.
-        **options: Those of `detect`. The `reference` rows calibrate, and count in no figure.
+    Parameters
+    ----------
+    data
+        Anything that `detect` takes. Each file of a folder is read on its own.
+    labels
+        A column's name, a flag for each row, pairs of start and end, a table with those columns, a dictionary from
+        series to pairs, or a file that holds any of these.
+    scores
+        Someone else's scores, higher for more anomalous: a column's name, an array, or a table or file, whose rows are
+        matched by time if it has times.
+    alarms
+        Someone else's alarms, in any of the forms of `labels`. Without these two, offbeat itself is judged.
+    threshold
+        The lowest score that alarms. By default it comes from the budget, and from the `reference` rows if there are
+        any. "best" picks it with the labels, and every figure that rests on it then says so.
+    method
+        As in `detect`.
+    online
+        Replay the rows through a Monitor, and keep the baseline to earlier rows too.
+    budgets
+        Those to compare in `Evaluation.budgets`. By default, round ones from loose to rare.
+    changes
+        The labels mark change points, to be judged by F1 and cover.
+    tolerance
+        The rows or the duration by which an alarm may miss an incident: 0, or 5 rows for `changes`.
+    buffer
+        The largest buffer of VUS-PR. By default the season, as in TSB-AD, or 100 rows for several channels.
+    alpha
+        The weight of existence in range recall.
+    bias
+        Which rows of a range matter most: "flat", "front", "middle" or "back".
+    cardinality
+        "one", or "reciprocal" to discount a range that is covered in pieces.
+    nab_profile
+        "standard", "low-fp" or "low-fn".
+    point_adjusted
+        Add point-adjusted F1, which flatters.
+    roc_auc
+        Add ROC-AUC, which flatters.
+    **options
+        Those of `detect`. The `reference` rows calibrate, and count in no figure.
 
+    Returns
+    -------
+    Evaluation
+        The figures of the detector and its baselines, and the audit.
+
+    Examples
+    --------
     >>> labels = np.arange(1000) // 10 == 60
     >>> scores = np.random.default_rng(0).normal(size=1000) + 9 * labels
     >>> assess({"score": scores}, labels, scores="score", threshold=5).value("event_recall")

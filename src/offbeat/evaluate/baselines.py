@@ -39,8 +39,24 @@ def random_twins(detection: Detection, draws: int, rng: np.random.Generator) -> 
 def simple_scores(values: ArrayLike, step: float | None = None, *, live: bool = False) -> Floats:
     """The absolute robust z-score of each row's seasonal residual; for several channels, the mean of those.
 
-    `step` is the microseconds between rows, if known. The season is found from the whole series, even when `live`.
+    The season is found from the whole series, even when `live`.
 
+    Parameters
+    ----------
+    values
+        One series, or one column for each channel.
+    step
+        The microseconds between rows, if known.
+    live
+        Compare each row only with earlier ones.
+
+    Returns
+    -------
+    Floats
+        A score for each row.
+
+    Examples
+    --------
     >>> values = np.tile([0.0, 5, 10, 5], 50) + np.random.default_rng(0).normal(0, 0.1, 200)
     >>> values[100] = 5
     >>> int(simple_scores(values).argmax())

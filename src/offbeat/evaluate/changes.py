@@ -23,6 +23,22 @@ def change_f1(truth: Annotations, found: Iterable[int], margin: int = MARGIN) ->
     Precision is against all annotators' points together, and recall is the mean over annotators. Row 0 counts as a
     change point on both sides, so finding nothing scores well above 0: compare with `change_f1(truth, [])`.
 
+    Parameters
+    ----------
+    truth
+        The true change points, as rows, or a list of them for each annotator.
+    found
+        The rows of the changes that were detected.
+    margin
+        The rows by which a detection may miss.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> change_f1([28], [30]), change_f1([[28], []], [])
     (1.0, 0.8571428571428571)
     """
@@ -36,6 +52,22 @@ def change_f1(truth: Annotations, found: Iterable[int], margin: int = MARGIN) ->
 def change_cover(truth: Annotations, found: Iterable[int], rows: int) -> float:
     """Each true segment's best Jaccard index with a found one, weighted by length and averaged over annotators.
 
+    Parameters
+    ----------
+    truth
+        The true change points, as rows, or a list of them for each annotator.
+    found
+        The rows of the changes that were detected.
+    rows
+        The length of the series.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> change_cover([50], [50], rows=100), change_cover([50], [], rows=100)
     (1.0, 0.5)
     """

@@ -41,7 +41,19 @@ class Line(NamedTuple):
 
 
 class Evaluation:
-    """A detector's figures beside those of its baselines, and an audit of the labels. Tables are Polars."""
+    """What `assess` found: a detector's figures beside its baselines', and an audit of the labels. Tables are Polars.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from offbeat.evaluate import assess
+    >>> labels = [row // 10 == 60 for row in range(1000)]
+    >>> result = assess({"score": [float(label) for label in labels]}, labels, scores="score", threshold=0.5)
+    >>> result.value("event_recall"), "figures" in result.to_json()
+    (1.0, True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result.report(f"{folder}/evaluation.html")
+    """
 
     def __init__(
         self,
@@ -140,7 +152,20 @@ class Evaluation:
         return findings(audits) if audits else []
 
     def value(self, measure: str, detector: str | None = None) -> float:
-        """One figure, by default of the detector on trial. NaN where there was nothing to count."""
+        """Look up one figure.
+
+        Parameters
+        ----------
+        measure
+            Its name, such as "event_f1" or "vus_pr".
+        detector
+            A name from `figures`, such as "robust z". By default the detector on trial.
+
+        Returns
+        -------
+        float
+            The figure, or NaN where there was nothing to count.
+        """
         name = choose({name: name for name in self.detectors}, detector or self.detectors[0], "detector")
         own = self.figures.filter(detector=name)
         value: float | None = choose(dict(own.select("measure", "value").rows()), measure, "measure")
@@ -182,13 +207,27 @@ class Evaluation:
         return lines
 
     def to_json(self) -> dict[str, Any]:
-        """Everything but `budgets`, as plain data."""
+        """Everything but `budgets`, as plain data.
+
+        Returns
+        -------
+        dict[str, Any]
+            The keys `summary`, `figures`, `series`, `audit`, `findings`, `notes` and `failed`.
+        """
         tables = {name: getattr(self, name).to_dicts() for name in ("figures", "series", "audit")}
         found = [finding._asdict() for finding in self.findings]
         return {"summary": self.summary, **tables, "findings": found, "notes": self.notes, "failed": self.failed}
 
     def report(self, path: str | PathLike[str], *, title: str = "Evaluation") -> None:
-        """Write one HTML file that works offline."""
+        """Write one HTML file that works offline.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        title
+            The page's heading.
+        """
         from offbeat.evaluate import charts
         from offbeat.report.page import write_page
 

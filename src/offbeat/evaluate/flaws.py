@@ -36,8 +36,22 @@ class Audit(NamedTuple):
 
 
 def audit(values: ArrayLike, labels: ArrayLike) -> Audit:
-    """Check one labelled series, with one column for each channel if it has several. O(n) for each channel.
+    """Check the labels of one series for the flaws that Wu and Keogh describe. O(n) for each channel.
 
+    Parameters
+    ----------
+    values
+        One series, or one column for each channel.
+    labels
+        A flag for each row: true where it is anomalous.
+
+    Returns
+    -------
+    Audit
+        Whether a `one_liner` solves it, whether the labels are `dense`, and how many incidents come late.
+
+    Examples
+    --------
     >>> values = np.random.default_rng(0).random(1000)
     >>> values[990] = 9
     >>> audit(values, values == 9)

@@ -59,8 +59,24 @@ class EventFigures:
 
 
 def event_figures(labels: ArrayLike, alarms: ArrayLike, tolerance: int = 0) -> EventFigures:
-    """Match runs of flagged rows with runs of labelled rows, which reach `tolerance` rows further each way. O(n).
+    """Match alarms with incidents, where each is a run of flagged or labelled rows. O(n).
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    alarms
+        A flag for each row: true where the detector alarmed.
+    tolerance
+        The rows by which an incident reaches further each way.
+
+    Returns
+    -------
+    EventFigures
+        The counts, with `recall`, `precision`, `f1`, `delay` and `false_per_1000`.
+
+    Examples
+    --------
     >>> figures = event_figures([0, 1, 1, 1, 0, 0, 0, 1], [0, 0, 0, 1, 0, 1, 0, 0])
     >>> figures.recall, figures.precision, figures.delay, figures.false_per_1000
     (0.5, 0.5, 2.0, 250.0)

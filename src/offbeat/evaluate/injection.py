@@ -46,14 +46,32 @@ def inject(
 ) -> Sensitivity:
     """Put anomalies of each kind and size into the data, one at a time, and see which are caught, and how late.
 
-    Args:
-        data: Anything that `detect` takes. It need not be clean: a place that alarms anyway does not count.
-        budgets: Those to compare. By default `budget` or the detector's own, and live also a looser and a tighter one.
-        places: How many times each kind and size is tried. Several series share them, with at least one each.
-        online: Replay through a Monitor, which is the default unless there is a `method` or every series has under
-            300 rows. Otherwise each anomaly costs a whole run of `detect`.
-        method: As in `detect`.
-        **options: Those of `detect`.
+    Parameters
+    ----------
+    data
+        Anything that `detect` takes. It need not be clean: a place that alarms anyway does not count.
+    budgets
+        Those to compare. By default `budget` or the detector's own, and live also a looser and a tighter one.
+    places
+        How many times each kind and size is tried. Several series share them, with at least one each.
+    online
+        Replay through a Monitor, which is the default unless there is a `method` or every series has under 300 rows.
+        Otherwise each anomaly costs a whole run of `detect`.
+    method
+        As in `detect`.
+    **options
+        Those of `detect`.
+
+    Returns
+    -------
+    Sensitivity
+        The share `caught` of each kind and size, and the alarms that the untouched `history` raises.
+
+    Examples
+    --------
+    >>> trial = inject(np.random.default_rng(0).normal(size=100), method="robust-z", places=1)
+    >>> "point" in trial.caught["kind"]
+    True
     """
     settled = Options.of(**options)
     places = whole(places, "places", 0)

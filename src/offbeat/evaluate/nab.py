@@ -29,11 +29,27 @@ LATEST_MERCY = 3.0
 
 
 def nab_score(labels: ArrayLike, alarms: ArrayLike, profile: str = "standard") -> float:
-    """0 for silence, 100 for one alarm on the first row of each window, and below 0 for many false alarms. O(n).
+    """The score of the Numenta Anomaly Benchmark (Lavin and Ahmad, 2015), in O(n).
 
-    `labels` is a flag per row, or pairs of first and last rows. Only the earliest alarm in a window counts, every
-    flagged row outside one costs, and the first 15% of the rows (at most 750) are not scored.
+    Only the earliest alarm in a window counts, every flagged row outside one costs, and the first 15% of the rows (at
+    most 750) are not scored.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row, or the first and last row of each window.
+    alarms
+        A flag for each row: true where the detector alarmed.
+    profile
+        The costs of errors: "standard", "low-fp" or "low-fn".
+
+    Returns
+    -------
+    float
+        0 for silence, 100 for one alarm on the first row of each window, and below 0 for many false alarms.
+
+    Examples
+    --------
     >>> nab_score([(50, 59)], np.arange(100) == 50)
     100.0
     """
@@ -43,10 +59,24 @@ def nab_score(labels: ArrayLike, alarms: ArrayLike, profile: str = "standard") -
 def nab_corpus_score(
     series: Iterable[tuple[ArrayLike, ArrayLike]], threshold: float | None, profile: str = "standard"
 ) -> float:
-    """`nab_score` over pairs of labels and scores, where a score at or above `threshold` is an alarm.
+    """`nab_score` over several series, with one threshold for all.
 
-    A threshold of None takes the best one, as the scoreboard does. That figure has used the test labels.
+    Parameters
+    ----------
+    series
+        A pair of labels and scores for each series.
+    threshold
+        The lowest score that alarms. None takes the best one, as the scoreboard does, which uses the test labels.
+    profile
+        The costs of errors: "standard", "low-fp" or "low-fn".
 
+    Returns
+    -------
+    float
+        The pooled score, at most 100.
+
+    Examples
+    --------
     >>> nab_corpus_score([([(50, 59)], np.arange(100) == 50), ([(20, 29)], np.zeros(100))], threshold=0.5)
     50.0
     """

@@ -35,8 +35,22 @@ class Curve(NamedTuple):
 
 
 def precision(labels: ArrayLike, alarms: ArrayLike) -> float:
-    """The share of flagged rows that are labelled; 0 when none is flagged.
+    """The share of flagged rows that are labelled.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    alarms
+        A flag for each row: true where the detector alarmed.
+
+    Returns
+    -------
+    float
+        From 0 to 1. It is 0 when no row is flagged.
+
+    Examples
+    --------
     >>> precision([0, 1, 1, 0], [1, 1, 0, 0])
     0.5
     """
@@ -47,6 +61,20 @@ def precision(labels: ArrayLike, alarms: ArrayLike) -> float:
 def recall(labels: ArrayLike, alarms: ArrayLike) -> float:
     """The share of labelled rows that are flagged.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    alarms
+        A flag for each row: true where the detector alarmed.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> recall([0, 1, 1, 0], [0, 1, 0, 0])
     0.5
     """
@@ -57,6 +85,20 @@ def recall(labels: ArrayLike, alarms: ArrayLike) -> float:
 def f1(labels: ArrayLike, alarms: ArrayLike) -> float:
     """The harmonic mean of `precision` and `recall`.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    alarms
+        A flag for each row: true where the detector alarmed.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> f1([0, 1, 1, 1], [0, 1, 0, 0])
     0.5
     """
@@ -69,6 +111,20 @@ def point_adjusted_f1(labels: ArrayLike, alarms: ArrayLike) -> float:
 
     Random alarms score high on it (Kim et al., 2022), so quote it only beside theirs.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    alarms
+        A flag for each row: true where the detector alarmed.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> point_adjusted_f1([0, 1, 1, 1], [0, 1, 0, 0])
     1.0
     """
@@ -80,8 +136,22 @@ def point_adjusted_f1(labels: ArrayLike, alarms: ArrayLike) -> float:
 
 
 def pr_curve(labels: ArrayLike, scores: ArrayLike) -> Curve:
-    """Precision and recall at the score of each labelled row, where alone recall moves. O(n log n).
+    """Precision and recall at the score of each labelled row, since recall moves only there. O(n log n).
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    scores
+        A score for each row, higher for more anomalous.
+
+    Returns
+    -------
+    Curve
+        The arrays `threshold`, `precision` and `recall`, from the highest threshold down.
+
+    Examples
+    --------
     >>> pr_curve([0, 1, 0, 1], [1, 2, 3, 4]).recall
     array([0.5, 1. ])
     """
@@ -95,6 +165,20 @@ def pr_curve(labels: ArrayLike, scores: ArrayLike) -> Curve:
 def pr_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     """The area under the precision-recall curve, in steps: straight lines would flatter (Davis and Goadrich, 2006).
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    scores
+        A score for each row, higher for more anomalous.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> pr_auc([1, 0, 0, 1], [1, 2, 3, 4])
     0.75
     """
@@ -104,6 +188,20 @@ def pr_auc(labels: ArrayLike, scores: ArrayLike) -> float:
 def best_f1(labels: ArrayLike, scores: ArrayLike) -> BestF1:
     """The highest point-wise F1 that any threshold gives on these labels.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    scores
+        A score for each row, higher for more anomalous.
+
+    Returns
+    -------
+    BestF1
+        That `f1` and its `threshold`. It is an upper bound, since the labels picked the threshold.
+
+    Examples
+    --------
     >>> best_f1([0, 0, 1, 1], [1, 2, 3, 4])
     BestF1(f1=1.0, threshold=3.0)
     """
@@ -115,6 +213,20 @@ def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
 
     When anomalies are rare it stays high while precision is unusable.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    scores
+        A score for each row, higher for more anomalous.
+
+    Returns
+    -------
+    float
+        From 0 to 1. Chance gives 0.5.
+
+    Examples
+    --------
     >>> roc_auc([0, 1, 0, 1], [1, 2, 3, 4])
     0.75
     """

@@ -36,9 +36,28 @@ def range_recall(
 ) -> float:
     """How well the alarms cover each labelled range, averaged over ranges. O(n).
 
-    A range earns `alpha` for being hit at all, and the rest by the size of the overlap. `bias` weighs its rows
-    by position, and `cardinality` discounts a range that is covered in pieces.
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    alarms
+        A flag for each row: true where the detector alarmed.
+    alpha
+        The credit that a range earns for being hit at all. It earns the rest by the size of the overlap.
+    bias
+        Which rows of a range matter most: "flat", "front", "middle" or "back". Or a function that weighs each row,
+        given its position from 1 and the range's length.
+    cardinality
+        "one", or "reciprocal" to discount a range that is covered in pieces. Or a function from the number of pieces to
+        the share of credit kept.
 
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> range_recall([1, 1, 1, 1, 0], [1, 0, 0, 0, 0])
     0.25
     >>> range_recall([1, 1, 1, 1, 0], [1, 0, 0, 0, 0], alpha=0.5, bias="front")
@@ -56,8 +75,24 @@ def range_precision(
     bias: str | Bias = "flat",
     cardinality: str | Cardinality = "one",
 ) -> float:
-    """`range_recall` with the roles swapped; 0 when nothing is flagged. The paper keeps `alpha` at 0 here.
+    """`range_recall` with the roles swapped: how well the labels cover each run of alarms.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    alarms
+        A flag for each row: true where the detector alarmed.
+    alpha, bias, cardinality
+        As in `range_recall`. The paper keeps `alpha` at 0 here.
+
+    Returns
+    -------
+    float
+        From 0 to 1. It is 0 when no row is flagged.
+
+    Examples
+    --------
     >>> range_precision([0, 1, 1, 0, 0], [0, 1, 0, 0, 1])
     0.5
     """

@@ -43,7 +43,19 @@ class Cell(NamedTuple):
 
 
 class Sensitivity:
-    """What would be caught at each budget, how late, and at the price of how many alarms. Tables are Polars."""
+    """What `inject` found: what is caught at each budget, how late, and with how many alarms. Tables are Polars.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from offbeat.evaluate import inject
+    >>> result = inject(np.random.default_rng(0).normal(size=100), method="robust-z", places=1)
+    >>> list(result.to_json())
+    ['summary', 'caught', 'history', 'notes', 'failed']
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result.report(f"{folder}/injected.html")
+    """
 
     def __init__(
         self,
@@ -119,12 +131,26 @@ class Sensitivity:
         return self.budgets[(len(self.budgets) - 1) // 2]
 
     def to_json(self) -> dict[str, Any]:
-        """Everything, as plain data."""
+        """Everything, as plain data.
+
+        Returns
+        -------
+        dict[str, Any]
+            The keys `summary`, `caught`, `history`, `notes` and `failed`.
+        """
         tables = {"caught": self.caught.to_dicts(), "history": self.history.to_dicts()}
         return {"summary": self.summary, **tables, "notes": self.notes, "failed": self.failed}
 
     def report(self, path: str | PathLike[str], *, title: str = "Injected anomalies") -> None:
-        """Write one HTML file that works offline."""
+        """Write one HTML file that works offline.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        title
+            The page's heading.
+        """
         from offbeat.report.page import write_page
 
         check_output(path, self._inputs)

@@ -41,18 +41,30 @@ def tune(
     The choice is cross-validated in time: each fifth of the rows is judged under the options that the labels of the
     other four choose. If that does worse than the options that were given, those are kept.
 
-    Args:
-        data: Anything that `detect` takes. All its series get the same options.
-        labels: As in `assess`.
-        budgets: Those to try. By default the one in force, and round ones from loose to rare.
-        online: Tune a Monitor, and not `detect`.
-        method: As in `detect`.
-        tolerance: The rows or the duration by which an alarm may miss an incident.
-        **options: Those of `detect`. Only the budget is ever replaced.
+    Parameters
+    ----------
+    data
+        Anything that `detect` takes. All its series get the same options.
+    labels
+        As in `assess`.
+    budgets
+        Those to try. By default the one in force, and round ones from loose to rare.
+    online
+        Tune a Monitor, and not `detect`.
+    method
+        As in `detect`.
+    tolerance
+        The rows or the duration by which an alarm may miss an incident.
+    **options
+        Those of `detect`. Only the budget is ever replaced.
 
-    Returns:
+    Returns
+    -------
+    Tuning
         The `options` to pass to `detect` or `Monitor`, and the figures behind them.
 
+    Examples
+    --------
     >>> import numpy as np
     >>> rows = np.arange(2000)
     >>> values = np.random.default_rng(0).normal(size=2000) + 30 * (rows % 400 == 300) - 30 * (rows % 400 == 150)
@@ -72,7 +84,20 @@ def tune(
 
 
 class Tuning:
-    """The options to use, and what they would have found. Tables are Polars."""
+    """What `tune` chose: the options to use, and what they would have found. Tables are Polars.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from offbeat.evaluate import tune
+    >>> labels = np.arange(500) == 300
+    >>> tuning = tune(np.random.default_rng(0).normal(size=500) + 30 * labels, labels, method="robust-z")
+    >>> tuning.options["method"], "runs" in tuning.to_json()
+    ('robust-z', True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     tuning.report(f"{folder}/tuning.html")
+    """
 
     def __init__(
         self,
@@ -142,12 +167,26 @@ class Tuning:
         return f"Use {self.flags}, which finds {tuned}. The options as given find {own}.{checked}"
 
     def to_json(self) -> dict[str, Any]:
-        """Everything, as plain data. `options` holds those that were chosen."""
+        """Everything, as plain data.
+
+        Returns
+        -------
+        dict[str, Any]
+            The keys `summary`, `options` (those that were chosen), `figures`, `folds`, `runs`, `notes` and `failed`.
+        """
         tables = {name: getattr(self, name).to_dicts() for name in ("figures", "folds", "runs")}
         return {"summary": self.summary, "options": self.changes, **tables, "notes": self.notes, "failed": self.failed}
 
     def report(self, path: str | PathLike[str], *, title: str = "Tuning") -> None:
-        """Write one HTML file that works offline."""
+        """Write one HTML file that works offline.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        title
+            The page's heading.
+        """
         from offbeat.evaluate.charts import of_tuning
         from offbeat.report.page import write_page
 

@@ -41,6 +41,22 @@ def vus_pr(labels: ArrayLike, scores: ArrayLike, max_buffer: int) -> float:
     that were touched. Equal to the definition, but each row is counted once, by threshold and by distance from its
     incident, so the cost is O(n log n + max_buffer²) and not a pass over the rows for each buffer and threshold.
 
+    Parameters
+    ----------
+    labels
+        A flag for each row: true where it is anomalous.
+    scores
+        A score for each row, higher for more anomalous.
+    max_buffer
+        The widest blur, in rows, at most 10,000. `season_buffer` gives TSB-AD's.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> labels = [0, 0, 0, 1, 1, 0, 0, 0]
     >>> vus_pr(labels, labels, max_buffer=2)
     1.0
@@ -60,8 +76,20 @@ def vus_pr(labels: ArrayLike, scores: ArrayLike, max_buffer: int) -> float:
 
 
 def season_buffer(values: ArrayLike) -> int:
-    """The `max_buffer` that TSB-AD takes for a series: the lag of its highest autocorrelation peak, else 125.
+    """The `max_buffer` that TSB-AD takes for a series.
 
+    Parameters
+    ----------
+    values
+        One series.
+
+    Returns
+    -------
+    int
+        The lag of its highest autocorrelation peak, or else 125.
+
+    Examples
+    --------
     >>> season_buffer(np.sin(np.arange(2000) * 2 * np.pi / 48))
     48
     """

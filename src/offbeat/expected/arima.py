@@ -15,9 +15,20 @@ MAX_ORDER = 30
 class Arima(StateSpace):
     """ARIMA(p, d, q) (Box and Jenkins, 1970), fitted by maximum likelihood, in O(max(p + d, q)²) a row.
 
-    `ar` and `ma` hold the coefficients, always stationary and invertible. With d = 0 the likelihood is exact, about
-    the sample mean. With d > 0 there is no drift, and the first max(p + d, q + 1) rows are taken as given.
+    `ar` and `ma` hold the coefficients, always stationary and invertible. With d = 0 the likelihood is exact, about the
+    sample mean. With d > 0 there is no drift, and the first max(p + d, q + 1) rows are taken as given.
 
+    Parameters
+    ----------
+    order
+        (p, d, q): the autoregressive terms, the differences and the moving-average terms.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
     >>> shocks = np.random.default_rng(0).normal(size=3000)
     >>> Arima((0, 0, 1)).fit(shocks[1:] + 0.5 * shocks[:-1]).ma.round(1)
     array([0.5])

@@ -56,14 +56,41 @@ def stl(
     outer_iter: int | None = None,
     firm: bool = False,
 ) -> Decomposition:
-    """STL (Cleveland, Cleveland, McRae and Terpenning, 1990), with the keywords and defaults of statsmodels.
+    """Split a series into trend, season and remainder, by STL (Cleveland, Cleveland, McRae and Terpenning, 1990).
 
-    A pass costs O(n * span / jump). A jump of None is a tenth of the span, as the paper advises, which makes that
-    O(n). `seasonal="periodic"` fits one unchanging season. Rows may be missing.
+    The keywords are those of statsmodels, and so are the defaults, except `robust`. A pass costs O(n * span / jump).
 
-    In the paper, a huge spike can zero every weight around it, and then passes into the season. With `firm`,
-    rejected rows keep a trace of weight, the worst the least, so the spike stays in the remainder.
+    Parameters
+    ----------
+    x
+        One series of at least two periods. Rows may be missing.
+    period
+        The rows in one season.
+    robust
+        Give outliers less weight.
+    seasonal
+        The odd number of cycles over which the season is smoothed, or "periodic" for one unchanging season.
+    trend, low_pass
+        The odd spans of the other two smoothers, in rows. By default they follow from the period.
+    seasonal_deg, trend_deg, low_pass_deg
+        The degree of each smoother, 0 or 1.
+    seasonal_jump, trend_jump, low_pass_jump
+        Fit every so many points, and interpolate. None is a tenth of the span, as the paper advises, which makes a pass
+        O(n).
+    inner_iter, outer_iter
+        The passes for each set of weights, and the times that rows are reweighted. By default 2 and 15 if `robust`,
+        else 5 and 0.
+    firm
+        In the paper, a huge spike can zero every weight around it, and then passes into the season. With `firm`,
+        rejected rows keep a trace of weight, the worst the least, so the spike stays in the remainder.
 
+    Returns
+    -------
+    Decomposition
+        The `trend`, `seasonal`, `remainder` and `expected` value of each row.
+
+    Examples
+    --------
     >>> x = np.tile([0.0, 5, 10, 5], 20) + np.random.default_rng(0).normal(0, 0.5, 80)
     >>> x[30] += 4
     >>> int(stl(x, 4).remainder.argmax())

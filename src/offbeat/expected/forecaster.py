@@ -43,10 +43,24 @@ def root_mean_square(errors: Floats) -> float:
 
 
 class Forecaster(ABC):
-    """`fit` learns the parameters and rewinds. `update` then takes the series from its first row, in any chunks.
+    """The base of the models that forecast one step ahead.
 
-    A value more than `limit` sigmas from its forecast is treated as missing. After `patience` such rows in a row
-    (by default a period, and at least 30) the model moves to the new level.
+    `fit` learns the parameters and rewinds. `update` then takes the series from its first row, in any chunks.
+
+    Parameters
+    ----------
+    period
+        The rows in one season.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
+    >>> from offbeat.expected import SeasonalNaive
+    >>> isinstance(SeasonalNaive(24), Forecaster)
+    True
     """
 
     held_out_noise = 0.0
@@ -66,7 +80,25 @@ class Forecaster(ABC):
         """The number of rows before the first forecast."""
 
     def fit(self, x: ArrayLike) -> Self:
-        """Estimate the parameters, set aside the rows that are then anomalous, and repeat."""
+        """Estimate the parameters, set aside the rows that are then anomalous, and repeat.
+
+        Parameters
+        ----------
+        x
+            The history to learn from.
+
+        Returns
+        -------
+        Self
+            This model, rewound to the first row.
+
+        Examples
+        --------
+        >>> from offbeat.expected import SeasonalNaive
+        >>> x = [1, 5, 2, 6, 1, 5, 2, 6]
+        >>> SeasonalNaive(2).fit(x).update(x).expected
+        array([nan, nan,  1.,  5.,  2.,  6.,  1.,  5.])
+        """
         values = as_floats(x)
         self._require_errors(values[self.warm_up :], values)
         rounding, centre = resolution(values), median(values)
@@ -90,13 +122,47 @@ class Forecaster(ABC):
         return self
 
     def update(self, x: ArrayLike) -> Forecast:
-        """Forecast each row, then learn from it."""
+        """Forecast each row, then learn from it.
+
+        Parameters
+        ----------
+        x
+            The next rows, any number of them.
+
+        Returns
+        -------
+        Forecast
+            For each row: the `expected` value, its `sigma`, and the standardised error `z`.
+
+        Examples
+        --------
+        >>> from offbeat.expected import SeasonalNaive
+        >>> SeasonalNaive(2).warm([1, 5, 2, 6, 1, 5, 2, 6]).update([1, 5]).expected
+        array([2., 6.])
+        """
         if math.isnan(self.noise):
             raise OffbeatError(f"Call fit with some history before {type(self).__name__}.update.")
         return self._run(as_floats(x), self.noise)
 
     def warm(self, history: ArrayLike) -> Self:
-        """Fit on the history and run through it, so that `update` carries on from its end."""
+        """Fit on the history and run through it, so that `update` carries on from its end.
+
+        Parameters
+        ----------
+        history
+            The rows so far.
+
+        Returns
+        -------
+        Self
+            This model.
+
+        Examples
+        --------
+        >>> from offbeat.expected import SeasonalNaive
+        >>> SeasonalNaive(2).warm([1, 5, 2, 6, 1, 5, 2, 6]).update(1).expected
+        array([2.])
+        """
         self.fit(history).update(history)
         return self
 

@@ -26,12 +26,25 @@ class Regressor(Protocol):
 
 
 class Lagged(Forecaster):
-    """A scikit-learn regressor on earlier values: the last `lags` rows, or those that many rows back if it is a list.
+    """A scikit-learn regressor on earlier values.
 
-    The regressor sees robustly standardised values. Rows are predicted in batches, and a batch starts again after
-    each missing or anomalous row, which its forecast replaces. `sigma` is checked on the last quarter of the
-    history, held out, so a regressor that overfits does not pass for an exact one.
+    The regressor sees robustly standardised values. Rows are predicted in batches, and a batch starts again after each
+    missing or anomalous row, which its forecast replaces. `sigma` is checked on the last quarter of the history, held
+    out, so a regressor that overfits does not pass for an exact one.
 
+    Parameters
+    ----------
+    regressor
+        Anything with scikit-learn's `fit` and `predict`.
+    lags
+        The number of preceding rows that it sees, or a list of how far back each one lies.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
     >>> from sklearn.linear_model import Ridge
     >>> x = np.tile([1.0, 5, 9], 50) + np.random.default_rng(0).normal(0, 0.1, 150)
     >>> Lagged(Ridge(), lags=3).warm(x).update([1, 5, 9]).expected.round()

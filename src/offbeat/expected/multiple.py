@@ -1,17 +1,34 @@
 """MSTL: STL for several seasons at once."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat.arrays import as_floats
-from offbeat.checks import whole
+from offbeat.checks import spelled_out, whole
 from offbeat.errors import OffbeatError
 from offbeat.expected.decomposition import Decomposition, stl
 
-ROBUST_DEFAULTS = {
+
+class StlKeywords(TypedDict, total=False):
+    """Those that `mstl` passes on to `stl`."""
+
+    trend: int | None
+    low_pass: int | None
+    seasonal_deg: int | None
+    trend_deg: int
+    low_pass_deg: int
+    seasonal_jump: int | None
+    trend_jump: int | None
+    low_pass_jump: int | None
+    inner_iter: int | None
+    outer_iter: int | None
+    firm: bool
+
+
+ROBUST_DEFAULTS: StlKeywords = {
     "inner_iter": 1,
     "outer_iter": 5,
     "seasonal_jump": None,
@@ -22,6 +39,7 @@ ROBUST_DEFAULTS = {
 """Each season is fitted again in the next sweep, so further passes and exact smoothers gain nothing."""
 
 
+@spelled_out
 def mstl(
     x: ArrayLike,
     periods: Sequence[int],
@@ -29,14 +47,36 @@ def mstl(
     *,
     windows: Sequence[int | str] | None = None,
     iterate: int = 2,
-    **options: Any,
+    **options: Unpack[StlKeywords],
 ) -> Decomposition:
-    """MSTL (Bandara, Hyndman and Bergmeir, 2021): `stl` for each period in turn, on what the others leave.
+    """Split a series with several seasons, by MSTL (Bandara, Hyndman and Bergmeir, 2021).
 
-    `windows` holds each period's `seasonal` span: by default 11, 15, 19 and so on, from the shortest period. Other
-    keywords go to `stl`. It costs `iterate` runs of `stl` per period, and has no Box-Cox step. Results are those
-    of statsmodels, except that a robust fit starts from the quicker and firmer ROBUST_DEFAULTS.
+    It runs `stl` for each period in turn, on what the others leave, and has no Box-Cox step. Results are those of
+    statsmodels, except that a robust fit has quicker and firmer defaults: `inner_iter=1`, `outer_iter=5`, `firm=True`
+    and jumps of None.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    periods
+        The rows in each season.
+    robust
+        Give outliers less weight.
+    windows
+        Each period's `seasonal` span. By default 11, 15, 19 and so on, from the shortest period.
+    iterate
+        The runs of `stl` for each period.
+    **options
+        The other keywords of `stl`.
+
+    Returns
+    -------
+    Decomposition
+        As from `stl`. `seasons` holds each period's part, the shortest first.
+
+    Examples
+    --------
     >>> hours = np.arange(24 * 7 * 6)
     >>> x = 3 * np.sin(hours * 2 * np.pi / 24) + np.sin(hours * 2 * np.pi / 168)
     >>> [round(float(season.std() * 2**0.5)) for season in mstl(x, [24, 168]).seasons]

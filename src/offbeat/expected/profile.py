@@ -12,6 +12,18 @@ from offbeat.scale import median
 def global_median(x: ArrayLike) -> Floats:
     """The median of the whole series, on every row.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+
+    Returns
+    -------
+    Floats
+        An array as long as `x`.
+
+    Examples
+    --------
     >>> global_median([1, 2, 100])
     array([2., 2., 2.])
     """
@@ -20,11 +32,26 @@ def global_median(x: ArrayLike) -> Floats:
 
 
 def seasonal_profile(x: ArrayLike, period: float, *, leave_out: bool = False, rows: Ints | None = None) -> Floats:
-    """The median of all the rows at the same phase of the season, in O(n log cycles). NaN for a phase never seen.
+    """The median of all the rows at the same phase of the season, in O(n log cycles).
 
-    `period` may be fractional. `rows` numbers the rows by another clock, such as local time. With `leave_out`, a row
-    has no say in its own expected value, so residuals keep their true size even when there are few cycles.
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    period
+        The rows in one season. It may be fractional.
+    leave_out
+        Keep each row out of its own median, so that residuals keep their true size even with few cycles.
+    rows
+        Each row's number by another clock, such as local time.
 
+    Returns
+    -------
+    Floats
+        The expected value of each row. NaN for a phase that was never seen.
+
+    Examples
+    --------
     >>> seasonal_profile([1, 10, 2, 20, 3, 90], 2)
     array([ 2., 20.,  2., 20.,  2., 20.])
     >>> seasonal_profile([1, 10, 2, 20, 3, 90], 2, leave_out=True)

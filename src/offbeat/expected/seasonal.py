@@ -13,6 +13,19 @@ from offbeat.scale.sorted_window import exchange, window_median
 class SeasonalProfile(Forecaster):
     """The median of the last `cycles` values at the same phase, in O(cycles) a row.
 
+    Parameters
+    ----------
+    period
+        The rows in one season.
+    cycles
+        The number of earlier seasons in the median.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
     >>> x = np.tile([1.0, 5, 9], 10) + np.random.default_rng(0).normal(0, 0.1, 30)
     >>> SeasonalProfile(period=3).warm(x).update([1, 5, 9]).expected.round()
     array([1., 5., 9.])
@@ -38,6 +51,17 @@ class SeasonalProfile(Forecaster):
 class SeasonalNaive(SeasonalProfile):
     """The last normal value at the same phase, in O(1) a row. With `limit=np.inf`, each anomaly echoes a period later.
 
+    Parameters
+    ----------
+    period
+        The rows in one season.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
     >>> x = np.tile([1.0, 5, 9], 10) + np.random.default_rng(0).normal(0, 0.1, 30)
     >>> x[10] += 3
     >>> np.flatnonzero(abs(SeasonalNaive(period=3).fit(x).update(x).z) > 4)

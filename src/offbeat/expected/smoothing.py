@@ -20,12 +20,27 @@ LOG_GAINS = (-14.0, 0.0)
 
 
 class HoltWinters(Forecaster):
-    """Additive Holt-Winters (Holt, 1957; Winters, 1960), in O(1) a row. With no `period` it has no season.
+    """Additive Holt-Winters (Holt, 1957; Winters, 1960), in O(1) a row.
 
-    `alpha`, `beta` and `gamma` are the gains of the level, the trend and the season, as statsmodels defines them.
-    Those left out are fitted by maximum likelihood. The model starts from medians of its first three cycles, and
-    learns the season faster than `gamma` while it has seen few.
+    The model starts from medians of its first three cycles, and learns the season faster than `gamma` while it has seen
+    few.
 
+    Parameters
+    ----------
+    period
+        The rows in one season. With 1 there is no season.
+    trend
+        Whether the level has a slope.
+    alpha, beta, gamma
+        The gains of the level, the trend and the season, as statsmodels defines them. Those left out are fitted by
+        maximum likelihood.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
     >>> x = np.tile([0.0, 6, 3], 40) + np.arange(120) + np.random.default_rng(0).normal(0, 0.1, 120)
     >>> HoltWinters(period=3).warm(x).update([120, 127, 125]).expected.round()
     array([120., 127., 125.])

@@ -18,10 +18,26 @@ STARTS = {"level": (-8, -4, -1, 3), "trend": (-16, -7), "season": (-12, -5)}
 class Kalman(StateSpace):
     """The basic structural model (Harvey, 1989): a level, and optionally a `trend` and a season, under noise.
 
-    The season is a sum of `harmonics` waves, so `period` may be long or fractional, and a row costs O(harmonics²).
-    `variances` maps "noise", "level", "trend" and "season" to theirs. Unless given, `fit` finds them by maximum
-    likelihood. A filter passes on only part of an anomaly, so its `limit` is wider than other forecasters'.
+    The season is a sum of `harmonics` waves, so `period` may be long or fractional, and a row costs O(harmonics²). A
+    filter passes on only part of an anomaly, so its `limit` is wider than other forecasters'.
 
+    Parameters
+    ----------
+    period
+        The rows in one season. With 1 there is no season.
+    trend
+        Whether the level has a slope.
+    harmonics
+        The most waves in the season.
+    variances
+        Those of "noise", "level", "trend" and "season". Unless given, `fit` finds them by maximum likelihood.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
     >>> x = 5 * np.sin(np.arange(200) * np.pi / 2) + np.random.default_rng(0).normal(0, 0.1, 200) + 20
     >>> Kalman(period=4).warm(x).update([20, 25, 20, 15]).expected.round()
     array([20., 25., 20., 15.])
@@ -93,6 +109,17 @@ class Kalman(StateSpace):
 class LocalLevel(Kalman):
     """A level that wanders, under noise (Durbin and Koopman, 2012), in O(1) a row. `z` holds the innovations.
 
+    Parameters
+    ----------
+    variances
+        Those of "noise" and "level". Unless given, `fit` finds them by maximum likelihood.
+    limit
+        A value more than this many sigmas from its forecast is scored, and then treated as missing.
+    patience
+        After this many such values in a row, the model moves to the new level. By default a period, and at least 30.
+
+    Examples
+    --------
     >>> x = np.random.default_rng(0).normal(size=300).cumsum()
     >>> x[200] += 20
     >>> np.flatnonzero(abs(LocalLevel().fit(x).update(x).z) > 4)

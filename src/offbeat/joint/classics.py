@@ -26,9 +26,11 @@ class Mahalanobis:
     """Each row's distance from the bulk, in a metric that outliers cannot bend.
 
     The estimate is the minimum covariance determinant, by the concentration steps of Rousseeuw and Van Driessen (1999)
-    and one reweighting. It starts once, from the medians, rather than from many random subsets, and adds a small
-    ridge. So it is deterministic, and accepts constant, duplicated and missing channels. Cost: rows x channels².
+    and one reweighting. It starts once, from the medians, rather than from many random subsets, and adds a small ridge.
+    So it is deterministic, and accepts constant, duplicated and missing channels. Cost: rows x channels².
 
+    Examples
+    --------
     >>> rng = np.random.default_rng(0)
     >>> rows = rng.normal(size=(1000, 1)) + 0.1 * rng.normal(size=(1000, 2))
     >>> Mahalanobis().fit(rows).distance([[1, 1], [1, -1]]).round()
@@ -38,17 +40,56 @@ class Mahalanobis:
     _relations: Relations | None = None
 
     def fit(self, x: ArrayLike) -> Self:
-        """Learn from a table of rows by channels."""
+        """Learn the centre, the scale and the correlations of the channels.
+
+        Parameters
+        ----------
+        x
+            A table of rows by channels.
+
+        Returns
+        -------
+        Self
+            This model.
+        """
         self._relations = _concentrated(as_floats(x, dimensions=2))
         return self
 
     def distance(self, x: ArrayLike) -> Floats:
-        """Over the channels that each row has; NaN if it has none."""
+        """Each row's distance from the centre, over the channels that it has.
+
+        Parameters
+        ----------
+        x
+            A table of rows by channels.
+
+        Returns
+        -------
+        Floats
+            A distance for each row, or NaN if it has no channel.
+        """
         values, z = self._standardised(x)
         return np.where(blank_rows(values), np.nan, np.sqrt(_squared_distance(z, self.relations)))
 
     def assess(self, values: Floats) -> tuple[Floats, list[Band]]:
-        """The distances, with the bands that the centre and the other channels set."""
+        """Score rows for `detect`.
+
+        Parameters
+        ----------
+        values
+            A table of rows by channels.
+
+        Returns
+        -------
+        tuple[Floats, list[Band]]
+            The distance of each row, and the bands that the centre and the other channels set.
+
+        Examples
+        --------
+        >>> rows = np.random.default_rng(0).normal(size=(100, 2))
+        >>> Mahalanobis().fit(rows).assess(rows)[0].shape
+        (100,)
+        """
         relations = self.relations
         z, tightness = relations.standardised(values), np.diag(relations.precision)
         implied = relations.centre + relations.scale * (z - z @ relations.precision / tightness)
@@ -75,8 +116,15 @@ class Pca(Mahalanobis):
     """That distance in two parts: T² along the leading principal components, and Q, the squared rest.
 
     A high T² is an extreme but coherent state; a high Q is a broken relation (Jackson and Mudholkar, 1979). The
-    components are those of the robust correlations. `components` is their number, or the share of variance to keep.
+    components are those of the robust correlations.
 
+    Parameters
+    ----------
+    components
+        The number of components, or the share of the variance that they keep.
+
+    Examples
+    --------
     >>> rng = np.random.default_rng(0)
     >>> pca = Pca().fit(rng.normal(size=(1000, 1)) + 0.1 * rng.normal(size=(1000, 2)))
     >>> pca.t2([[3, 3], [1, -1]]).round(), pca.q([[3, 3], [1, -1]]).round()
@@ -89,7 +137,24 @@ class Pca(Mahalanobis):
         self.components = components
 
     def fit(self, x: ArrayLike) -> Self:
-        """Learn from a table of rows by channels."""
+        """Learn the robust correlations and their principal components.
+
+        Parameters
+        ----------
+        x
+            A table of rows by channels.
+
+        Returns
+        -------
+        Self
+            This model.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> len(Pca().fit(rng.normal(size=(1000, 1)) + 0.1 * rng.normal(size=(1000, 2))).variances)
+        1
+        """
         variances, axes = np.linalg.eigh(super().fit(x).relations.correlation)
         variances, axes = np.maximum(variances[::-1], RIDGE), axes[:, ::-1]
         count = int(self.components) or int(np.searchsorted(variances.cumsum(), self.components * variances.sum())) + 1
@@ -100,17 +165,56 @@ class Pca(Mahalanobis):
         return self
 
     def t2(self, x: ArrayLike) -> Floats:
-        """Hotelling's T² of each row."""
+        """Hotelling's T²: how far out each row lies along the components.
+
+        Parameters
+        ----------
+        x
+            A table of rows by channels.
+
+        Returns
+        -------
+        Floats
+            A number for each row, or NaN if it has no channel.
+        """
         values, z = self._standardised(x)
         return np.where(blank_rows(values), np.nan, np.square(z @ self.axes) @ (1 / self.variances))
 
     def q(self, x: ArrayLike) -> Floats:
-        """The squared error of each row's reconstruction, in sigmas."""
+        """The squared error of each row's reconstruction, in sigmas.
+
+        Parameters
+        ----------
+        x
+            A table of rows by channels.
+
+        Returns
+        -------
+        Floats
+            A number for each row, or NaN if it has no channel.
+        """
         values, z = self._standardised(x)
         return np.where(blank_rows(values), np.nan, np.square(z - z @ self.axes @ self.axes.T).sum(axis=1))
 
     def assess(self, values: Floats) -> tuple[Floats, list[Band]]:
-        """One index of T² and Q, each over its mean (after Yue and Qin, 2001), and the reconstruction's band."""
+        """Score rows for `detect`, by one index of T² and Q, each over its mean (after Yue and Qin, 2001).
+
+        Parameters
+        ----------
+        values
+            A table of rows by channels.
+
+        Returns
+        -------
+        tuple[Floats, list[Band]]
+            The index of each row, and the reconstruction's band.
+
+        Examples
+        --------
+        >>> rows = np.random.default_rng(0).normal(size=(100, 2))
+        >>> Pca().fit(rows).assess(rows)[0].shape
+        (100,)
+        """
         relations = self.relations
         index = self.t2(values) / len(self.variances) + self.q(values) / self._unexplained.sum()
         rebuilt = relations.centre + relations.scale * (relations.standardised(values) @ self.axes @ self.axes.T)
@@ -118,12 +222,50 @@ class Pca(Mahalanobis):
 
 
 def mahalanobis(task: Task) -> Verdict:
-    """`Mahalanobis` as a method for `detect`."""
+    """`Mahalanobis` as a method for `detect`.
+
+    Parameters
+    ----------
+    task
+        One series or system on its grid, as `detect` passes it.
+
+    Returns
+    -------
+    Verdict
+        The scores, bands and events.
+
+    Examples
+    --------
+    >>> import offbeat
+    >>> rows = np.random.default_rng(0).normal(size=(1000, 2))
+    >>> rows[700, 1] += 20
+    >>> offbeat.detect(rows, joint=True, method=mahalanobis).points["score"].arg_max()
+    700
+    """
     return cross_fitted(task, lambda rows: Mahalanobis().fit(rows))
 
 
 def pca(task: Task) -> Verdict:
-    """`Pca` as a method for `detect`."""
+    """`Pca` as a method for `detect`.
+
+    Parameters
+    ----------
+    task
+        One series or system on its grid, as `detect` passes it.
+
+    Returns
+    -------
+    Verdict
+        The scores, bands and events.
+
+    Examples
+    --------
+    >>> import offbeat
+    >>> rows = np.random.default_rng(0).normal(size=(1000, 2))
+    >>> rows[700, 1] += 20
+    >>> offbeat.detect(rows, joint=True, method=pca).points["score"].arg_max()
+    700
+    """
     return cross_fitted(task, lambda rows: Pca().fit(rows))
 
 

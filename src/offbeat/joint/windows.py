@@ -25,9 +25,18 @@ CELLS_AT_ONCE = 1 << 22
 class OnWindows:
     """Scores each row by what `detector` makes of the `window` rows around it, in robust sigmas and side by side.
 
-    The detector is copied and fitted four times, so that no row is scored by a copy that has seen it. Its own
-    threshold and `contamination` play no part: the budget decides.
+    The detector is copied and fitted four times, so that no row is scored by a copy that has seen it. Its own threshold
+    and `contamination` play no part: the budget decides.
 
+    Parameters
+    ----------
+    detector
+        An outlier detector from scikit-learn or PyOD.
+    window
+        The rows that it sees at once.
+
+    Examples
+    --------
     >>> from sklearn.neighbors import LocalOutlierFactor
     >>> values = np.random.default_rng(0).normal(size=(2000, 2))
     >>> values[1500:1510, 1] += 6

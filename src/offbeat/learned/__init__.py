@@ -19,20 +19,88 @@ __all__ = [
 
 
 def autoencoder(task: Task) -> Verdict:
-    """An `Autoencoder` with its default settings, trained on the series."""
+    """An `Autoencoder` with its default settings, trained on the series.
+
+    Parameters
+    ----------
+    task
+        One series or system on its grid, as `detect` passes it.
+
+    Returns
+    -------
+    Verdict
+        The scores, bands and events.
+
+    Examples
+    --------
+    >>> import numpy as np, offbeat
+    >>> len(offbeat.detect(np.random.default_rng(0).normal(size=600), method=autoencoder).points)
+    600
+    """
     return Autoencoder()(task)
 
 
 def vae(task: Task) -> Verdict:
-    """A `VariationalAutoencoder` with its default settings, trained on the series."""
+    """A `VariationalAutoencoder` with its default settings, trained on the series.
+
+    Parameters
+    ----------
+    task
+        One series or system on its grid, as `detect` passes it.
+
+    Returns
+    -------
+    Verdict
+        The scores, bands and events.
+
+    Examples
+    --------
+    >>> import numpy as np, offbeat
+    >>> len(offbeat.detect(np.random.default_rng(0).normal(size=600), method=vae).points)
+    600
+    """
     return VariationalAutoencoder()(task)
 
 
 def gan(task: Task) -> Verdict:
-    """A `Gan` with its default settings, trained on the series."""
+    """A `Gan` with its default settings, trained on the series.
+
+    Parameters
+    ----------
+    task
+        One series or system on its grid, as `detect` passes it.
+
+    Returns
+    -------
+    Verdict
+        The scores, bands and events.
+
+    Examples
+    --------
+    >>> import numpy as np, offbeat
+    >>> len(offbeat.detect(np.random.default_rng(0).normal(size=600), method=gan).points)
+    600
+    """
     return Gan()(task)
 
 
 def forecaster(task: Task) -> Verdict:
-    """A `Forecaster` with its default settings, trained on the series."""
+    """A `Forecaster` with its default settings, trained on the series.
+
+    Parameters
+    ----------
+    task
+        One series or system on its grid, as `detect` passes it.
+
+    Returns
+    -------
+    Verdict
+        The scores, bands and events.
+
+    Examples
+    --------
+    >>> import numpy as np, offbeat
+    >>> len(offbeat.detect(np.random.default_rng(0).normal(size=600), method=forecaster).points)
+    600
+    """
     return Forecaster()(task)

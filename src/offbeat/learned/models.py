@@ -61,6 +61,30 @@ class Learned:
     """A network as a method for `detect`. Unless it has been fitted, it learns afresh from each series.
 
     It then learns from the reference rows or, without any, from the whole series.
+
+    Parameters
+    ----------
+    window
+        The rows seen at once. Fitting needs 16 times as many.
+    hidden
+        The width of the hidden layers.
+    latent
+        The width of the narrowest layer.
+    epochs
+        The most epochs, each of 50 batches of 64 windows.
+    seed
+        Decides all randomness. PyTorch's global generator is left alone.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from offbeat.learned import Autoencoder
+    >>> wave = np.sin(np.arange(600) / 4) + np.random.default_rng(0).normal(0, 0.05, 600)
+    >>> model = Autoencoder(epochs=1).fit(wave)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/wave.model")
+    >>> model.errors(wave).shape
+    (600,)
     """
 
     window: int = 16
@@ -80,11 +104,33 @@ class Learned:
             setattr(self, name, int(value))
 
     def fit(self, x: ArrayLike) -> Self:
-        """Learn from mostly normal rows in time order: one series, or a table of rows by channels."""
+        """Train the network.
+
+        Parameters
+        ----------
+        x
+            Mostly normal rows in time order: one series, or a table of rows by channels.
+
+        Returns
+        -------
+        Self
+            This model, which `detect` now uses as it is.
+        """
         return self._fit(Task(as_floats(x, dimensions=2), 0.0, channels=tuple(map(str, getattr(x, "columns", ())))))
 
     def errors(self, x: ArrayLike) -> Floats:
-        """Each value less what the network expected, in usual errors of its channel. NaN where either is unknown."""
+        """Each value less what the network expected, in usual errors of its channel.
+
+        Parameters
+        ----------
+        x
+            Rows with the channels that it was fitted to.
+
+        Returns
+        -------
+        Floats
+            An array of the same shape. NaN where the value or its expected value is unknown.
+        """
         values = as_floats(x, dimensions=2)
         band, _ = self._assess(values)
         return np.where(np.isnan(values - band.expected), np.nan, band.sigmas(values)).reshape(np.shape(x))
@@ -106,7 +152,13 @@ class Learned:
         return verdict(task, self._learnt.rarity.score(evidence), Errors(Scene(values, band), self.window))
 
     def save(self, path: PathLike) -> None:
-        """Write the settings as JSON and the weights as plain arrays, for `load`."""
+        """Write the settings as JSON and the weights as plain arrays, for `load`.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        """
         learnt = self._learnt
         settings = asdict(replace(self))
         del settings["_learning"]
@@ -167,7 +219,27 @@ class Learned:
 
 
 def load(path: PathLike) -> Learned:
-    """The model that `save` wrote. Nothing in the file is run as code."""
+    """Read a model that `save` wrote. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path
+        The file.
+
+    Returns
+    -------
+    Learned
+        The fitted model, of the class that was saved.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from offbeat.learned import Autoencoder
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Autoencoder(epochs=1).fit(np.sin(np.arange(600) / 4)).save(f"{folder}/wave.model")
+    ...     load(f"{folder}/wave.model").epochs
+    1
+    """
     facts, arrays = State.load(path)
     try:
         kinds = {kind.__name__: kind for kind in Learned.__subclasses__()}

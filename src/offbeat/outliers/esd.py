@@ -14,12 +14,32 @@ from offbeat.threshold.normal import LARGEST_Z
 def generalised_esd(
     x: ArrayLike, max_outliers: int, alpha: float = 0.05, direction: str = "both", *, robust: bool = False
 ) -> Ints:
-    """The rows of up to `max_outliers` outliers, in order, by Rosner's (1983) test at significance `alpha`.
+    """Test a sample for outliers, by Rosner's (1983) generalised ESD test.
 
     It removes the most extreme value again and again, and keeps every removal up to the last significant one, so
-    outliers cannot mask each other. `robust` swaps the mean and standard deviation for the median and MAD. Removals
-    come off the ends of one sorted copy, so the cost is O(n log n) where the paper's is O(n * max_outliers).
+    outliers cannot mask each other. Removals come off the ends of one sorted copy, so the cost is O(n log n) where the
+    paper's is O(n * max_outliers).
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    max_outliers
+        The most outliers to look for.
+    alpha
+        The significance level: the chance that a clean Gaussian sample gives any outlier.
+    direction
+        The side to watch: "up", "down" or "both".
+    robust
+        Use the median and MAD in place of the mean and standard deviation.
+
+    Returns
+    -------
+    Ints
+        The rows of the outliers, in order.
+
+    Examples
+    --------
     >>> generalised_esd([9, 10, 11, 10, 30, 9, 11, 10, 31, 10], max_outliers=3)
     array([4, 8])
     """

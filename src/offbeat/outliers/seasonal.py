@@ -22,11 +22,31 @@ periodic_stl = partial(stl, seasonal="periodic", trend_jump=None, low_pass_jump=
 def seasonal_esd(
     x: ArrayLike, period: int, max_share: float = 0.02, alpha: float = 0.05, direction: str = "both"
 ) -> Ints:
-    """The anomalous rows, in order, by S-H-ESD (Hochenbaum, Vallis and Kejariwal, 2017), in O(n log n).
+    """Test a seasonal series for outliers, by S-H-ESD (Hochenbaum, Vallis and Kejariwal, 2017), in O(n log n).
 
-    It takes out a periodic robust STL season and the median, and runs the robust `generalised_esd` on what is left,
-    for at most a share `max_share` of the values. Unlike the paper's, its STL is `firm` and allows missing rows.
+    It takes out a periodic robust STL season and the median, and runs the robust `generalised_esd` on what is left.
+    Unlike the paper's, its STL is `firm` and allows missing rows.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    period
+        The rows in one season.
+    max_share
+        The largest share of the values that may be outliers.
+    alpha
+        The significance level: the chance that a clean Gaussian sample gives any outlier.
+    direction
+        The side to watch: "up", "down" or "both".
+
+    Returns
+    -------
+    Ints
+        The rows of the outliers, in order.
+
+    Examples
+    --------
     >>> x = np.tile([0.0, 5, 10, 5], 50) + np.random.default_rng(0).normal(0, 0.5, 200)
     >>> x[100] = 10
     >>> seasonal_esd(x, period=4)

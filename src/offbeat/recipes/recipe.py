@@ -30,12 +30,19 @@ QUIET_SHARE = 1 / 48
 class Recipe(Causal):
     """A method for `detect`, and for a `Monitor` too if `expected` is a forecaster.
 
-    - `expected`: a function or a forecaster from `offbeat.expected`, a function of your own, or an array with a
-      forecast for each of your rows. A function or class that takes `period` or `periods` is given the series' own.
-    - `scale`: an estimator such as `scale.qn`, a `scale.RollingZ`, or a known sigma.
-    - `threshold`: `gaussian`, `conformal`, `peaks_over_threshold` or `Spot` from `offbeat.threshold`, your own function
-      of (scores, p), or a fixed number of sigmas. The budget supplies p.
+    Parameters
+    ----------
+    expected
+        A function or a forecaster from `offbeat.expected`, a function of your own, or an array with a forecast for each
+        of your rows. A function or class that takes `period` or `periods` is given the series' own.
+    scale
+        An estimator such as `scale.qn`, a `scale.RollingZ`, or a known sigma.
+    threshold
+        `gaussian`, `conformal`, `peaks_over_threshold` or `Spot` from `offbeat.threshold`, your own function of
+        (scores, p), or a fixed number of sigmas. The budget supplies p.
 
+    Examples
+    --------
     >>> import offbeat
     >>> x = np.tile([0.0, 5, 10, 5], 100) + np.random.default_rng(1).normal(0, 0.5, 400)
     >>> x[200] = 10
@@ -76,6 +83,24 @@ class Recipe(Causal):
         return replace(self, expected=totals / np.where(counts, counts, np.nan))
 
     def fit(self, task: Task) -> Watch:
+        """Fit the three parts to a series, or to its reference rows if it has some. `detect` and a `Monitor` call this.
+
+        Parameters
+        ----------
+        task
+            One series on its grid, with the options, as `detect` passes it.
+
+        Returns
+        -------
+        Watch
+            The fitted method, whose `update` takes the series from its first row.
+
+        Examples
+        --------
+        >>> x = np.random.default_rng(0).normal(size=100)
+        >>> len(Recipe().fit(Task(x, threshold=4)).update(x).score)
+        100
+        """
         return _Residuals(self, task)
 
 

@@ -42,7 +42,18 @@ class Causal(ABC):
         """Learn from the task's values, or from its reference rows if it has some."""
 
     def check(self, task: Task) -> None:
-        """Refuse options that no amount of history would make right."""
+        """Refuse options that no amount of history would make right.
+
+        Parameters
+        ----------
+        task
+            One series on its grid, with the options, as `detect` passes it.
+
+        Examples
+        --------
+        >>> from offbeat import Recipe
+        >>> Recipe().check(Task(np.zeros(100), threshold=4))
+        """
         single_series(task)
 
     def __call__(self, task: Task, /) -> Verdict:

@@ -17,9 +17,22 @@ SMALL_SAMPLES = {2: 0.743, 3: 1.851, 4: 0.954, 5: 1.351, 6: 0.993, 7: 1.198, 8: 
 def sn(x: ArrayLike, *, corrected: bool = True) -> float:
     """Sn (Rousseeuw and Croux, 1993): as robust as the MAD, more efficient, and fair to skewed data.
 
-    It costs one sort and one pass, where the paper searches once per value. `corrected=False` leaves out the
-    finite-sample factor.
+    It costs one sort and one pass, where the paper searches once per value.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+    corrected
+        Apply the finite-sample factor.
+
+    Returns
+    -------
+    float
+        An estimate of the Gaussian sigma.
+
+    Examples
+    --------
     >>> round(sn([1, 2, 2, 3, 100]), 3)
     1.611
     """

@@ -21,9 +21,23 @@ SECANT_ROUNDS = 8
 def qn(x: ArrayLike, *, corrected: bool = True) -> float:
     """Qn (Rousseeuw and Croux, 1993): as robust as the MAD, and 82% efficient on Gaussian data against its 37%.
 
-    It is exact, and costs one sort and a bounded number of passes. The paper selects by weighted medians; here a
-    root search on the count of close pairs does. `corrected=False` leaves out the finite-sample factor.
+    It is exact, and costs one sort and a bounded number of passes. The paper selects by weighted medians; here a root
+    search on the count of close pairs does.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+    corrected
+        Apply the finite-sample factor.
+
+    Returns
+    -------
+    float
+        An estimate of the Gaussian sigma.
+
+    Examples
+    --------
     >>> round(qn([1, 2, 2, 3, 100]), 3)
     1.873
     """

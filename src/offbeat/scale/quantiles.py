@@ -26,8 +26,20 @@ def at_unit_scale(values: Floats) -> Floats:
 
 
 def median(x: ArrayLike) -> float:
-    """The median, in O(n). NaN if every value is missing.
+    """The median, in O(n).
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+
+    Returns
+    -------
+    float
+        The median, or NaN if every value is missing.
+
+    Examples
+    --------
     >>> median([1, 2, 2, 3, 100, None])
     2.0
     """
@@ -37,6 +49,18 @@ def median(x: ArrayLike) -> float:
 def mad(x: ArrayLike) -> float:
     """The median absolute deviation (Hampel, 1974), in O(n). Zero when most values are equal: see `sigma`.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+
+    Returns
+    -------
+    float
+        The deviation, scaled to estimate a Gaussian sigma.
+
+    Examples
+    --------
     >>> round(mad([1, 2, 2, 3, 100]), 4)
     1.4826
     """
@@ -48,6 +72,20 @@ def mad(x: ArrayLike) -> float:
 def quantile_range(x: ArrayLike, share: float = 0.9) -> float:
     """The width of the central `share` of the values, in O(n). A wide one survives many ties, but fewer outliers.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+    share
+        The share of the values inside the range, between 0 and 1.
+
+    Returns
+    -------
+    float
+        The width, scaled to estimate a Gaussian sigma.
+
+    Examples
+    --------
     >>> counts = [0] * 8 + [1, 2]
     >>> mad(counts), round(quantile_range(counts, 0.9), 2)
     (0.0, 0.47)
@@ -63,6 +101,18 @@ def quantile_range(x: ArrayLike, share: float = 0.9) -> float:
 def iqr(x: ArrayLike) -> float:
     """The interquartile range, in O(n).
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+
+    Returns
+    -------
+    float
+        The range, scaled to estimate a Gaussian sigma.
+
+    Examples
+    --------
     >>> round(iqr([1, 2, 2, 3, 100]), 4)
     0.7413
     """

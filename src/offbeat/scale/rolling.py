@@ -14,11 +14,28 @@ WIDE = 4000
 
 
 def rolling_median(x: ArrayLike, window: int, *, centred: bool = False, min_rows: int = 1) -> Floats:
-    """The median of the `window` rows that end at each row, or that surround it if `centred`, which looks ahead.
+    """The median of a moving window, which shrinks at the ends of the series.
 
-    Windows shrink at the ends of the series. One with fewer than `min_rows` values gives NaN. A row costs two binary
-    searches and a short block move, or O(log window) if the window is very wide.
+    A row costs two binary searches and a short block move, or O(log window) if the window is very wide.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+    window
+        The rows in a window.
+    centred
+        Let the window surround its row, which looks ahead. Otherwise it ends there.
+    min_rows
+        A window with fewer values gives NaN.
+
+    Returns
+    -------
+    Floats
+        A median for each row.
+
+    Examples
+    --------
     >>> rolling_median([1, 9, 2, None, 4], 3)
     array([1. , 5. , 2. , 5.5, 3. ])
     """
@@ -28,6 +45,24 @@ def rolling_median(x: ArrayLike, window: int, *, centred: bool = False, min_rows
 def rolling_mad(x: ArrayLike, window: int, *, centred: bool = False, min_rows: int = 1) -> Floats:
     """The exact `mad` of each of the windows of `rolling_median`, for one more binary search a row.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+    window
+        The rows in a window.
+    centred
+        Let the window surround its row, which looks ahead. Otherwise it ends there.
+    min_rows
+        A window with fewer values gives NaN.
+
+    Returns
+    -------
+    Floats
+        A scale for each row.
+
+    Examples
+    --------
     >>> rolling_mad([1, 2, 4, 100, 5], 3).round(2)
     array([0.  , 0.74, 1.48, 2.97, 1.48])
     """

@@ -29,6 +29,13 @@ class RollingZ:
     Missing rows are skipped, so a gap does not empty the window. Where its MAD is zero, the scale is that of the
     history given to `fit`, or else NaN. A row costs three binary searches and a block move of O(window).
 
+    Parameters
+    ----------
+    window
+        The number of earlier values to compare with.
+
+    Examples
+    --------
     >>> RollingZ(window=4).update([1, 2, 3, 4, 10]).z.round(1)
     array([nan, nan, nan, nan, 5.1])
     """
@@ -38,12 +45,40 @@ class RollingZ:
         self.fit([])
 
     def fit(self, x: ArrayLike) -> Self:
-        """Learn the scale to fall back on, and rewind."""
+        """Learn the scale to fall back on, and rewind.
+
+        Parameters
+        ----------
+        x
+            A history, whose scale is used where a window's MAD is zero.
+
+        Returns
+        -------
+        Self
+            This object, with an empty window.
+
+        Examples
+        --------
+        >>> RollingZ(window=3).fit([1, 2, 3]).update([5, 5, 5, 8]).z.round(1)
+        array([nan, nan, nan,  2.])
+        """
         self.fallback, self._seen = sigma(x), 0
         self._arrivals, self._ordered = np.full(self.window, np.nan), np.zeros(self.window + 1)
         return self
 
     def update(self, x: ArrayLike) -> LocalScale:
+        """Score the next rows. The window carries over between calls.
+
+        Parameters
+        ----------
+        x
+            The next rows, any number of them.
+
+        Returns
+        -------
+        LocalScale
+            For each row: the `median` and `sigma` of the values before it, and its `z`. NaN until the window is full.
+        """
         values = as_floats(x)
         centre, spread = np.full((2, values.size), np.nan)
         self._seen = _trail(values, self._seen, self._arrivals, self._ordered, centre, spread)

@@ -23,6 +23,18 @@ def floor(x: ArrayLike) -> float:
     It is the typical departure from the median, shrunk when departures are rare. So among sparse counts a 1 is
     ordinary, while a lone spike on a flat line stands out. For a constant it is the rounding error of a float.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+
+    Returns
+    -------
+    float
+        The scale, or NaN if there are no values.
+
+    Examples
+    --------
     >>> floor([0] * 9 + [1]), round(floor([0] * 4999 + [1]), 3)
     (1.0, 0.045)
     """
@@ -40,6 +52,20 @@ def floor(x: ArrayLike) -> float:
 def sigma(x: ArrayLike, estimator: Estimator = mad) -> float:
     """The estimator's scale, or the `floor` where that is zero. Safe to divide by.
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+    estimator
+        A measure of spread, such as `mad` or `qn`.
+
+    Returns
+    -------
+    float
+        A positive scale, or NaN if there are no values.
+
+    Examples
+    --------
     >>> round(sigma([1, 2, 2, 3, 100]), 4), sigma([0, 0, 0, 0, 3])
     (1.4826, 3.0)
     """
@@ -48,8 +74,22 @@ def sigma(x: ArrayLike, estimator: Estimator = mad) -> float:
 
 
 def robust_z(x: ArrayLike, estimator: Estimator = mad) -> Floats:
-    """Each value's distance from the median, in sigmas (Iglewicz and Hoaglin, 1993). NaN where it is missing.
+    """Each value's distance from the median, in sigmas (Iglewicz and Hoaglin, 1993).
 
+    Parameters
+    ----------
+    x
+        The values. Missing ones are skipped.
+    estimator
+        A measure of spread, such as `mad` or `qn`.
+
+    Returns
+    -------
+    Floats
+        A z-score for each row. NaN where the value is missing.
+
+    Examples
+    --------
     >>> robust_z([1, 2, 2, 3, 100]).round(1)
     array([-0.7,  0. ,  0. ,  0.7, 66.1])
     """

@@ -14,6 +14,8 @@ from offbeat.shape.windows import check_window
 
 
 class Discord(NamedTuple):
+    """The `window` rows from `start`. They lie at `distance` from their nearest match, which starts on `neighbour`."""
+
     start: int
     window: int
     distance: float
@@ -25,13 +27,31 @@ class Discord(NamedTuple):
 def discords(
     x: ArrayLike, window: int | Sequence[int], k: int = 1, reference: ArrayLike | None = None
 ) -> list[Discord]:
-    """Up to `k` windows that lie furthest from their nearest neighbours, strongest first. No two overlap.
+    """Find the windows that lie furthest from their nearest neighbours.
 
-    `window` is one length or several. Distances grow with the length, and noise alone sets short windows far apart,
-    so lengths compete by `excess`. Every series has discords: they are a ranking, not a test.
+    Distances grow with the length, and noise alone sets short windows far apart, so lengths compete by `excess`. Every
+    series has discords: they are a ranking, not a test.
 
     Keogh, Lin and Fu (2005). One matrix profile for each length.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    window
+        One length or several, in rows.
+    k
+        The most discords to find.
+    reference
+        A normal series in which to look for neighbours. By default they are the windows of `x` that do not overlap.
+
+    Returns
+    -------
+    list[Discord]
+        The strongest first. No two overlap.
+
+    Examples
+    --------
     >>> x = np.sin(np.arange(600) * 2 * np.pi / 30)
     >>> x[300:330] = np.abs(x[300:330])
     >>> (found,) = discords(x, window=30)

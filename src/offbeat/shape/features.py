@@ -17,11 +17,28 @@ _NAMED = len(FEATURES)
 
 
 def window_features(x: ArrayLike, window: int, lags: Sequence[int] = (1,)) -> Floats:
-    """One row for the window that starts on each row of `x`: the FEATURES, then the autocorrelation at each lag.
+    """Describe the window that starts on each row by a few numbers, in O(n window).
 
-    Roughness is the root mean square of the steps. A season's length as a lag measures that season's strength.
-    A flat window's autocorrelations are 0, and a window with a missing value is all NaN. O(n window).
+    Roughness is the root mean square of the steps. A flat window's autocorrelations are 0, and a window with a missing
+    value is all NaN.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    window
+        The rows in a window.
+    lags
+        The lags whose autocorrelations are features. A season's length measures that season's strength.
+
+    Returns
+    -------
+    Floats
+        A row for each window: its mean, standard deviation, slope, roughness, minimum and maximum, as `FEATURES` names
+        them, and then its autocorrelation at each lag.
+
+    Examples
+    --------
     >>> window_features([1, 2, 3, 3], window=3).round(2)
     array([[ 2.  ,  0.82,  1.  ,  1.  ,  1.  ,  3.  ,  0.  ],
            [ 2.67,  0.47,  0.5 ,  0.71,  2.  ,  3.  , -0.17]])

@@ -23,11 +23,32 @@ def isolation_scores(
 ) -> Floats:
     """For the window that starts on each row, how easily random splits of `window_features` isolate it.
 
-    Scores lie between 0 and 1: about 0.5 or less is ordinary, and NaN means a missing value. Unlike the matrix
-    profile, it sees level and size. The forest grows on `reference` if it is given, else on `x`.
+    Unlike the matrix profile, it sees level and size.
 
     Liu, Ting and Zhou (2008), by scikit-learn. Linear in the rows.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    window
+        The rows in a window.
+    reference
+        A normal series on which the forest grows. By default it grows on `x`.
+    lags
+        The lags whose autocorrelations are features. A season's length measures that season's strength.
+    trees
+        The size of the forest.
+    seed
+        Decides the random splits.
+
+    Returns
+    -------
+    Floats
+        A score from 0 to 1 for each window. About 0.5 or less is ordinary, and NaN means a missing value.
+
+    Examples
+    --------
     >>> x = np.random.default_rng(0).normal(size=1000)
     >>> x[500:520] *= 6
     >>> 480 < int(isolation_scores(x, window=20).argmax()) < 520

@@ -12,6 +12,8 @@ from offbeat.shape.windows import UNMATCHED, Windows
 
 
 class Profile(NamedTuple):
+    """For each window, the z-normalised distance to its nearest neighbour, and where that is."""
+
     distance: Floats
     """From 0 to 2 sqrt(window). NaN if the window has a missing value, or nothing to be compared with."""
     neighbour: Ints

@@ -27,13 +27,30 @@ def matrix_profile(
 ) -> Profile:
     """For the window that starts on each row, the z-normalised distance to its nearest neighbour, and where that is.
 
-    Neighbours come from `reference` if it is given, else from the windows of `x` that do not overlap it. A flat
-    window lies at 0 from another, and at sqrt(window) from any shape. `threads` defaults to one for each core.
+    A flat window lies at 0 from another, and at sqrt(window) from any shape.
 
-    Yeh et al. (2016), who allow a partial overlap, with the recurrence of Zimmerman et al. (2019).
-    O(n²) time and O(n) memory. Each distance is recomputed from the two windows, so identical ones give exactly 0.
-    More pairs than a self-join of four million rows has are refused.
+    Yeh et al. (2016), who allow a partial overlap, with the recurrence of Zimmerman et al. (2019). O(n²) time and O(n)
+    memory. Each distance is recomputed from the two windows, so identical ones give exactly 0. More pairs than a
+    self-join of four million rows has are refused.
 
+    Parameters
+    ----------
+    x
+        One series. NaN and None are missing.
+    window
+        The rows in a window.
+    reference
+        A normal series in which to look for neighbours. By default they are the windows of `x` that do not overlap.
+    threads
+        By default one for each core.
+
+    Returns
+    -------
+    Profile
+        The `distance` and the `neighbour` of each window.
+
+    Examples
+    --------
     >>> profile = matrix_profile([0, 1, 3, 2, 9, 10, 12, 5], window=3)
     >>> profile.distance.round(2)
     array([0.  , 2.01, 3.45, 1.02, 0.  , 2.08])

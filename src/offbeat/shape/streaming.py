@@ -22,6 +22,15 @@ class StreamingProfile:
 
     The left matrix profile of Zhu et al. (2017), with a bounded past. O(history) time per row, and memory.
 
+    Parameters
+    ----------
+    window
+        The rows in a window.
+    history
+        The number of earlier windows to search.
+
+    Examples
+    --------
     >>> stream = StreamingProfile(window=3)
     >>> stream.update([0, 1, 3, 2, 9, 10]).distance.round(2)
     array([ nan,  nan,  nan,  nan,  nan, 1.02])
@@ -35,7 +44,23 @@ class StreamingProfile:
         self.fit([])
 
     def fit(self, x: ArrayLike) -> Self:
-        """Start again. There is nothing to learn: to give the stream a past, `update` with it."""
+        """Start again. There is nothing to learn: to give the stream a past, `update` with it.
+
+        Parameters
+        ----------
+        x
+            Not used.
+
+        Returns
+        -------
+        Self
+            This stream, with no past.
+
+        Examples
+        --------
+        >>> StreamingProfile(window=3).fit([]).update([0, 1, 3]).distance
+        array([nan, nan, nan])
+        """
         self.covariance = np.zeros(math.ceil(self.history / WIDTH) * WIDTH)
         kept = len(self.covariance) + self.window
         self.past = blank_windows(np.zeros(kept + self.window - 1), kept)
@@ -44,6 +69,18 @@ class StreamingProfile:
         return self
 
     def update(self, x: ArrayLike) -> Profile:
+        """Match the window that ends on each new row.
+
+        Parameters
+        ----------
+        x
+            The next rows, any number of them.
+
+        Returns
+        -------
+        Profile
+            The `distance` and the `neighbour` for each row.
+        """
         values = as_floats(x)
         kept = len(self.past.scale)
         windows = Windows._make(map(np.concatenate, zip(self.past, blank_windows(values, len(values)), strict=True)))

@@ -16,8 +16,22 @@ LARGEST_Z = 1e150
 
 
 def gaussian(p: float, direction: str = "both") -> float:
-    """The z-score that a Gaussian value passes with probability `p`, on either side unless a direction is given.
+    """The z-score that a Gaussian value passes with probability `p`.
 
+    Parameters
+    ----------
+    p
+        The probability of a false alarm on each row.
+    direction
+        The side to watch: "up", "down" or "both".
+
+    Returns
+    -------
+    float
+        The limit, in sigmas.
+
+    Examples
+    --------
     One false alarm a week at a row a minute, and one a day at a row every ten minutes:
 
     >>> round(gaussian(1 / 10_080), 1), round(gaussian(1 / 144), 2)
@@ -27,8 +41,22 @@ def gaussian(p: float, direction: str = "both") -> float:
 
 
 def gaussian_score(z: ArrayLike, direction: str = "both") -> Floats:
-    """The inverse of `gaussian`: log10 of the number of Gaussian values per one this extreme. It never saturates.
+    """Turn z-scores into scores like those of `Result.points`: the inverse of `gaussian`.
 
+    Parameters
+    ----------
+    z
+        The z-scores.
+    direction
+        The side to watch: "up", "down" or "both".
+
+    Returns
+    -------
+    Floats
+        For each, log10 of the number of Gaussian values per one this extreme. It never saturates.
+
+    Examples
+    --------
     >>> gaussian_score([0, 3.89, -100]).round(1)
     array([   0. ,    4. , 2173.6])
     """
@@ -48,7 +76,23 @@ class Interval(NamedTuple):
     upper: Floats
 
     def outside(self, x: ArrayLike) -> Flags:
-        """Which values leave the band. A missing value or a missing band gives False."""
+        """Which values leave the band.
+
+        Parameters
+        ----------
+        x
+            A value for each row of the band.
+
+        Returns
+        -------
+        Flags
+            A flag for each. A missing value or a missing band gives False.
+
+        Examples
+        --------
+        >>> prediction_interval([10, 20], sigma=2).outside([16, 24])
+        array([ True, False])
+        """
         values = as_floats(x)
         _check_lengths(self.lower, values, "values")
         return (values < self.lower) | (values > self.upper)
@@ -57,6 +101,22 @@ class Interval(NamedTuple):
 def prediction_interval(expected: ArrayLike, sigma: ArrayLike, coverage: float = 0.99) -> Interval:
     """The band that holds a share `coverage` of the values, if forecast errors are Gaussian with this sigma.
 
+    Parameters
+    ----------
+    expected
+        The forecasts.
+    sigma
+        The standard deviation of their errors: one number, or one for each.
+    coverage
+        The share of the values inside the band.
+
+    Returns
+    -------
+    Interval
+        The `lower` and `upper` edges.
+
+    Examples
+    --------
     >>> prediction_interval([10, 20], sigma=2).outside([16, 24])
     array([ True, False])
     """

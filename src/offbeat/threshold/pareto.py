@@ -29,11 +29,43 @@ class Pareto(NamedTuple):
     scale: float
 
     def quantile(self, p: float) -> float:
-        """The excess that is passed with probability `p`."""
+        """The excess that is passed with probability `p`.
+
+        Parameters
+        ----------
+        p
+            A probability, among the excesses.
+
+        Returns
+        -------
+        float
+            The excess.
+
+        Examples
+        --------
+        >>> round(Pareto(shape=1.0, scale=2.0).quantile(0.1), 6)
+        18.0
+        """
         return excess_quantile.py_func(self.shape, self.scale, p)  # type: ignore[attr-defined,no-any-return]
 
     def score(self, excess: ArrayLike) -> Floats:
-        """Minus log10 of the probability of passing each excess. Infinite past the end of a bounded tail."""
+        """How rare each excess is.
+
+        Parameters
+        ----------
+        excess
+            Distances above the start of the tail.
+
+        Returns
+        -------
+        Floats
+            Minus log10 of the probability of passing each. Infinite past the end of a bounded tail.
+
+        Examples
+        --------
+        >>> Pareto(shape=1.0, scale=2.0).score([18]).round(6)
+        array([1.])
+        """
         reach = np.maximum(as_floats(excess, "excess"), 0) / self.scale
         with np.errstate(divide="ignore"):
             nats = np.log1p(np.maximum(self.shape * reach, -1)) / self.shape if self.shape else reach
@@ -41,11 +73,25 @@ class Pareto(NamedTuple):
 
 
 def fit_pareto(excesses: ArrayLike, censored: ArrayLike | None = None) -> Pareto:
-    """The maximum-likelihood fit to positive excesses. Those marked `censored` are only known to be at least that big.
+    """Fit a generalised Pareto distribution by maximum likelihood.
 
-    The likelihood is reduced to one variable as in Grimshaw (1993), and climbed by Newton's method, at O(n) a step.
-    The shape is kept from falling below -1, where the likelihood has no maximum.
+    The likelihood is reduced to one variable as in Grimshaw (1993), and climbed by Newton's method, at O(n) a step. The
+    shape is kept from falling below -1, where the likelihood has no maximum.
 
+    Parameters
+    ----------
+    excesses
+        Positive distances above the start of the tail.
+    censored
+        A flag for each excess that is only known to be at least that big.
+
+    Returns
+    -------
+    Pareto
+        The `shape` and the `scale`.
+
+    Examples
+    --------
     >>> fit = fit_pareto(np.random.default_rng(0).pareto(4, 20_000))
     >>> round(fit.shape, 2), round(fit.scale, 2)
     (0.25, 0.25)
@@ -64,9 +110,26 @@ def fit_pareto(excesses: ArrayLike, censored: ArrayLike | None = None) -> Pareto
 def peaks_over_threshold(scores: ArrayLike, p: float, *, level: float = 0.98, distrust: float = 0.0) -> float:
     """The score that is passed with probability `p`, even where that lies beyond every score seen (Pickands, 1975).
 
-    A generalised Pareto is fitted to the scores above their `level` quantile. If anomalies may be among them,
-    `distrust` is the share of those peaks, the largest, that count only as being large.
+    A generalised Pareto is fitted to the scores above their `level` quantile.
 
+    Parameters
+    ----------
+    scores
+        Mostly normal scores, higher for more unusual.
+    p
+        The probability of a false alarm on each row.
+    level
+        The quantile above which the tail is fitted.
+    distrust
+        If anomalies may be among the scores, the share of the peaks, the largest, that count only as being large.
+
+    Returns
+    -------
+    float
+        The limit.
+
+    Examples
+    --------
     >>> scores = np.random.default_rng(0).exponential(size=500_000)
     >>> round(peaks_over_threshold(scores, 1e-4)), round(-math.log(1e-4))
     (9, 9)

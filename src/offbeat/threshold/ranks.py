@@ -14,6 +14,20 @@ def conformal(scores: ArrayLike, p: float) -> float:
     It is the ceil((n + 1)(1 - p))-th smallest score. A new score that is exchangeable with these exceeds it with
     probability at most `p`. With fewer than 1/p - 1 scores, only an infinite limit can promise that.
 
+    Parameters
+    ----------
+    scores
+        The scores of a clean period, higher for more unusual.
+    p
+        The probability of a false alarm on each row.
+
+    Returns
+    -------
+    float
+        The limit, which may be infinite.
+
+    Examples
+    --------
     >>> conformal(range(1, 100), 0.05), conformal(range(1, 100), 0.001)
     (95.0, inf)
     """

@@ -34,10 +34,23 @@ class Spot:
     """SPOT (Siffer, Fouque, Termier and Largouët, 2017): alarm on values that are rarer than `q`.
 
     `fit` takes a clean period, and places the tail above its `level` quantile. Each later peak refits a generalised
-    Pareto to the last `max_peaks`, by maximum likelihood, in O(max_peaks). With `direction="both"`, each side gets
-    half of `q`. The paper drops alarms from the fit, which cuts the tail short and inflates the alarm rate. Here as
-    many alarms as chance explains are kept, as censored peaks.
+    Pareto to the last `max_peaks`, by maximum likelihood, in O(max_peaks). With `direction="both"`, each side gets half
+    of `q`. The paper drops alarms from the fit, which cuts the tail short and inflates the alarm rate. Here as many
+    alarms as chance explains are kept, as censored peaks.
 
+    Parameters
+    ----------
+    q
+        The probability of a false alarm on each row.
+    level
+        The quantile above which the tail is fitted.
+    max_peaks
+        The number of latest peaks in the fit.
+    direction
+        The side to watch: "up", "down" or "both".
+
+    Examples
+    --------
     >>> noise = np.random.default_rng(0).normal(size=10_000)
     >>> Spot(q=1e-4).fit(noise).update([0.5, 2.5, 9.0]).alarm
     array([False, False,  True])
@@ -54,7 +67,18 @@ class Spot:
         self._tails = np.empty((0, CREDIT + 1))
 
     def fit(self, x: ArrayLike) -> Self:
-        """Calibrate on normal values."""
+        """Calibrate on normal values.
+
+        Parameters
+        ----------
+        x
+            A clean period.
+
+        Returns
+        -------
+        Self
+            This detector.
+        """
         values = present(x)
         departures = self._departures(values)
         sides = signs(self.direction)
@@ -74,7 +98,18 @@ class Spot:
         return self
 
     def update(self, x: ArrayLike) -> Alarms:
-        """Judge each value, then learn from it."""
+        """Judge each value, then learn from it.
+
+        Parameters
+        ----------
+        x
+            The next rows, any number of them.
+
+        Returns
+        -------
+        Alarms
+            For each row: `alarm`, and the limits that it was held to.
+        """
         if not self._tails.size:
             raise OffbeatError(f"Call fit with some normal values before {type(self).__name__}.update.")
         values = as_floats(x)
@@ -94,6 +129,21 @@ class Dspot(Spot):
 
     In the paper, a lasting step alarms for ever. Here the mean follows it after `window` alarms in a row.
 
+    Parameters
+    ----------
+    q
+        The probability of a false alarm on each row.
+    window
+        The number of normal values in the moving mean.
+    level
+        The quantile above which the tail is fitted.
+    max_peaks
+        The number of latest peaks in the fit.
+    direction
+        The side to watch: "up", "down" or "both".
+
+    Examples
+    --------
     >>> ramp = np.arange(5000) * 0.01 + np.random.default_rng(0).normal(size=5000)
     >>> Dspot(window=50).fit(ramp).update([50.5, 60.0]).alarm
     array([False,  True])

@@ -12,6 +12,24 @@ class Cost(ABC):
     """How badly one model fits each segment of one channel. Splitting a segment must never raise its cost.
 
     Boundary `b` lies just before row `b`, so boundaries run from 0 to the number of rows.
+
+    Parameters
+    ----------
+    values
+        The channel, which may hold NaN.
+    times
+        The row number at which each value was observed.
+
+    Examples
+    --------
+    A cost under which every segment fits perfectly gives no change:
+
+    >>> from offbeat.change import pelt
+    >>> class Free(Cost):
+    ...     def __init__(self, values, times): ...
+    ...     def add(self, anchors, first, table): ...
+    >>> pelt([0, 0, 5, 5], penalty=1, cost=Free)
+    []
     """
 
     min_size: ClassVar[int] = 1
@@ -25,7 +43,17 @@ class Cost(ABC):
 
     @abstractmethod
     def add(self, anchors: Ints, first: int, table: Floats) -> None:
-        """Add to `table[i, j]` the cost between boundaries `anchors[i]` and `first + j` (either order)."""
+        """Add to `table[i, j]` the cost between boundaries `anchors[i]` and `first + j` (either order).
+
+        Parameters
+        ----------
+        anchors
+            The boundary at one end of each row of `table`.
+        first
+            The boundary at the other end of its first column.
+        table
+            The costs so far, changed in place.
+        """
 
 
 def typical(values: Floats) -> float:
