@@ -7,7 +7,7 @@ FLOOR_TESTS := src --ignore=src/offbeat/learned --ignore=src/offbeat/spark tests
 	tests/series/test_file_forms.py tests/series/test_times.py
 FLOOR_TOOLS := hypothesis pandas==2.2.0 pytest xlsxwriter
 
-.PHONY: demo test lint floors bench sweep train live-demo
+.PHONY: demo test lint docs floors bench sweep train live-demo
 
 demo: .venv/has-base
 	$(BIN)/offbeat demo
@@ -21,6 +21,12 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Read the result with: python3 -m http.server --bind 127.0.0.1 --directory build/site
+# ruff lays out the signatures, and is looked for on the PATH.
+docs: .venv/has-docs
+	$(BIN)/python docs/gather.py
+	PATH="$(CURDIR)/$(BIN):$$PATH" zensical build --clean --strict
 
 # The oldest versions have wheels only for the oldest Python. Their kernels get a cache of their own.
 floors: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-floors/kernels
@@ -49,7 +55,7 @@ live-demo: .venv/has-watch
 	$(INSTALL) .
 	@touch $@
 
-.venv/has-dev .venv/has-watch: .venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/has-dev .venv/has-docs .venv/has-watch: .venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) '.[$*]'
 	@touch $@ .venv/has-base
 

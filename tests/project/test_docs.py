@@ -67,6 +67,10 @@ def test_links_resolve(page):
     assert [link.geturl() for link in links(page) if not link.scheme and not resolves(link)] == []
 
 
+def test_the_sites_menu_has_every_page():
+    assert set(map(name, PAGES)) - set((ROOT / "mkdocs.yml").read_text().split()) == set()
+
+
 def test_the_readme_leads_to_every_page():
     readme, *others = PAGES
     assert set(others) - {target(readme, link) for link in links(readme)} == set()

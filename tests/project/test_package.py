@@ -20,7 +20,10 @@ ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "src" / "offbeat"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-FOR_USERS = [*PROJECT["dependencies"], *(text for name in EXTRAS if name != "dev" for text in EXTRAS[name])]
+FOR_USERS = [
+    *PROJECT["dependencies"],
+    *(text for name in EXTRAS if name not in ("dev", "docs") for text in EXTRAS[name]),
+]
 
 
 def python(*arguments, **settings):
@@ -109,7 +112,7 @@ def test_whatever_the_source_imports_is_a_dependency():
 
 def test_every_dependency_is_pinned_within_its_range():
     pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line]
-    for wanted in map(Requirement, [*FOR_USERS, *EXTRAS["dev"]]):
+    for wanted in map(Requirement, [*FOR_USERS, *EXTRAS["dev"], *EXTRAS["docs"]]):
         versions = [
             rule.version for pin in pins if canonicalize_name(pin.name) == wanted.name for rule in pin.specifier
         ]
