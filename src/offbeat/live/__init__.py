@@ -4,6 +4,7 @@
                             > delegates > recipe  any other, series by series
 
 `rules` turns the options into what the kernels read. `wording` and `notes` turn what they find into sentences.
+`context` runs `offbeat.context` around the detector, and `forecast` runs the detector ahead.
 """
 
 from offbeat.live.monitor import Monitor
