@@ -40,6 +40,17 @@ def test_min_duration_drops_brief_events(run, least, starts):
     assert run(faulty(), min_duration=least).events["start"].to_list() == list(map(at, starts))
 
 
+@both_ways
+def test_spikes_in_quick_succession_do_not_add_up_but_a_faint_stretch_lasts(run):
+    values = 50 + noise(3000)
+    values[[1500, 1530, 1560, 1590]] += 40
+    values[2400:2520] += 2.5
+    values[2460] += 10
+    events = run(stamped(values), min_duration="1h").events
+    assert events.height
+    assert events["start"].min() > at(2350)
+
+
 def test_an_event_is_raised_once_it_has_lasted():
     whole, _ = assert_chunks_change_nothing(faulty(), range(1199, 1215), min_duration="30min")
     assert whole.events["raised"][0] == at(1205)

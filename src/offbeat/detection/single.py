@@ -10,6 +10,7 @@ from offbeat.context.limits import limit_notes
 from offbeat.context.resampling import step_ticks
 from offbeat.context.staging import Beside
 from offbeat.detection import context
+from offbeat.detection.lasting import without_brief
 from offbeat.detection.plan import Plan
 from offbeat.detection.rates import Rates
 from offbeat.detection.rows import Rows
@@ -83,7 +84,7 @@ def judge_series(name: str, ticks: Ints, beside: Beside, plan: Plan) -> tuple[Ou
         verdict = _verdict(_method(plan.own_methods.get(name, plan.method), grid), task, rates, grid, beside, plan)
     if options.min_duration:
         least = lasting_rows(settings.length_ticks(options, "min_duration", plan.clock, grid.step), grid.step)
-        verdict = _without_brief(verdict, least, threshold)
+        verdict = without_brief(verdict, _shown(grid, verdict), least, threshold)
         gaps = [gap for gap in gaps if round((gap.end - gap.start) / grid.step) + 1 >= least]
 
     notes = [_assumptions(grid, verdict.periods), *grid.notes, *notes, *rates.notes(plan.channels)]
@@ -124,15 +125,11 @@ def _method(method: Method, grid: Grid) -> Method:
     return method if placing is None or grid.rows is None else placing(grid.rows, len(grid.values))
 
 
-def _without_brief(verdict: Verdict, least: int, threshold: float) -> Verdict:
-    """The rows of a finding that is too short stay under the threshold, as those of any unwanted one do."""
-    score, kept = verdict.score.copy(), []
-    for found in verdict.findings:
-        if found.last - found.first + 1 >= least:
-            kept.append(found)
-        else:
-            score[found.first : found.last + 1] = score[found.first : found.last + 1].clip(max=0.99 * threshold)
-    return replace(verdict, score=score, findings=kept)
+def _shown(grid: Grid, verdict: Verdict) -> Floats:
+    """The values that the verdict's band is about."""
+    if grid.values.ndim == 1:
+        return grid.values
+    return np.asarray(grid.values[np.arange(len(grid.values)), 0 if verdict.channel is None else verdict.channel])
 
 
 def _near_misses(
@@ -141,9 +138,7 @@ def _near_misses(
     in_event = np.zeros(len(grid.ticks), np.bool_)
     for found in verdict.findings:
         in_event[found.first : found.last + 1] = True
-    values, shown = grid.values, verdict.channel if plan.channels else None
-    if values.ndim > 1:
-        values = values[np.arange(len(values)), 0 if verdict.channel is None else verdict.channel]
+    values, shown = _shown(grid, verdict), verdict.channel if plan.channels else None
     rows = near_misses.Judged(
         grid.ticks, values, verdict.expected, np.where(grid.ticks < since, 0.0, verdict.score), in_event
     )
