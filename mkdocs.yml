@@ -42,9 +42,9 @@ plugins:
 nav:
   - Home: README.md
   - Start here:
-      - docs/guides/sre.md
-      - docs/guides/data-scientist.md
-      - docs/guides/plant-engineer.md
+      - For SREs: docs/guides/sre.md
+      - For data scientists: docs/guides/data-scientist.md
+      - For plant engineers: docs/guides/plant-engineer.md
   - Look up:
       - Options and tables: docs/reference.md
       - docs/cli.md
