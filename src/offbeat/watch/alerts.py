@@ -13,7 +13,7 @@ from offbeat.durations import SECOND
 from offbeat.reasons import figures
 from offbeat.watch.engine import Engine
 from offbeat.watch.log import Change, Entry
-from offbeat.watch.outline import Outline
+from offbeat.watch.outline import Outline, first_mover
 from offbeat.watch.severity import RANKS, category_of, severity_of
 from offbeat.watch.sources import STDIN
 
@@ -186,6 +186,9 @@ class Alerts:
         group = self._engine.groups.get(entry.source)
         return severity_of(entry.event, group.threshold, group.source.severity) if group else "off"
 
+    def _highest(self, entries: list[Entry]) -> str:
+        return max(set(map(self._severity, entries)), key=RANKS.__getitem__)
+
     def _is_past(self, entry: Entry) -> bool:
         """By the clock, or by the newest row of its own series."""
         if entry.event.open:
@@ -199,12 +202,11 @@ class Alerts:
         return max(since / SECOND, group.age(end) or 0) > STALE_SECONDS
 
     def _raise(self, entries: list[Entry], labelled: dict[str, list[Alert]]) -> Alert:
-        outline, now = Outline.of(entries, self._engine.groups), time.time()
-        first, severity = outline.first, max(map(self._severity, entries), key=RANKS.__getitem__)
+        first, severity, now = first_mover(entries), self._highest(entries), time.time()
         members = [first, *(entry for entry in entries if entry is not first)]
         starts = now if first.source == STDIN else min(first.event.start / SECOND, now)
         alert = Alert(first.event.id, members, self._labels(first, severity, labelled), starts, now, severity)
-        alert.outline, alert.fingerprint = outline, fingerprint(alert.labels)
+        alert.fingerprint = fingerprint(alert.labels)
         labelled[alert.fingerprint] = [alert]
         self.alerts[alert.key] = alert
         self.save(alert)
@@ -220,7 +222,7 @@ class Alerts:
 
     def _escalate(self, alert: Alert, entries: list[Entry]) -> None:
         """Alertmanager takes other labels for another alert, so the one that it knows has to end."""
-        severity = max(map(self._severity, entries), key=RANKS.__getitem__)
+        severity = self._highest(entries)
         if RANKS[severity] <= RANKS[alert.severity] or "category" not in alert.labels:
             return
         alert.outline = None

@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,11 +29,13 @@ class Operation(NamedTuple):
     readings: Readings | None = None
     whole: bool = False
 
-    def to_entry(self) -> bytes:
+    def to_entry(self, earlier: list[str] | None) -> bytes:
+        """`earlier` are the names in the last entry that had any. They are seldom others, and cost most to write."""
         facts = {"action": self.action, "argument": self.argument, "whole": self.whole}
         arrays: dict[str, Any] = {}
         if own := self.readings:
-            facts |= {"names": own.names, "channels": own.channels, "layout": own.layout.to_json()}
+            names = None if own.names == earlier else own.names
+            facts |= {"names": names, "channels": own.channels, "layout": own.layout.to_json()}
             arrays = {"codes": own.codes, "ticks": own.ticks, "values": own.values}
             if own.given is not None:
                 own.given.write_ipc(file := io.BytesIO())
@@ -42,14 +44,28 @@ class Operation(NamedTuple):
         return zlib.compress(state.to_bytes(), level=1)
 
     @classmethod
-    def from_entry(cls, entry: bytes, name: str) -> "Operation":
+    def from_entry(cls, entry: bytes, name: str, earlier: list[str]) -> "Operation":
         facts, arrays = State.from_bytes(zlib.decompress(entry), name)
         readings = None
         if arrays:
             columns, layout = (arrays["codes"], arrays["ticks"], arrays["values"]), Layout.from_json(facts["layout"])
             given = pl.read_ipc(arrays["given"].tobytes()) if "given" in arrays else None
-            readings = Readings(facts["names"], *columns, layout, channels=facts["channels"], given=given)
+            readings = Readings(
+                earlier if facts["names"] is None else facts["names"],
+                *columns,
+                layout,
+                channels=facts["channels"],
+                given=given,
+            )
         return cls(facts["action"], facts["argument"], readings, facts.get("whole", False))
+
+
+def operations(entries: Iterable[bytes], name: str) -> Iterator[Operation]:
+    """Those of a journal. `name` is what an error calls it."""
+    names: list[str] = []
+    for entry in entries:
+        yield (operation := Operation.from_entry(entry, name, names))
+        names = operation.readings.names if operation.readings else names
 
 
 class Journal:
@@ -57,6 +73,7 @@ class Journal:
 
     def __init__(self, saved: Sequence[bytes] = ()) -> None:
         self.unwritten: list[Operation] = []
+        self._names: list[str] | None = None
         self.needs_snapshot = False
         """Whether what is stored cannot be brought up to date by `unwritten`."""
         self.beginning: bytes | None = None
@@ -76,7 +93,10 @@ class Journal:
 
     def take(self) -> list[bytes]:
         """The unwritten operations, as entries. If they then fail to be stored, call `abandon`."""
-        entries = [operation.to_entry() for operation in self.unwritten]
+        entries = []
+        for operation in self.unwritten:
+            entries.append(operation.to_entry(self._names))
+            self._names = operation.readings.names if operation.readings else self._names
         self.entries += len(entries)
         self._bytes += sum(map(len, entries))
         self.unwritten, self._unwritten_bytes, self.beginning = [], 0, None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -79,7 +80,7 @@ class Log:
                 entry.closed_by = closed_by
             self.save(entry)
             changes.append(Change(entry, entry.live and not (was_live and event.open), entry.live and not was_live))
-        return sorted(changes, key=lambda change: in_order(change.entry))
+        return sorted(changes, key=attrgetter("entry.event.raised", "entry.event.series"))
 
     def save(self, entry: Entry) -> None:
         self._store.put_event(entry.to_json())

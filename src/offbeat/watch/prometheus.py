@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,8 @@ class RangeReader:
         self._steps, self._most_steps = 1, MOST_STEPS
         self._most_series = 1
         self._names: dict[tuple[tuple[str, str], ...], str] = {}
+        self._metrics: list[dict[str, str]] = []
+        self._coded: tuple[list[str], NDArray[np.int32]] = [], np.zeros(0, np.int32)
 
     def edge(self, now: float) -> int:
         """The newest tick of the grid whose samples should all have arrived by a Unix time."""
@@ -139,18 +142,16 @@ class RangeReader:
                 raise KeyError
             results = content["data"]["result"] or []
             series = [each for each in results if each.get("values")]
-            names = self._named([each["metric"] for each in series])
-            points = list(chain.from_iterable(each["values"] for each in series))
-            seconds = np.array([point[0] for point in points], dtype=np.float64)
-            values = np.array([point[1] for point in points], dtype=np.float64)
+            names, codes = self._named([each["metric"] for each in series])
+            own = [each["values"] for each in series]
+            counts, cells = np.fromiter(map(len, own), np.int64), list(chain.from_iterable(chain.from_iterable(own)))
+            seconds, values = np.fromiter(map(float, cells), np.float64).reshape(counts.sum(), 2).T.copy()
             if not (np.abs(seconds) < _LAST_SECOND).all():
                 raise ValueError
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
             raise OffbeatError(
                 f"The reply from {self.client.title} is not a range of samples: check its url."
             ) from None
-        distinct = {name: code for code, name in enumerate(dict.fromkeys(names))}
-        codes = np.array([distinct[name] for name in names], np.int32).repeat([len(each["values"]) for each in series])
         ticks = np.round(seconds * 1000).astype(np.int64) * (SECOND // 1000)
         said = content.get("warnings") or []
         warnings = [
@@ -158,16 +159,19 @@ class RangeReader:
         ]
         warnings += ["isPartial"] * bool(content.get("isPartial"))
         partial = (self.client.quoted(warnings[0]) or "a warning") if warnings else None
-        histograms = sum(bool(each.get("histograms")) for each in results)
+        histograms = sum(map(bool, map(methodcaller("get", "histograms"), results)))
         values[np.isinf(values)] = np.nan
-        return Reply(first, last, list(distinct), codes, ticks, values, partial, histograms)
+        return Reply(first, last, names, codes.repeat(counts), ticks, values, partial, histograms)
 
-    def _named(self, metrics: list[dict[str, str]]) -> list[str]:
-        """The names of the last reply are remembered, as the next has nearly the same."""
-        keys = [tuple(metric.items()) for metric in metrics]
-        known = self._names
-        self._names = {key: known.get(key) or self._source.series_name(dict(key)) for key in keys}
-        return [self._names[key] for key in keys]
+    def _named(self, metrics: list[dict[str, str]]) -> tuple[list[str], NDArray[np.int32]]:
+        """The distinct names, and the place of each label set's. A reply has the last one's, or nearly."""
+        if metrics != self._metrics:
+            keys, known = [tuple(metric.items()) for metric in metrics], self._names
+            names = [known.get(key) or self._source.series_name(dict(key)) for key in keys]
+            places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+            self._coded = list(places), np.array([places[name] for name in names], np.int32)
+            self._names, self._metrics = dict(zip(keys, names, strict=True)), metrics
+        return self._coded
 
 
 def _seconds(ticks: int) -> str:

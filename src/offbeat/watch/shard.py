@@ -18,7 +18,7 @@ from offbeat.options import Options
 from offbeat.series import Readings
 from offbeat.state import State
 from offbeat.verdict import Status
-from offbeat.watch.journal import Journal, Operation
+from offbeat.watch.journal import Journal, Operation, operations
 from offbeat.watch.recent import VERDICT, Recent
 from offbeat.watch.selectors import Exemption
 
@@ -52,8 +52,8 @@ class Shard:
         """`name` is what an error calls them."""
         state = State.from_bytes(snapshot, name)
         shard = cls(Core.restored([state]), Recent.restored(state), Journal(entries), state.facts.get("exempt", ()))
-        for entry in entries:
-            shard.apply(Operation.from_entry(entry, name))
+        for operation in operations(entries, name):
+            shard.apply(operation)
         return shard
 
     @property

@@ -17,6 +17,8 @@ LOCK_SECONDS = 0.5
 MOST_SEARCHED = 100_000
 """The events that one page looks through."""
 MOST_PRUNED = 5_000
+_MOST_PARAMETERS = 500
+_ENCODER = json.JSONEncoder(check_circular=False, separators=(",", ":"))
 
 
 class Store:
@@ -117,10 +119,11 @@ class Store:
 
     def new_events(self, names: Sequence[str]) -> Iterator[tuple[int, int]]:
         """For an event of each of these series: its place in the log, and its number within the series."""
-        query = "SELECT coalesce(max(events), 0) FROM counts WHERE series = ?"
-        with self._in_use, database.explained(self.path):
-            for name in set(names).difference(self._counts):
-                (self._counts[name],) = self._database.execute(query, (name,)).fetchone()
+        unknown = list(set(names).difference(self._counts))
+        for first in range(0, len(unknown), _MOST_PARAMETERS):
+            some = unknown[first : first + _MOST_PARAMETERS]
+            query = f"SELECT series, events FROM counts WHERE series IN ({','.join('?' * len(some))})"
+            self._counts |= dict.fromkeys(some, 0) | dict(self._select(query, *some))
         for name in names:
             self.serial += 1
             self._counts[name] += 1
@@ -215,5 +218,5 @@ class Store:
 
 
 def _sealed(value: Any) -> tuple[str, int]:
-    text = json.dumps(value)
+    text = _ENCODER.encode(value)
     return text, database.checksum(text)

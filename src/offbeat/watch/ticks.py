@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 
@@ -33,12 +34,12 @@ class Ticks:
         near = (places >= -1) & (places <= last + 1)
         places, codes = places[near], reply.codes[near]
         lowest, highest = int(places.min(initial=0)), int(places.max(initial=last))
-        sent = set(reply.names)
-        names = reply.names + [name for name in known if name not in sent]
+        is_known = np.fromiter(map(known.__contains__, reply.names), np.bool_)
+        silent = list(filterfalse(set(reply.names).__contains__, known)) if is_known.sum() < len(known) else []
+        names, is_known = reply.names + silent, np.append(is_known, np.ones(len(silent), np.bool_))
         present = np.zeros((highest - lowest + 1, len(names)), dtype=bool)
         values = np.full(present.shape, 0.0 if absent_is_zero else np.nan)
         present[places - lowest, codes], values[places - lowest, codes] = True, reply.values[near]
-        is_known = np.array([name in known for name in names], dtype=bool)
         wanted = np.logical_or.accumulate(present) | is_known
         if reply.partial:
             wanted &= np.logical_and.accumulate(present | ~wanted)

@@ -17,7 +17,7 @@ from offbeat.live.core import Core
 from offbeat.live.migration.identity import impose
 from offbeat.records import Records
 from offbeat.watch.feedback.ledger import Feedback, Ledger
-from offbeat.watch.journal import Operation
+from offbeat.watch.journal import operations
 from offbeat.watch.log import Entry, Log
 from offbeat.watch.recent import DRAWN, VERDICT
 from offbeat.watch.restoring import checkpoint_name, readable
@@ -81,8 +81,7 @@ def _replayed(store: Store, source: str, number: int) -> Shard:
     with readable(store):
         snapshot, entries = store.shard(source, number)
         shard = Shard.restored(snapshot, [], name)
-        for entry in entries:
-            operation = Operation.from_entry(entry, name)
+        for operation in operations(entries, name):
             try:
                 shard.apply(operation)
             except OffbeatError:
