@@ -8,7 +8,7 @@ import zoneinfo
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from offbeat import durations
 from offbeat.budget import Budget
@@ -24,6 +24,9 @@ Absent = Literal["missing", "zero"]
 Aggregate = Literal["mean", "sum", "count", "min", "max"]
 Length = str | float
 """A duration as text, or a number of rows."""
+Names = str | Iterable[str]
+Time = Moment | dt.date
+Period = float | str | dt.timedelta
 
 _CHOICES = {
     "budget_for": get_args(BudgetFor),
@@ -39,6 +42,47 @@ _COUNTRY = re.compile(r"[A-Za-z]{2,}(-.+)?")
 _FROM_NOW = re.compile(r"now\s*(?:([-+])(.+))?", re.IGNORECASE)
 _RIVALS = ("joint", "given", "peers", "total")
 """Each says in its own way what a value is to be compared with."""
+
+
+class AdjustableKeywords(TypedDict, total=False):
+    """The options that a running monitor can change, in the forms that users write. None stands for the default."""
+
+    budget: str | None
+    budget_for: BudgetFor | None
+    direction: Literal["up", "down", "both"] | None
+    min_change: float | str | None
+    on_change: OnChange | None
+    holidays: str | Iterable[str | dt.date] | None
+    ignore: str | tuple[Time, Time] | Iterable[str | tuple[Time, Time]] | None
+    min_duration: Period | None
+    since: Time | dt.timedelta | None
+    limit: float | tuple[float | None, float | None] | None
+    horizon: Period | None
+
+
+class UngroupedKeywords(AdjustableKeywords, total=False):
+    """Every option but `by`, for the functions that require that one."""
+
+    time: Names | None
+    value: Names | None
+    joint: bool
+    reference: Time | None
+    period: Period | Iterable[Period] | None
+    tz: str | None
+    date_order: DateOrder | None
+    absent: Absent
+    sheet: str | int | None
+    given: Names | None
+    peers: bool | Names
+    total: bool
+    aggregate: Aggregate | None
+    step: Period | None
+
+
+class Keywords(UngroupedKeywords, total=False):
+    """Every option, for the functions that pass them on."""
+
+    by: Names | None
 
 
 @dataclass(frozen=True)

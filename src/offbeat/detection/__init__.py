@@ -14,15 +14,12 @@ from offbeat.detection.fleet import Fleet
 from offbeat.detection.plan import Plan, resolve_method
 from offbeat.detection.workers import cores
 from offbeat.errors import OffbeatError
-from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, Moment, OnChange, Options
+from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, OnChange, Options, Period, Time
 from offbeat.result import Result
 from offbeat.series.ending import end_of_table
 from offbeat.verdict import Direction, Method
 
 __all__ = ["detect"]
-
-Time = Moment | date
-Period = float | str | timedelta
 
 
 def detect(
@@ -62,51 +59,89 @@ def detect(
 ) -> Result:
     """Find the anomalies, lasting changes and gaps in one series or many. A verdict may use any row.
 
-    Args:
-        data: A path or several, a NumPy array or list, or a pandas, Polars or PyArrow table or series.
-        budget: The most false events to expect per series, such as "1/week" or "1/5000 points". The default is
-            0.2 over the whole series, so that clean data usually gives no event.
-        budget_for: Whether "each" series has that budget, or "all" of them share it.
-        time: The time column, or its parts from the largest down, such as a date and a time of day. This and the
-            next two are inferred when there is one sensible reading.
-        value: The value columns, each a series of its own.
-        by: The columns that name a series in a long table.
-        joint: Treat the value columns as channels of one system.
-        reference: A number of leading rows, or a time, up to which the data is mostly normal.
-        period: Season lengths, as rows or durations such as "1d", or "none". They are found by default.
-        tz: The zone of times that carry none.
-        holidays: A country code such as "US" or "DE-BY", or dates.
-        direction: Report only departures "up" or "down", or "both".
-        min_change: The smallest departure that matters, in the data's unit or as a share such as "5%".
-        ignore: Ranges that raise nothing and teach nothing, each a pair of times or the text "FIRST..LAST".
-            They may recur, as "sunday 02:00..04:00" does, or be relative, as "now-2h..now" is.
-        on_change: "adapt" to a lasting change, or "hold" it open for as long as it lasts.
-        date_order: "dmy" or "mdy", for dates such as 03/04/2024 when the column does not settle it.
-        absent: Whether times without a row are "missing", or "zero" as in a table of counts.
-        sheet: The sheet of a workbook.
-        given: Columns that explain the value, such as a temperature, a flag or a category. They are not judged.
-        peers: Judge each series against its group: all series if True, or those that agree in these `by` columns.
-        total: Judge the sum over the `by` columns, and name the segments behind each event in `Result.causes`.
-        limit: A value that must not be reached, or a lower and an upper one.
-        horizon: How far ahead to warn of the limit, as a duration or rows. The default is a day, or 30 rows if longer.
-        since: Report only the events that reach past this time, or this duration before the data's end.
-        min_duration: Report only the events that last this long, as a duration or rows.
-        aggregate: How rows that share a step combine: "mean", "sum", "count", "min" or "max".
-        step: The step of the grid, where it should not be inferred.
-        method: A recipe, its name, or any function from a `Task` to a `Verdict`, in place of the default.
-        until: The time up to which rows should have come, so that a series that ends well before it has an open gap.
-            The default is the time at which the series of a fleet end together, if they do.
-        workers: The most cores to use. The default is all of them.
-        keep_points: Whether `points` is kept, or computed again from the files when it is asked for.
-            By default it is kept unless the files hold a large fleet.
+    Parameters
+    ----------
+    data
+        A path or several, a NumPy array or list, or a pandas, Polars or PyArrow table or series.
+    budget
+        The most false events to expect per series, such as "1/week" or "1/5000 points". The default is 0.2 over the
+        whole series, so that clean data usually gives no event.
+    budget_for
+        Whether "each" series has that budget, or "all" of them share it.
+    time
+        The time column, or its parts from the largest down, such as a date and a time of day. This and the next two are
+        inferred when there is one sensible reading.
+    value
+        The value columns, each a series of its own.
+    by
+        The columns that name a series in a long table.
+    joint
+        Treat the value columns as channels of one system.
+    reference
+        A number of leading rows, or a time, up to which the data is mostly normal.
+    period
+        Season lengths, as rows or durations such as "1d", or "none". They are found by default.
+    tz
+        The zone of times that carry none.
+    holidays
+        A country code such as "US" or "DE-BY", or dates.
+    direction
+        Report only departures "up" or "down", or "both".
+    min_change
+        The smallest departure that matters, in the data's unit or as a share such as "5%".
+    ignore
+        Ranges that raise nothing and teach nothing, each a pair of times or the text "FIRST..LAST". They may recur, as
+        "sunday 02:00..04:00" does, or be relative, as "now-2h..now" is.
+    on_change
+        "adapt" to a lasting change, or "hold" it open for as long as it lasts.
+    date_order
+        "dmy" or "mdy", for dates such as 03/04/2024 when the column does not settle it.
+    absent
+        Whether times without a row are "missing", or "zero" as in a table of counts.
+    sheet
+        The sheet of a workbook.
+    given
+        Columns that explain the value, such as a temperature, a flag or a category. They are not judged.
+    peers
+        Judge each series against its group: all series if True, or those that agree in these `by` columns.
+    total
+        Judge the sum over the `by` columns, and name the segments behind each event in `Result.causes`.
+    limit
+        A value that must not be reached, or a lower and an upper one.
+    horizon
+        How far ahead to warn of the limit, as a duration or rows. The default is a day, or 30 rows if longer.
+    since
+        Report only the events that reach past this time, or this duration before the data's end.
+    min_duration
+        Report only the events that last this long, as a duration or rows.
+    aggregate
+        How rows that share a step combine: "mean", "sum", "count", "min" or "max".
+    step
+        The step of the grid, where it should not be inferred.
+    method
+        A recipe, its name, or any function from a `Task` to a `Verdict`, in place of the default.
+    until
+        The time up to which rows should have come, so that a series that ends well before it has an open gap. The
+        default is the time at which the series of a fleet end together, if they do.
+    workers
+        The most cores to use. The default is all of them.
+    keep_points
+        Whether `points` is kept, or computed again from the files when it is asked for. By default it is kept unless
+        the files hold a large fleet.
 
-    Returns:
+    Returns
+    -------
+    Result
         The events, a verdict on every row, and notes. Tables are pandas if pandas went in, else Polars.
 
-    Raises:
-        OffbeatError: If the data or an option cannot be used. One series that fails among several does not
-            raise: it is named in `Result.failed` and in the notes.
+    Raises
+    ------
+    OffbeatError
+        If the data or an option cannot be used. One series that fails among several does not raise: it is named in
+        `Result.failed` and in the notes.
 
+    Examples
+    --------
     >>> import numpy as np
     >>> values = np.random.default_rng(1).normal(100, 1, 1000)
     >>> values[600] = 130

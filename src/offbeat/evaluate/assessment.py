@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
 
+from offbeat.checks import spelled_out
 from offbeat.errors import OffbeatError
 from offbeat.evaluate import ranges
 from offbeat.evaluate.cases import Case, Corpus, read_corpus
@@ -20,7 +21,7 @@ from offbeat.evaluate.runs import Runs
 from offbeat.evaluate.scorecard import Rules, Truth
 from offbeat.evaluate.sources import Source, file_of, source_of
 from offbeat.evaluate.trials import Protocol
-from offbeat.options import Options
+from offbeat.options import Keywords, Options
 from offbeat.verdict import Method
 
 RANDOM_ROWS = 1_000_000
@@ -30,6 +31,7 @@ SHORTEST_SERIES = 5000
 """A shorter series counts as this many rows, since a draw on it costs as much."""
 
 
+@spelled_out
 def assess(
     data: Any,
     labels: Any,
@@ -49,7 +51,7 @@ def assess(
     nab_profile: str = "standard",
     point_adjusted: bool = False,
     roc_auc: bool = False,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Evaluation:
     """Judge a detector against labels, beside a robust z-score and a random detector, and audit the labels.
 
@@ -146,7 +148,7 @@ def prepare(
     tolerance: int | str | None,
     buffer: int | None = None,
     rules: Rules | None = None,
-    options: dict[str, Any],
+    options: Keywords,
 ) -> tuple[Protocol, Corpus, list[tuple[Case, Truth]]]:
     """Read the data and settle its labels, so that a mismatch shows before any detector has run."""
     settled = Options.of(**options)

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ import polars as pl
 from offbeat import progress
 from offbeat.arrays import Floats, Ints
 from offbeat.budget import Budget
-from offbeat.checks import whole
+from offbeat.checks import spelled_out, whole
 from offbeat.errors import OffbeatError
 from offbeat.evaluate import baselines
 from offbeat.evaluate.budgets import round_budgets
@@ -22,7 +22,7 @@ from offbeat.evaluate.detectors import Detector, detection_of
 from offbeat.evaluate.faults import Fault, faults_at, horizon_of
 from offbeat.evaluate.sensitivity import Attempt, History, Sensitivity
 from offbeat.evaluate.trials import RANDOM, SIMPLE
-from offbeat.options import Options
+from offbeat.options import Keywords, Options
 from offbeat.result import Result
 from offbeat.verdict import Method
 
@@ -35,6 +35,7 @@ LEARNING_SHARE = 0.4
 FEWEST_ROWS_PER_EVENT = 100
 
 
+@spelled_out
 def inject(
     data: Any,
     *,
@@ -42,7 +43,7 @@ def inject(
     places: int = 10,
     online: bool | None = None,
     method: Method | str | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> Sensitivity:
     """Put anomalies of each kind and size into the data, one at a time, and see which are caught, and how late.
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
+from offbeat.checks import spelled_out
 from offbeat.evaluate import choices
 from offbeat.evaluate.assessment import prepare
 from offbeat.evaluate.budgets import rows_per_event, typed
@@ -17,6 +18,7 @@ from offbeat.evaluate.runs import BLOCKS, Changes, Counts, Runs
 from offbeat.evaluate.scorecard import Truth
 from offbeat.evaluate.search import best_options, filters_of
 from offbeat.files import check_output
+from offbeat.options import Keywords
 from offbeat.reasons import counted
 from offbeat.report.flags import flags
 from offbeat.verdict import Method
@@ -26,6 +28,7 @@ FEW_INCIDENTS = 10
 LISTED_RUNS = 15
 
 
+@spelled_out
 def tune(
     data: Any,
     labels: Any,
@@ -34,7 +37,7 @@ def tune(
     online: bool = False,
     method: Method | str | None = None,
     tolerance: int | str | None = None,
-    **options: Any,
+    **options: Unpack[Keywords],
 ) -> "Tuning":
     """Run the detector over budgets, `direction`, `min_change` and `min_duration`, and choose by event F1.
 
@@ -79,7 +82,7 @@ def tune(
 
     judged = corpus.surviving(truths, judgeable)
     runs = Runs(protocol, judged, [budgets] if isinstance(budgets, str) else budgets)
-    given = {name: value for name, value in (options | {"method": method}).items() if value is not None}
+    given = {name: value for name, value in {**options, "method": method}.items() if value is not None}
     return Tuning(runs, given, corpus.notes, corpus.failed, only_these=bool(budgets), inputs=corpus.inputs)
 
 

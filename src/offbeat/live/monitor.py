@@ -1,22 +1,34 @@
 """`Monitor`: the live detector that users hold."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
+from datetime import date
 from functools import cache, partial
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import polars as pl
 
+from offbeat.checks import spelled_out
 from offbeat.context.totals import causes_table
 from offbeat.events import Event, events_table, points_table
 from offbeat.files import PathLike
 from offbeat.live.core import Core
 from offbeat.live.update import Update
 from offbeat.live.wording import in_order
-from offbeat.options import Absent, Aggregate, BudgetFor, DateOrder, Moment, OnChange, Options
+from offbeat.options import (
+    Absent,
+    AdjustableKeywords,
+    Aggregate,
+    BudgetFor,
+    DateOrder,
+    Names,
+    OnChange,
+    Options,
+    Period,
+    Time,
+)
 from offbeat.reasons import counted
 from offbeat.records import VERDICT
 from offbeat.result import Deferred, Result, Table, near_misses, overview
@@ -26,24 +38,37 @@ from offbeat.series.extract import no_readings
 from offbeat.state import State
 from offbeat.verdict import Direction, Method
 
-Names = str | Iterable[str]
-Time = Moment | date
-Period = float | str | timedelta
-
 
 class Monitor:
     """Judges rows as they arrive, in bounded memory. A verdict uses only the rows up to its own.
 
-    It takes the options of `detect`. The default budget is one false event a week for each series, or one in 200 rows
-    if that is rarer, or one in 10,000 rows without times. Scores and events are the same however the rows are split
-    among calls, and across `save` and `load`. One monitor serves one thread at a time.
+    Scores and events are the same however the rows are split among calls, and across `save` and `load`. One monitor
+    serves one thread at a time.
 
-    >>> noise = np.random.default_rng(0).normal(50, 1, 1000)
-    >>> monitor = Monitor()
-    >>> len(monitor.update(noise).events)
-    0
-    >>> monitor.update([50.3, 80.0]).events.select("kind", "start", "reason").row(0)
-    ('point', 1001, 'spiked to 80 where 49.8 was expected')
+    Parameters
+    ----------
+    budget
+        The most false events to expect per series, such as "1/week" or "1/5000 points". The default is one a week, or
+        one in 200 rows if that is rarer, or one in 10,000 rows without times.
+    budget_for
+        Whether "each" series has that budget, or "all" of them share it.
+    time, value, by
+        The columns of the time, the values and the series' names. By default they are inferred from the first rows.
+    joint, reference, period, tz, holidays, direction, min_change, ignore
+        As in `detect`.
+    on_change, date_order, absent, sheet, given, peers, total, limit, horizon, min_duration, aggregate, step
+        As in `detect`.
+    since
+        Report only the events that reach past this time.
+    method
+        A named method or a `Recipe` that does not look ahead, in place of the default.
+
+    Examples
+    --------
+    >>> monitor = Monitor(budget="1/100000 points")
+    >>> _ = monitor.update(np.random.default_rng(0).normal(50, 1, 1000))
+    >>> monitor.update([50.3, 80.0]).points["status"][-1]
+    'anomalous'
     """
 
     def __init__(
@@ -85,9 +110,17 @@ class Monitor:
     def update(self, data: Any = None, *, now: Any = None) -> Result:
         """Judge any number of rows of any number of series, each series in order of time.
 
-        The result holds the events that these rows opened, extended, closed or drew into an incident. With `now`, a
-        gap also opens for each series that has gone silent; `data` may then be left out. `data` may also be ready-made
-        `Readings`.
+        Parameters
+        ----------
+        data
+            The rows, in any form that `detect` takes, or ready-made `Readings`. It may be left out if `now` is given.
+        now
+            The present time. A gap opens for each series that has gone silent by then.
+
+        Returns
+        -------
+        Result
+            The verdicts on these rows, and the events that they opened, extended, closed or drew into an incident.
         """
         core, readings = self._core, self._read(data)
         clock = readings.clock if readings.names else core.clock
@@ -142,11 +175,42 @@ class Monitor:
         return self._core.clock
 
     def open_events(self, series: Names | None = None) -> pl.DataFrame:
-        """The events that are still going on, as a Polars table."""
+        """The events that are still going on.
+
+        Parameters
+        ----------
+        series
+            One name or several. By default all.
+
+        Returns
+        -------
+        pl.DataFrame
+            A Polars table like `Result.events`.
+
+        Examples
+        --------
+        >>> monitor = Monitor(limit=95)
+        >>> _ = monitor.update([*np.random.default_rng(0).normal(50, 1, 100), 99])
+        >>> monitor.open_events().is_empty()
+        False
+        """
         return _table(self._incidents.follow(self._core.open_events(self._names(series))), self.clock)
 
     def latest(self) -> pl.DataFrame:
-        """The verdict on the newest row with a value of each series: the columns of `points`, and `threshold`."""
+        """The verdict on each series' newest row that has a value.
+
+        Returns
+        -------
+        pl.DataFrame
+            A Polars table with the columns of `Result.points`, and `threshold`.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> _ = monitor.update({"cpu": [3.0, 4.0]})
+        >>> monitor.latest().select("series", "value", "status").rows()
+        [('cpu', 4.0, 'warming_up')]
+        """
         fleet, rules = self._core.fleet, self._core.rules
         slots = np.flatnonzero(fleet.parts["latest"]["step"])
         rows = fleet.parts["latest"][slots]
@@ -156,52 +220,242 @@ class Monitor:
         return table.with_columns(threshold=pl.Series(thresholds, dtype=pl.Float64))
 
     def forecast(self, horizon: Period, series: Names | None = None) -> Table:
-        """The expected value and the band of each row to come, over a duration or a number of rows."""
+        """Forecast the rows to come.
+
+        Parameters
+        ----------
+        horizon
+            How far ahead, as a duration or a number of rows.
+        series
+            One name or several. By default all.
+
+        Returns
+        -------
+        Table
+            The `series`, `time`, `expected`, `lower` and `upper` of each row.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> _ = monitor.update(np.random.default_rng(0).normal(50, 1, 100))
+        >>> monitor.forecast(3)["time"].to_list()
+        [100, 101, 102]
+        """
         table = self._core.forecast(horizon, self._names(series))
         return table.to_pandas() if self._pandas else table
 
     def accept(self, series: str) -> pl.DataFrame:
-        """Take the series' open change as its new normal. Returns that event, closed."""
+        """Take a series' open change as its new normal.
+
+        Parameters
+        ----------
+        series
+            Its name.
+
+        Returns
+        -------
+        pl.DataFrame
+            That event, closed.
+
+        Examples
+        --------
+        >>> monitor = Monitor(on_change="hold")
+        >>> _ = monitor.update({"load": np.random.default_rng(0).normal(50, 1, 1100) + 30 * (np.arange(1100) >= 1000)})
+        >>> monitor.accept("load")["open"].to_list()
+        [False]
+        """
         return self._closed(self._core.accept(series))
 
     def ignore(self, first: Any, last: Any) -> None:
-        """Add a range of times that raises nothing and teaches nothing. Rows already judged stay as they were."""
+        """Add a range of times that raises nothing and teaches nothing. Rows already judged stay as they were.
+
+        Parameters
+        ----------
+        first, last
+            The first and the last time of the range. Both are included.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> monitor.ignore(1, 2)
+        >>> monitor.update([5, 6, 7, 8]).points["status"].to_list()
+        ['warming_up', 'ignored', 'ignored', 'warming_up']
+        """
         self.configure(ignore=[*(self.options.ignore or ()), (first, last)])
 
-    def configure(self, **changes: Any) -> None:
-        """Change what raises an event, and keep what has been learned. None restores an option's default."""
+    @spelled_out
+    def configure(self, **changes: Unpack[AdjustableKeywords]) -> None:
+        """Change what raises an event, and keep what has been learned.
+
+        Parameters
+        ----------
+        **changes
+            New values of `budget`, `budget_for`, `direction`, `min_change`, `on_change`, `holidays`, `ignore`,
+            `min_duration`, `since`, `limit` or `horizon`. None restores the default. With a `method`, the first five
+            cannot change.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> monitor.configure(direction="up")
+        >>> monitor.options.direction
+        'up'
+        """
         self._core.configure(changes)
 
     def reset(self, series: Names) -> pl.DataFrame:
-        """Make series learn again from nothing. Returns their open events, closed."""
+        """Make series learn again from nothing.
+
+        Parameters
+        ----------
+        series
+            One name or several.
+
+        Returns
+        -------
+        pl.DataFrame
+            Their open events, closed.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> _ = monitor.update({"cpu": np.random.default_rng(0).normal(50, 1, 100)}), monitor.reset("cpu")
+        >>> monitor.update({"cpu": [50.0]}).points["status"][0]
+        'warming_up'
+        """
         return self._closed(self._core.reset(self._names(series)))
 
     def forget(self, series: Names) -> pl.DataFrame:
-        """Stop following series, and free their memory. Returns their open events, closed."""
+        """Stop following series, and free their memory.
+
+        Parameters
+        ----------
+        series
+            One name or several.
+
+        Returns
+        -------
+        pl.DataFrame
+            Their open events, closed.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> _ = monitor.update({"cpu": [3.0], "disk": [7.0]}), monitor.forget("cpu")
+        >>> monitor.series
+        ['disk']
+        """
         closed = self._closed(self._core.forget(names := self._names(series)))
         self._incidents.forget(names)
         return closed
 
     def copy(self, series: Names | None = None) -> Self:
-        """An independent monitor of some series or all, which another thread can save while this one goes on."""
+        """Take a snapshot, which another thread can save while this monitor goes on.
+
+        Parameters
+        ----------
+        series
+            One name or several. By default all.
+
+        Returns
+        -------
+        Self
+            An independent monitor of those series.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> _ = monitor.update({"cpu": [3.0], "disk": [7.0]})
+        >>> monitor.copy("cpu").series
+        ['cpu']
+        """
         return self._restored([self._state(self._names(series))], self.method)
 
     def save(self, path: PathLike) -> None:
-        """Write the options and all that has been learned. A crash leaves the old file or the new."""
+        """Write the options and all that has been learned. A crash leaves the old file or the new.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Monitor(budget="1/day").save(f"{folder}/monitor.state")
+        """
         self._state().save(path)
 
     @classmethod
     def load(cls, path: PathLike, *, method: Method | None = None) -> Self:
-        """A monitor that goes on exactly as the saved one would have. A method that has no name must be given again."""
+        """Read a monitor that `save` wrote.
+
+        Parameters
+        ----------
+        path
+            The file.
+        method
+            The saved monitor's method, if it has no name, as a `Recipe` has not.
+
+        Returns
+        -------
+        Self
+            A monitor that goes on exactly as the saved one would have.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Monitor(budget="1/day").save(f"{folder}/monitor.state")
+        ...     Monitor.load(f"{folder}/monitor.state").options.budget
+        '1/day'
+        """
         return cls._restored([State.load(path)], method)
 
     def to_bytes(self, series: Names | None = None) -> bytes:
-        """What `save` writes, for some series or all."""
+        """Save some series or all in memory.
+
+        Parameters
+        ----------
+        series
+            One name or several. By default all.
+
+        Returns
+        -------
+        bytes
+            What `save` writes, for `from_bytes`.
+
+        Examples
+        --------
+        >>> Monitor.from_bytes(Monitor(budget="1/day").to_bytes()).options.budget
+        '1/day'
+        """
         return self._state(None if series is None else self._names(series)).to_bytes()
 
     @classmethod
     def from_bytes(cls, part: bytes, *more: bytes, method: Method | None = None) -> Self:
-        """Join the results of `to_bytes`. Where they differ, the last counts."""
+        """Restore a monitor from one or more results of `to_bytes`.
+
+        Parameters
+        ----------
+        part, *more
+            The parts. Where they differ, the last counts.
+        method
+            The saved monitor's method, if it has no name, as a `Recipe` has not.
+
+        Returns
+        -------
+        Self
+            One monitor with the series of all the parts.
+
+        Examples
+        --------
+        >>> monitor = Monitor()
+        >>> _ = monitor.update({"cpu": [3.0], "disk": [7.0]})
+        >>> Monitor.from_bytes(monitor.to_bytes("cpu"), monitor.to_bytes("disk")).series
+        ['cpu', 'disk']
+        """
         return cls._restored([State.from_bytes(each, "The saved monitor") for each in (part, *more)], method)
 
     def __reduce__(self) -> tuple[Any, ...]:

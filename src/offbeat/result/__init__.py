@@ -36,7 +36,24 @@ def _name(method: object) -> str:
 
 
 class Result:
-    """The events, a verdict on every row, and notes on what was assumed and repaired."""
+    """The events, a verdict on every row, and notes on what was assumed and repaired.
+
+    `detect` and `Monitor.update` return one. Its tables are pandas if pandas went in, and otherwise Polars.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np, offbeat
+    >>> rng = np.random.default_rng(0)
+    >>> result = offbeat.detect({"cpu": rng.normal(50, 1, 200), "disk": rng.normal(70, 1, 200)})
+    >>> len(result.points_of("cpu")), sum(len(part) for part in result.iter_points())
+    (200, 400)
+    >>> result.forecast(3).columns
+    ['series', 'time', 'expected', 'lower', 'upper']
+    >>> figure = result.plot("cpu")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result.report(f"{folder}/report.html", title="Web server")
+    """
 
     def __init__(
         self,
@@ -111,7 +128,18 @@ class Result:
         return self._native(self.polars_causes)
 
     def forecast(self, horizon: Any) -> Table:
-        """The expected value and the band of each row to come, over a duration or a number of rows."""
+        """Forecast the rows to come.
+
+        Parameters
+        ----------
+        horizon
+            How far ahead, as a duration or a number of rows.
+
+        Returns
+        -------
+        Table
+            The `series`, `time`, `expected`, `lower` and `upper` of each row.
+        """
         if self._forecast is None:
             raise OffbeatError("A result that was pickled has no model: ask for the forecast before that.")
         return self._native(self._forecast(horizon))
@@ -156,7 +184,18 @@ class Result:
         return dict.fromkeys(self.thresholds, 0) | dict(counts.iter_rows())
 
     def points_of(self, names: str | Collection[str]) -> pl.DataFrame:
-        """The points of some series, as a Polars table, without building those of a whole fleet."""
+        """The points of some series, without building those of a whole fleet.
+
+        Parameters
+        ----------
+        names
+            One name or several.
+
+        Returns
+        -------
+        pl.DataFrame
+            A Polars table like `points`.
+        """
         names = [names] if isinstance(names, str) else list(names)
         if "groups" in self._tables:
             return pl.concat(
@@ -167,17 +206,55 @@ class Result:
         return self._points_of(names)
 
     def iter_points(self) -> Iterator[pl.DataFrame]:
-        """The rows of `points` in order, as one Polars table or more. A large fleet's are never all in memory."""
+        """Go through `points` a part at a time, so that a large fleet's are never all in memory.
+
+        Returns
+        -------
+        Iterator[pl.DataFrame]
+            One Polars table or more, with the rows in order.
+        """
         if self._point_blocks is None or "polars_points" in vars(self):
             return iter([self.polars_points])
         return self._point_blocks()
 
     def channels_of(self, names: Collection[str], column: str = "value") -> pl.DataFrame | None:
-        """Under `joint`, each channel's `value`, `expected`, `lower` or `upper`, row for row with `points_of`."""
+        """Under `joint`, the numbers of each channel, row for row with `points_of`.
+
+        Parameters
+        ----------
+        names
+            The names of the systems, as in the `series` column.
+        column
+            "value", "expected", "lower" or "upper".
+
+        Returns
+        -------
+        pl.DataFrame | None
+            A Polars table with a column for each channel, or None if there are no such numbers.
+
+        Examples
+        --------
+        >>> import numpy as np, offbeat
+        >>> rng = np.random.default_rng(0)
+        >>> result = offbeat.detect({"flow": rng.normal(size=200), "head": rng.normal(size=200)}, joint=True)
+        >>> result.channels_of([result.points["series"][0]]).columns
+        ['flow', 'head']
+        """
         return None if self._channels_of is None else self._channels_of(names, column)
 
     def plot(self, series: str | Sequence[str] | None = None) -> Any:
-        """A Plotly figure of some series, by default those that most need attention, with bands and events."""
+        """Chart some series, with their bands and events.
+
+        Parameters
+        ----------
+        series
+            One name or several. By default those that most need attention.
+
+        Returns
+        -------
+        Any
+            A Plotly figure.
+        """
         from offbeat import report
 
         return report.chart(self, series)
@@ -190,7 +267,19 @@ class Result:
         series: str | Sequence[str] | None = None,
         skip: int = 0,
     ) -> None:
-        """Write one HTML file that works offline. It charts `series`, or the most urgent after the first `skip`."""
+        """Write one HTML file that works offline.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        title
+            The page's heading.
+        series
+            The series to chart. By default those that most need attention.
+        skip
+            Leave out this many of those, to chart the next ones of a large fleet.
+        """
         from offbeat import report
 
         files.check_output(path, self._inputs)

@@ -17,7 +17,7 @@ if pyspark.__version__.startswith(("2.", "3.")):
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 import polars as pl
@@ -28,8 +28,9 @@ from pyspark.sql.streaming.state import GroupState
 
 from offbeat import detection, durations
 from offbeat.budget import LOOKING_BACK, Budget
+from offbeat.checks import spelled_out
 from offbeat.context import staging
-from offbeat.options import Options
+from offbeat.options import Options, UngroupedKeywords
 from offbeat.preprocess.settings import since_tick
 from offbeat.result import Result
 from offbeat.series.ending import common_end
@@ -42,13 +43,40 @@ MOST_SHARING = 1_000
 """The series of a stream that can share a budget. Their state is one value, of up to 128 KB for each."""
 
 
+@spelled_out
 def detect(
-    frame: DataFrame, by: str | Iterable[str], *, method: Method | str | None = None, until: Any = None, **options: Any
+    frame: DataFrame,
+    by: str | Iterable[str],
+    *,
+    method: Method | str | None = None,
+    until: Any = None,
+    **options: Unpack[UngroupedKeywords],
 ) -> DataFrame:
-    """The events of `offbeat.detect` for each series of a long table. A failed series is a row of kind "failed".
+    """Run `offbeat.detect` on each series of a long Spark table.
 
-    The options are those of `offbeat.detect`. It looks through the times at once, for what depends on the whole fleet.
-    Each series must fit in the memory of one executor, and so must each group of `peers` and all leaves of a `total`.
+    It looks through the times at once, for what depends on the whole fleet. Each series must fit in the memory of one
+    executor, and so must each group of `peers` and all leaves of a `total`.
+
+    Parameters
+    ----------
+    frame
+        The table.
+    by
+        The columns that name a series.
+    method, until
+        As in `offbeat.detect`.
+    **options
+        The other options of `offbeat.detect`.
+
+    Returns
+    -------
+    DataFrame
+        A table like `Result.events`. A series that failed is a row of kind "failed".
+
+    Examples
+    --------
+    >>> import offbeat.spark
+    >>> events = offbeat.spark.detect(spark.read.parquet("metrics/"), by="host", budget="1/week")  # doctest: +SKIP
     """
     job = Job.of(frame, Options.of(by=by, **options))
     staging.check(job.options, method)
@@ -81,11 +109,35 @@ def detect(
     return job.finished(events if job.is_whole else events.groupBy(sql.lit("all")).applyInArrow(group, job.schema))
 
 
-def monitor(stream: DataFrame, by: str | Iterable[str], *, method: str | None = None, **options: Any) -> DataFrame:
-    """A stream of the events that each micro-batch opens, extends or closes, to be written in "append" mode.
+@spelled_out
+def monitor(
+    stream: DataFrame, by: str | Iterable[str], *, method: str | None = None, **options: Unpack[UngroupedKeywords]
+) -> DataFrame:
+    """Run a `Monitor` on each series of a Spark stream, and keep it in Spark's checkpointed state.
 
-    Each series has a Monitor with these options, kept in Spark's checkpointed state. A shared budget depends on how
-    many series have been seen, so under `budget_for="all"` one Monitor has them all.
+    A shared budget depends on how many series have been seen, so under `budget_for="all"` one Monitor has them all.
+
+    Parameters
+    ----------
+    stream
+        A streaming table.
+    by
+        The columns that name a series.
+    method
+        The name of a method that does not look ahead, in place of the default.
+    **options
+        The other options of `Monitor`.
+
+    Returns
+    -------
+    DataFrame
+        A stream of the events that each micro-batch opens, extends or closes, to be written in "append" mode.
+
+    Examples
+    --------
+    >>> import offbeat.spark
+    >>> events = offbeat.spark.monitor(stream, by="host")  # doctest: +SKIP
+    >>> query = events.writeStream.option("checkpointLocation", "checkpoint/").start("alerts/")  # doctest: +SKIP
     """
     from offbeat.live import Monitor
 
