@@ -20,7 +20,7 @@ def gather(page: Path) -> None:
 
     def follow(link: re.Match[str]) -> str:
         path = (page.parent / link[0]).resolve()
-        if path.suffix == ".md" or not path.is_file():
+        if path.suffix == ".md":  # The build checks these. Any other file that is missing fails below.
             return link[0]
         ending = "" if path.suffix == ".png" else ".txt"  # A browser would download a .py or a .toml.
         write(path.with_name(path.name + ending), path.read_bytes())
