@@ -55,7 +55,7 @@ def observe(gram: Record, value: float, pooling: int) -> bool:
     recent[0] = sample
     for lag in range(LAGS):
         products[lag] = keep * products[lag] + sample * recent[lag]
-    return bool(gram.samples % SEARCH_EVERY == 0)
+    return bool(gram.samples % (SEARCH_EVERY if gram.samples < MEMORY else 8 * SEARCH_EVERY) == 0)
 
 
 @helper(counted=False)

@@ -16,6 +16,7 @@ from offbeat.detector.baseline.periods import CYCLES, OTHERS, RINGS, SEASONS, se
 from offbeat.detector.baseline.retransform import retransform
 from offbeat.detector.baseline.seasons import SEASON, appraise, blend, turn, vote
 from offbeat.detector.baseline.smoothers import BANK, reposition, smooth
+from offbeat.detector.baseline.swing import SWING, learn_swing
 from offbeat.detector.baseline.transform import TRANSFORM, backward, forward, in_units, likeliest, steepness
 from offbeat.durations import DAY, HOUR, MINUTE
 from offbeat.records import Record, Records, record
@@ -46,8 +47,12 @@ BASELINE = record(
     transform=TRANSFORM,
     shift=float,  # of all the accepted changes together, and the logarithm of what they did to the noise
     loudness=float,
+    drift=float,  # what they add to the shift with every step
+    swing=SWING,
     is_implied=bool,  # by drivers or peers: where they put the current row on the even scale, and the sigma of that
-    lift=float,
+    implied=float,
+    implied_sigma=float,
+    lift=float,  # the same of that and the swing together
     vagueness=float,
     line=LINE,
     bank=BANK,
@@ -105,15 +110,15 @@ def imply(baseline: Record, implied: float, vagueness: float) -> None:
     """From here on, model the departure from this value. Both numbers are in the user's unit."""
     transform = baseline.transform
     level = in_units(transform, implied)
-    baseline.is_implied, baseline.lift = True, forward(transform, level)
-    baseline.vagueness = min(in_units(transform, vagueness) * steepness(transform, level), 1e30)
+    baseline.is_implied, baseline.implied = True, forward(transform, level)
+    baseline.lift = baseline.implied
+    baseline.implied_sigma = min(in_units(transform, vagueness) * steepness(transform, level), 1e30)
 
 
 @helper(counted=False)
 def take(baseline: Record, value: float) -> None:
     """Make one of the user's values the current one."""
     baseline.value = in_units(baseline.transform, value)
-    baseline.even = to_even(baseline, baseline.value)
     notice(baseline.noise, baseline.value)
 
 
@@ -122,7 +127,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
     """Move on to a row's time, and set the slow and the fast forecast and the noise about them."""
     _advance(baseline, tick, offset)
     line = baseline.line
-    forecast = line.y + slope_of(line) * (baseline.time - line.x)
+    level = forecast = line.y + slope_of(line) * (baseline.time - line.x)
     above = below = other = 0.0
     is_first, baseline.noise.phase = True, 0
     for index in range(RINGS):
@@ -155,6 +160,11 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
                     other += max(season.weight, 0.5) * (season.other_clock.centre - season.ballots[1].centre - other)
         is_first = False
     baseline.slow, baseline.other_forecast = forecast, other
+    swing = baseline.swing
+    swing.height = forecast - level - swing.pivot
+    baseline.lift = baseline.implied + swing.gain * swing.height
+    baseline.vagueness = math.sqrt(baseline.implied_sigma**2 + swing.doubt * swing.height**2)
+    baseline.even = to_even(baseline, baseline.value)
     baseline.above = max(above, other)
     baseline.below = max(below, -other)
     baseline.fast = baseline.slow + baseline.bank.forecast
@@ -168,6 +178,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
 def _advance(baseline: Record, tick: int, offset: int) -> None:
     steps = clip((tick - baseline.tick) / baseline.step, LONGEST_SKIP)
     baseline.tick, baseline.time = tick, baseline.time + steps
+    baseline.shift += baseline.drift * steps
     for _ in range(int(abs(steps) - 0.5)):
         coast(baseline)
     if offset != baseline.offset and baseline.step <= HOUR:
@@ -251,6 +262,8 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     error = even - baseline.fast
     sigma = math.sqrt(spread(baseline, error) ** 2 + baseline.doubt)
     baseline.rows += 1
+    if baseline.swing.doubt > 0:
+        learn_swing(baseline.swing, even - baseline.slow, baseline.slow_square + baseline.sigma**2)
     remember(baseline, even, False)
     follow(baseline, even)
     value = baseline.value
@@ -272,7 +285,7 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     if settings.finds_periods:
         search(baseline, even - baseline.bases[OTHERS])
     if settings.chooses and (baseline.rows < SLOW_ROWS / 8 or baseline.rows % 7 == 0):
-        implied = backward(baseline.transform, baseline.lift) if baseline.is_implied else math.nan
+        implied = backward(baseline.transform, baseline.implied) if baseline.is_implied else math.nan
         candidate = likeliest(baseline.transform, value, baseline.expected, weight, baseline.is_signed, implied)
         if candidate != baseline.transform.chosen:
             retransform(baseline, cells, candidate)

@@ -27,6 +27,8 @@ NOISE = record(
     moves=float,  # the share of rows that differ from the one before
     unsticks=float,  # the share of the rows after a repeat that do, and how many of those there have been
     repeats=float,
+    singles=float,  # the recent rows that were one quantum, and more
+    multiples=float,
     run=int,  # of repeats, up to this row
     roughness=float,  # the mean step of what the seasons leave
     residual=float,
@@ -73,6 +75,11 @@ def learn_noise(noise: Record, error: float, residual: float, sigma: float) -> N
     noise.rows += 1
     gain, size = 1 / memory(2 + noise.rows / AGEING, MEMORY), min(abs(error), WORST * sigma) / MEAN_DEVIATION
     noise.moves += ((noise.run == 0) - noise.moves) / memory(noise.rows, 8 * MEMORY)
+    keep, quanta = 1 - 1 / (8 * MEMORY), noise.previous / noise.quantum
+    noise.singles, noise.multiples = (
+        keep * noise.singles + (0.5 < quanta < 1.5),
+        keep * noise.multiples + (quanta >= 1.5),
+    )
     noise.square += gain * (min(error * error / (sigma * sigma), 400.0) - noise.square)
     noise.roughness += gain * (min(abs(residual - noise.residual), 3 * WORST * sigma) - noise.roughness)
     noise.residual = residual

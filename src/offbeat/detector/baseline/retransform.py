@@ -15,14 +15,15 @@ from offbeat.running import clip
 def retransform(baseline: Record, cells: Records, candidate: int) -> None:
     """The first ring is converted exactly, and the rest by the slope at the level."""
     transform, line, former = baseline.transform, baseline.line, baseline.transform.chosen
-    level, is_first = backward(transform, baseline.shift + baseline.lift + line.y), not baseline.is_implied
+    level, is_first = backward(transform, baseline.shift + baseline.implied + line.y), not baseline.is_implied
     factor, unshifted = 1 / steepness(transform, level), backward(transform, line.y)
     choose(transform, candidate)
     factor *= steepness(transform, level)
     shift, centre = forward(transform, level) - forward(transform, unshifted), forward(transform, unshifted)
     if baseline.is_implied:  # all that it holds are departures
         shift, centre = factor * baseline.shift, factor * line.y
-        baseline.lift = forward(transform, level) - shift - centre
+        baseline.implied = baseline.lift = forward(transform, level) - shift - centre
+    baseline.swing.pivot, baseline.drift = factor * baseline.swing.pivot, factor * baseline.drift
     line.y, line.xy, line.yy = centre, factor * line.xy, factor * factor * line.yy
     for index in range(RINGS):
         ring = baseline.rings[index]

@@ -110,7 +110,7 @@ def turn(season: Record, ring: Record, cells: Records, foresees: bool) -> None:
 @helper(counted=False)
 def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None:
     span, limit = max(season.period, LEAST_MEMORY), FAR * season.error if season.error > 0 else math.inf
-    errors, count = 0.0, 0
+    errors, count, least = 0.0, 0, int(span / 8) + 1
     for side in range(1 + foresees):
         for cycles in range(1, season.voters + 1):
             index = cell_at(ring, ring.closed_slot + (2 * side - 1) * int(cycles * season.period + 0.5))
@@ -126,12 +126,9 @@ def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None
                 season.offsets[voter] = (1 - 2 * side) * cycles * season.trend
             error, looks = ring.closed - cell.value - season.offsets[voter], season.looks[voter]
             # A cycle that keeps missing by far has a step in it, so its offset is soon learned afresh.
-            season.looks[voter] = (
-                max(int(looks * REALIGN), min(looks + 1, int(span / 8) + 1))
-                if abs(error) > limit
-                else looks + (looks < span)
-            )
-            season.offsets[voter] += (error if season.looks[voter] == 1 else clip(error, limit)) / season.looks[voter]
+            looks = max(int(looks * REALIGN), min(looks + 1, least)) if abs(error) > limit else looks + (looks < span)
+            season.looks[voter] = looks
+            season.offsets[voter] += (error if looks == 1 else clip(error, limit)) / looks
             errors, count = errors + min(abs(error), limit), count + 1
     if count > 0:
         season.slots += 1
@@ -165,7 +162,7 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
                     weight = min(season.looks[voter] + 1e-3, settled)  # so that a new cycle comes in gradually
                     drift, earlier = drift + weight * (offset - steady), earlier + weight
                 # Nor has a later cycle a vote if a change lies in between.
-                if math.isnan(value) or side * abs(offset - steady - drift / max(earlier, 1e-9)) > astray:
+                if math.isnan(value) or (side > 0 and abs(offset - steady - drift / max(earlier, 1e-9)) > astray):
                     continue
                 if cells[index].flagged and not admits_events:
                     flagged += 1

@@ -6,17 +6,21 @@ from offbeat.compiled import helper
 from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, take_back
 from offbeat.detector.baseline.model import from_even, slope_of
 from offbeat.detector.baseline.periods import CYCLES
+from offbeat.detector.baseline.transform import steepness
 from offbeat.detector.events.extent import is_displaced, is_stuck
+from offbeat.detector.scores.signals import RAW, SLOW
 from offbeat.records import Record, Records, record
 from offbeat.running import MEAN_DEVIATION, straightness
 
 SURE, PLAUSIBLE = 6.0, 2.5  # standard errors of a slope
 FEWEST_FITTED = 24  # rows
+INDEPENDENT_ROWS = 24
 NOISE_RATIO = 1.4  # a smaller change of the noise is left to be learned
 ALMOST_NOTHING = 0.1  # of the expected value
 
-FORMER = record(number=int, slot=int, shift=float, noise=float, level=float)
-"""The last change: its number and slot, what it did to the level and the noise, and the slow level after it."""
+FORMER = record(number=int, slot=int, shift=float, noise=float, level=float, gain=float, drift=float)
+"""The last change: its number and slot, what it did to the level and the noise, the slow level after it, and the
+seasons' gain and the drift before it."""
 
 
 @helper(counted=False)
@@ -37,6 +41,15 @@ def may_be_ramp(event: Record, course: Record) -> bool:
 
 
 @helper(counted=False)
+def may_be_swing(event: Record, course: Record, baseline: Record) -> bool:
+    """Whether it has faded as the season did, and so may come back with it."""
+    has_faded = event.rows >= FEWEST_FITTED and abs(course.level) < math.sqrt(course.in_season.yy) + baseline.sigma
+    return bool(
+        has_faded and event.source in (SLOW, RAW) and significance(course.in_season, course, event.rows) >= SURE
+    )
+
+
+@helper(counted=False)
 def has_collapsed(event: Record, baseline: Record) -> bool:
     """Whether the series has all but stopped, or stands still where it used to move."""
     usual = min(event.mean_expected, 3 * from_even(baseline, baseline.line.y))
@@ -49,6 +62,7 @@ def has_collapsed(event: Record, baseline: Record) -> bool:
 def adopt(baseline: Record, former: Record, event: Record, course: Record) -> None:
     """Move the baseline to the event's level and noise. Whatever else has changed, it learns as it did when young."""
     noise, in_time, shift, slope = baseline.noise, course.in_time, 0.0, slope_of(baseline.line)
+    former.gain, former.drift = baseline.swing.gain, baseline.drift
     if is_displaced(event):
         shift = in_time.y + baseline.bank.persistence * (course.level - in_time.y)
         line = course.in_season if straightness(course.in_season) > straightness(in_time) else in_time
@@ -58,7 +72,9 @@ def adopt(baseline: Record, former: Record, event: Record, course: Record) -> No
                 event.new_swing = max(1 + line.xy / line.xx, 0.0) * event.swing
             else:
                 shift = line.y + line.xy / line.xx * (baseline.time - line.x)
-                _describe_ramp(baseline, event, slope, line.xy / line.xx, shift)
+                _describe_ramp(baseline, event, slope + baseline.drift, line.xy / line.xx, shift)
+                baseline.drift += line.xy / line.xx
+        shift += _rescale_seasons(baseline, event, course, shift)
     ratio = course.roughness / max(noise.roughness, 1e-9) if event.rows > 6 else 1.0
     if noise.sigma < 1e-6 * course.roughness:
         noise.sigma, noise.roughness, ratio = course.roughness, course.roughness, 1.0
@@ -69,6 +85,26 @@ def adopt(baseline: Record, former: Record, event: Record, course: Record) -> No
     rescale_noise(baseline, ratio)
     rejuvenate(baseline)
     former.number, former.shift, former.noise, former.level = event.number, shift, ratio, baseline.line.y
+
+
+@helper(counted=False)
+def _rescale_seasons(baseline: Record, event: Record, course: Record, shift: float) -> float:
+    """The seasons may have changed as much as the level, and the event's rows show how far. Returns a further shift."""
+    swing, line, transform = baseline.swing, course.in_season, baseline.transform
+    if event.slope != event.new_slope:
+        return 0.0
+    level = from_even(baseline, line.x)
+    doubt = min((shift / steepness(transform, level) / (abs(level) + baseline.raw_error + 1e-9)) ** 2, 1.0) + 1.0 * (
+        event.swing > 0
+    )
+    # The smoothers stood still, so errors that move together count as few.
+    left = line.yy * (1 - straightness(line)) + baseline.slow_square + baseline.sigma**2
+    precision = min(event.rows, INDEPENDENT_ROWS) * line.xx / left
+    swing.doubt = doubt / (1 + doubt * precision)
+    moved = swing.height + line.x - baseline.fast
+    further, swing.pivot = swing.gain * moved, swing.pivot + moved
+    swing.gain += swing.doubt * precision * line.xy / line.xx if line.xx > 0 else 0.0
+    return float(further)
 
 
 @helper(counted=False)
@@ -91,6 +127,8 @@ def is_return(baseline: Record, former: Record, event: Record, course: Record) -
 @helper(counted=False)
 def restore(baseline: Record, cells: Records, former: Record) -> None:
     take_back(baseline, cells, former.shift, former.slot)
+    baseline.swing.gain, baseline.swing.doubt = former.gain, 0.0
+    baseline.drift = former.drift
     rescale_noise(baseline, 1 / former.noise)
     rejuvenate(baseline)
     former.shift = 0.0

@@ -29,7 +29,7 @@ MOMENT = record(
     value=float,  # as it was given
     fast="f4",  # the forecasts, on the even scale
     slow="f4",
-    lift="f4",  # of the even scale on that row
+    lift=float,  # of the even scale on that row, with its shift
     z="f4",  # the signals of their errors
     slow_z="f4",
     others=("f4", SOURCES - NOVELTY),  # and the signals from `NOVELTY` on
@@ -172,7 +172,7 @@ def commit(event: Record, course: Record, baseline: Record, recent: Record, newe
     for back in range(min(course.pending, RECENT_ROWS) - 1, -1, -1):
         moment = recent[(newest - back) % RECENT_ROWS]
         forecast, z = (moment.slow, moment.slow_z) if is_slow else (moment.fast, moment.z)
-        forecast += moment.lift - baseline.lift
+        forecast += moment.lift - baseline.shift - baseline.lift
         extend(event, baseline, moment, float(forecast), float(z))
         followed, gain = (
             clip(signal_of(moment, event.source) if event.source >= NOVELTY else z, TRIM),
