@@ -64,8 +64,6 @@ class Task:
     """The sigma of `implied`, which widens the band."""
     states: Ints | None = None
     """A code for each row's flags and categories. A fault of one state is paused by another, and not ended."""
-    min_rows: int = 0
-    """An event is reported only once it has lasted so many rows."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +99,8 @@ class Verdict:
     """For a joint method: the channel that departs most on each row, which `expected` and the band describe."""
     bands: Floats | None = None
     """For a joint method that has them: `expected`, `lower` and `upper`, each by row and channel."""
+    alarms: Floats | None = None
+    """The threshold at which each row would raise an event, for a method whose `score` only ranks the rows."""
 
 
 class Method(Protocol):

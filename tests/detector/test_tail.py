@@ -63,5 +63,5 @@ def test_the_highest_peaks_are_kept_but_for_one_that_stands_apart():
     values = np.random.default_rng(9).normal(size=ROWS)
     highest = np.argsort(-values)[:KEPT]
     tail = fitted(np.append(values, 50.0))
-    assert tail.rows.tolist() == highest.tolist()
+    assert tail.born.tolist() == highest.tolist()
     assert np.exp(tail.peaks) == pytest.approx(values[highest])

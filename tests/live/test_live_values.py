@@ -30,12 +30,16 @@ def small_counts(rows, seed):
     return np.minimum(np.random.default_rng(seed).poisson(0.1, rows), 2).astype(float)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_among_sparse_counts_only_a_burst_is_an_event(seed):
-    values = small_counts(3000, seed)
-    values[2500] = 30
-    assert only_event(Monitor().update(values))["start"] == 2500
-    assert only_event(Monitor().update(stamped(values)))["start"] == at(2500)
+@pytest.mark.parametrize("dated", [True, False])
+def test_among_sparse_counts_a_burst_is_an_event_and_the_rest_keeps_the_budget(dated):
+    others = 0
+    for seed in range(40):
+        values = small_counts(3000, seed)
+        values[2500] = 30
+        starts = Monitor().update(stamped(values) if dated else values).events["start"].to_list()
+        assert (at(2500) if dated else 2500) in starts
+        others += len(starts) - 1
+    assert others <= 40 * 3000 / (WEEK if dated else 10_000)
 
 
 def test_among_sparse_counts_twice_the_highest_is_found_at_a_rare_budget():

@@ -139,9 +139,8 @@ def _near_misses(
     for found in verdict.findings:
         in_event[found.first : found.last + 1] = True
     values, shown = _shown(grid, verdict), verdict.channel if plan.channels else None
-    rows = near_misses.Judged(
-        grid.ticks, values, verdict.expected, np.where(grid.ticks < since, 0.0, verdict.score), in_event
-    )
+    score = verdict.score if verdict.alarms is None else np.where(np.isnan(verdict.score), np.nan, verdict.alarms)
+    rows = near_misses.Judged(grid.ticks, values, verdict.expected, np.where(grid.ticks < since, 0.0, score), in_event)
     misses = near_misses.find(
         name, rows, threshold, plan.budget, None if shown is None else lambda row: plan.channels[shown[row]]
     )

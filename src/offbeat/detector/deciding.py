@@ -2,17 +2,22 @@
 
 import math
 
+import numpy as np
+
 from offbeat.compiled import helper
 from offbeat.detector.baseline.holidays import learn_holiday
 from offbeat.detector.baseline.model import coast, fill_in, follow, learn, remember
+from offbeat.detector.calibration.ranks import ranked_rarity
 from offbeat.detector.calibration.routine import FEWEST, FEWEST_LOOKING_BACK
 from offbeat.detector.events.extent import RECENT_ROWS, is_displaced
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS, conclude, goes_on, track
 from offbeat.detector.scores.learning import teach, unsettle
+from offbeat.detector.scores.scorer import believed, describe, verdict
 from offbeat.detector.scores.signals import FAST, NOVELTY, SLOW, STILL, STRAIN
 from offbeat.detector.scores.states import pass_through
-from offbeat.detector.scores.views import weigh
+from offbeat.detector.scores.views import QUIET, observe, side_of, weigh
 from offbeat.records import Record, Records
+from offbeat.running import clip
 
 SEASON_ROWS = 48  # of its second cycle, by when the shortest season has shrunk the errors
 SEASON_AGE = 24  # rows: the views then know their sizes no better than at this age
@@ -23,15 +28,27 @@ FEWEST_BLIPS = 3  # incidents that make a routine, where they are all that a ser
 
 
 @helper(counted=False)
-def decide(model: Record, cells: Records, tracker: Record, settings: Record, row: Record, views: int) -> None:
-    """Judge a measured row by the first `views`."""
+def decide(
+    model: Record,
+    cells: Records,
+    tracker: Record,
+    settings: Record,
+    row: Record,
+    views: int,
+    scorer: Record,
+    inputs: np.ndarray,
+) -> None:
+    """Judge a measured row by the first `views`. The scorer's `inputs` are left behind if it was asked."""
     evidence, event = model.evidence, tracker.main
     evidence.row += 1
     _note(model, tracker, row)
     inside = event.active and goes_on(model, tracker)
-    weigh(evidence, model.signals, views, settings.rises, settings.falls, event.active and not inside)
+    _score(model, settings, views, event.active and not inside, scorer, inputs)
     matters = abs(row.value - row.expected) >= max(settings.min_change, settings.min_share * abs(row.expected))
-    row.score = max(evidence.wanted, 0.0) / LN10 if matters else 0.0
+    side, is_any = side_of(evidence, model.signals), settings.rises and settings.falls
+    is_wanted = matters and (is_any or (side > 0 if settings.rises else side < 0))
+    row.score = (evidence.highest + (0.0 if is_any else math.log(2.0))) / LN10 if is_wanted else 0.0
+    row.verdict, row.surprise = evidence.believed, clip(model.signals.values[FAST], 1e12)
     row.is_routine = evidence.routine_row == evidence.row
     model.excused += evidence.excused >= LN10 * row.threshold > evidence.highest
     in_event = track(model, tracker, settings, row, inside, matters)
@@ -40,7 +57,25 @@ def decide(model: Record, cells: Records, tracker: Record, settings: Record, row
     _learn(model, cells, tracker, settings, row, views, in_event, ripe_rows)
     if event.open:
         past_reference = evidence.row >= settings.reference_rows or row.tick > settings.reference_tick
-        conclude(model, cells, tracker, row, ripe_rows, settings.holds or past_reference)
+        conclude(
+            model, cells, tracker, row, ripe_rows, settings.holds or past_reference, settings.sure * (event.number > 0)
+        )
+
+
+@helper(counted=False)
+def _score(model: Record, settings: Record, views: int, singly: bool, scorer: Record, inputs: np.ndarray) -> None:
+    """Set the row's rarity: the scorer's verdict, or its rank in this series if that is rarer."""
+    evidence, ranks = model.evidence, model.evidence.ranks
+    most, before = observe(evidence, model.signals, views, singly), evidence.believed
+    evidence.verdict = evidence.believed = evidence.excused = evidence.displaced = 0.0
+    evidence.highest = min(most / QUIET, 1.0) ** 2
+    if most > QUIET:
+        weigh(evidence, model.signals, views)
+        describe(model, settings, inputs)
+        evidence.verdict = verdict(scorer, inputs)
+        evidence.believed = believed(model, evidence.verdict, inputs, before)
+        found = max(evidence.believed, ranked_rarity(ranks.peaks, ranks.kept, ranks.span, evidence.verdict))
+        evidence.highest = max(max(found - evidence.dilution, evidence.related), evidence.highest)
 
 
 @helper(counted=False)
@@ -51,8 +86,9 @@ def _note(model: Record, tracker: Record, row: Record) -> None:
     moment = tracker.recent[tracker.moments % RECENT_ROWS]
     moment.tick, moment.value, moment.is_repeat = row.tick, row.value, baseline.noise.run > 0
     moment.fast = baseline.even - model.signals.error if row.holiday else baseline.fast
-    moment.slow, moment.lift, moment.z = baseline.slow, baseline.lift, values[FAST]
-    moment.slow_z = row.departure = values[FAST if row.holiday else SLOW]
+    moment.slow, moment.lift, moment.z = baseline.slow, baseline.shift + baseline.lift, values[FAST]
+    moment.slow_z = values[FAST if row.holiday else SLOW]
+    row.departure = clip(values[FAST if row.holiday else SLOW], 1e12)
     for source in range(NOVELTY, STRAIN + 1):
         moment.others[source - NOVELTY] = 0.0 if math.isnan(values[source]) else values[source]
 
@@ -66,6 +102,9 @@ def _learn(
     is_calm = not in_event and not (event.active and event.rows > SHORT_ROWS)
     baseline.is_frozen = not is_calm and is_displaced(event)
     if row.holiday:
+        if not in_event and baseline.noise.seen <= model.horizons.day:  # a first day is all that is known of any day
+            learn(baseline, cells, settings, baseline.even)
+            return
         if not in_event:
             learn_holiday(baseline.holidays, baseline.value, baseline.expected, row.step)
         coast(baseline)

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,25 +10,22 @@ from offbeat.arrays import Floats
 from offbeat.detector.baseline.periods import in_use
 from offbeat.detector.events.systems import explain_system, ranked
 from offbeat.detector.horizons import LEAST_RIPE_ROWS, UNDATED_RIPE_ROWS
-from offbeat.detector.rehearsal import HERALD_ROWS, Performance, perform, tick_step
-from offbeat.detector.scores.consensus import against_reference, consensus
+from offbeat.detector.rehearsal import Performance, perform, tick_step
+from offbeat.detector.review import reviewed
 from offbeat.detector.scores.relations import check_channels
 from offbeat.detector.scores.signals import RAW, SLOW, TRIM
-from offbeat.detector.scores.windows.evidence import standardised, unusualness
+from offbeat.detector.scores.windows.evidence import standardised
 from offbeat.detector.state import SEED_ROWS
-from offbeat.detector.steps import splitting_step
-from offbeat.detector.stretches import with_stretches
 from offbeat.durations import DAY
 from offbeat.reasons import counted, listed
-from offbeat.records import FOREVER, MAX_PERIODS, SETTINGS, Record, Records
+from offbeat.records import FOREVER, MAX_PERIODS, SETTINGS, VERDICT, Record, Records
 from offbeat.seasons import find_periods
-from offbeat.smoothing import moving_mean, whiteness
 from offbeat.verdict import Finding, Task, Verdict
 
 FEWEST_ROWS = 8
+HERALD_ROWS = 12  # by which the first sign of an event may come before it
 LONGEST_RAMP = 20_000  # rows
 STEP_ODDS = 0.98  # a step must fit clearly better than a ramp for its own date to stand
-FLICKERING = 0.05  # the share of rows that move, below which a series is a switch
 PASSING = 0.1  # a change that is undone within this share of the rows was one passing event
 
 
@@ -43,54 +41,31 @@ def judge(task: Task) -> Verdict:
             blank, blank, blank, blank, [], notes=[f"Judged nothing: that takes at least {FEWEST_ROWS} values."]
         )
     unexplained = values if task.implied is None else values / 2 - task.implied.reshape(len(values), -1) / 2
-    performance = perform(task, values, _settings(task, unexplained, counts))
+    # The loop raises what may be an event. The series scorer then has the last word.
+    candidate = min(task.threshold, math.log10(counts.sum()))
+    performance = perform(replace(task, threshold=candidate), values, settings_for(task, unexplained, counts))
     events = _with_returns(performance.events, len(values) * tick_step(task))
-    z = performance.departures.astype(np.float64)
-    if task.holidays is not None:
-        z[task.holidays] = np.nan
-    events = _without_heralds(_redated(events, performance.departures, tick_step(task)))
-    if values.shape[1] == 1:
-        events += filter(None, [splitting_step(task, values[:, 0], events)] if task.implied is None else [])
-        values_seen, z = _blurred(unexplained, z, performance.models[0]["baseline"])
-        white = whiteness(z[:, 0])
-        curve = unusualness(
-            np.where(np.isnan(z), np.nan, values_seen)[:, 0], z[:, 0], white, task.reference, task.threads
-        )
-        plainness = max(white, whiteness(z[:, 0] - moving_mean(z[:, 0], 32))) ** 4
-    else:
-        curve = consensus(z, task.reference)
-        if task.reference:  # which the baselines may have drifted from
-            curve = np.sqrt(curve * consensus(against_reference(values, task.reference), task.reference))
-        plainness = float(np.median([whiteness(column) for column in z.T[:: 1 + z.shape[1] // 64]])) ** 4
-    score, events = with_stretches(task, values, performance, events, curve, plainness)
+    events = _without_heralds(_redated(events, performance.fields["departure"], tick_step(task)))
+    review = reviewed(task, performance, events)
     systems: dict[int, list[Record]] = defaultdict(list)
-    for event in events:
+    for event in review.events:
         systems[event.number].append(event)
     findings = [_finding(ranked(members), names, task) for members in systems.values()]
     return Verdict(
-        performance.verdicts["expected"],
-        performance.verdicts["lower"],
-        performance.verdicts["upper"],
-        score,
+        performance.of_leads("expected"),
+        performance.of_leads("lower"),
+        performance.of_leads("upper"),
+        review.score,
         sorted(findings, key=lambda found: found.first),
         in_use(performance.models["baseline"]),
         _notes(performance, values, names),
         performance.leads if names else None,
-        performance.bands,
+        np.stack([performance.fields[name] for name in VERDICT[:3]]) if names else None,
+        review.alarms,
     )
 
 
-def _blurred(values: Floats, z: Floats, baseline: Record) -> tuple[Floats, Floats]:
-    """Counts, and values that flicker between two roundings, are blurred: ties would make every window a rarity."""
-    noise = baseline["noise"]
-    if not (FLICKERING < noise["moves"] < 0.9 and noise["quantum"] > noise["sigma"] > 0):
-        return values, z
-    blur = np.random.default_rng(0).normal(0, noise["quantum"] / 3, z.shape)
-    with np.errstate(over="ignore"):
-        return values / 2 + blur / 2 * baseline["transform"]["unit"], z + blur / noise["sigma"]
-
-
-def _settings(task: Task, values: Floats, counts: np.ndarray) -> Records:
+def settings_for(task: Task, values: Floats, counts: np.ndarray) -> Records:
     settings = np.zeros(values.shape[1], SETTINGS)
     least_ripe = UNDATED_RIPE_ROWS if task.step is None else max(DAY // tick_step(task), LEAST_RIPE_ROWS)
     shared = {
@@ -103,7 +78,7 @@ def _settings(task: Task, values: Floats, counts: np.ndarray) -> Records:
         "falls": task.direction != "up",
         "min_change": task.min_change,
         "min_share": task.min_share,
-        "min_rows": task.min_rows,
+        "sure": task.threshold + 0.5,
         "reference_rows": FOREVER,
         "reference_tick": (task.reference - 1) * tick_step(task) if task.reference else FOREVER,
         "dilution": math.log(values.shape[1]),
@@ -171,7 +146,7 @@ def _finding(members: list[Record], names: tuple[str, ...], task: Task) -> Findi
     (kind, direction, value, expected, reason), channels = explain_system(members, names, task.step is not None)
     first, last = min(member.start for member in members), max(member.end for member in members)
     first, last, peak = (max(tick, 0) // tick_step(task) for tick in (first, last, members[0].peak))
-    score, is_open = max(member.score for member in members), any(member.open for member in members)
+    score, is_open = max(member.score for member in members), any(member.open and member.active for member in members)
     return Finding(kind, first, last, peak, score, direction, value, expected, reason, is_open, channels)
 
 

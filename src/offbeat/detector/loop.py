@@ -13,10 +13,11 @@ from offbeat.detector.events.tracking import accept, close, follow_gap, succeed
 from offbeat.detector.measuring import measure, restarts
 from offbeat.detector.scores.learning import make_routine
 from offbeat.detector.scores.relations import learn_relations, relate
+from offbeat.detector.scores.scorer import INPUTS, SCORER, trained_scorer
 from offbeat.detector.scores.signals import FAST
 from offbeat.detector.scores.views import OWN_VIEWS, VIEWS
 from offbeat.detector.state import MODEL
-from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, Record, Records
+from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, Record, Records, as_bytes
 from offbeat.running import clip
 
 TOGETHER = 24  # steps: channels whose events are raised so close together share one
@@ -24,14 +25,21 @@ _REPORTS_PER_ROW = 6  # a row can close a gap, a main event and a side event, an
 _BLANK = np.zeros(1, MODEL)
 
 
-def run(parts: dict[str, Records], settings: Records, rows: Records) -> tuple[Ints, Records]:
+def run(
+    parts: dict[str, Records], settings: Records, rows: Records, inputs: np.ndarray | None = None
+) -> tuple[Ints, Records]:
     """Fill in the verdicts of `rows`, which has a column for each channel, as each of `parts` has.
 
     Returns for each row the channel that departs most, and the channels' events that the rows touched.
+    For training, `inputs` has a line for each row, and receives what the scorer was shown of it.
     """
     leads, reports = np.empty(len(rows), np.int64), np.empty(_REPORTS_PER_ROW * rows.size, EVENT)
     state = parts["models"], parts["histories"], parts["trackers"], parts["relations"], parts["latest"]
-    count = _judge(*state, _BLANK, settings, rows, np.zeros(rows.shape[1], np.bool_), leads, reports)
+    scoring = (
+        as_bytes(trained_scorer()).copy().view(SCORER)[0],
+        np.empty((1, INPUTS + 1), np.float32) if inputs is None else inputs,
+    )
+    count = _judge(*state, _BLANK, *scoring, settings, rows, np.zeros(rows.shape[1], np.bool_), leads, reports)
     return leads, reports[:count]
 
 
@@ -43,6 +51,8 @@ def _judge(
     matrices: np.ndarray,
     latest: Records,
     blank: Records,
+    scorers: Records,
+    inputs: np.ndarray,
     options: Records,
     all_rows: Records,
     is_judged: np.ndarray,
@@ -50,8 +60,9 @@ def _judge(
     out: Records,
 ) -> int:
     channels, count = all_rows.shape[1], 0
+    views = VIEWS if channels > 1 else OWN_VIEWS
     for index in range(len(all_rows)):
-        rows, lead = all_rows[index], 0
+        rows, lead, shown = all_rows[index], 0, inputs[min(index, len(inputs) - 1)]
         series = rows[0].series
         models, trackers = all_models[series], all_trackers[series]
         if rows[0].in_gap:
@@ -72,7 +83,7 @@ def _judge(
                 if is_judged[channel]:
                     cells, settings = histories[series, channel], options[min(channel, len(options) - 1)]
                     given = tracker.events = trackers[0].events
-                    decide(models[channel], cells, tracker, settings, row, VIEWS if channels > 1 else OWN_VIEWS)
+                    decide(models[channel], cells, tracker, settings, row, views, scorers[0], shown)
                     trackers[0].events = tracker.events - (tracker.events > given and _joins(trackers, channel, row))
                 _as_total(row)
             if channels > 1:
@@ -153,9 +164,10 @@ def _report(models: Records, trackers: Records, out: Records, count: int, is_las
 
 @kernel(_nrt=False)
 def accept_event(models: Records, trackers: Records, channel: int) -> None:
-    """Take a channel's open event as its new normal; or, if it is already over, the like of it as routine."""
+    """Take a channel's open event as its new normal; or, if it is one row or over, the like of it as routine."""
     model, tracker = models[channel], trackers[channel]
-    is_over = not tracker.main.active or (tracker.course.doubt > 0 and not tracker.main.lasting)
+    event = tracker.main
+    is_over = not event.active or event.rows == 1 or (tracker.course.doubt > 0 and not event.lasting)
     if is_over:
         make_routine(model.evidence)
         close(model, tracker)

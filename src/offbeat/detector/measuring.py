@@ -10,7 +10,7 @@ from offbeat.detector.baseline.transform import in_units, start_transform
 from offbeat.detector.horizons import set_horizons
 from offbeat.detector.scores.learning import refit_view, teach
 from offbeat.detector.scores.signals import measure_signals
-from offbeat.detector.scores.views import OWN_VIEWS, weigh
+from offbeat.detector.scores.views import OWN_VIEWS, observe
 from offbeat.detector.state import SEED_ROWS
 from offbeat.durations import DAY
 from offbeat.records import NORMAL, WARMING_UP, Record, Records
@@ -119,7 +119,8 @@ def _look(model: Record, cells: Records, settings: Record, row: Record, tick: in
 @helper(counted=False)
 def _learn_unjudged(model: Record, cells: Records, settings: Record) -> None:
     baseline, signals = model.baseline, model.signals
-    weigh(model.evidence, signals, OWN_VIEWS, True, True, False)
+    observe(model.evidence, signals, OWN_VIEWS, False)
+    model.evidence.verdict = 0.0
     teach(model.evidence, signals, OWN_VIEWS, False, settings.foresees)
     signals.largest[0] = signals.largest[1] = 0.0
     learn(baseline, cells, settings, baseline.fast + clip(baseline.even - baseline.fast, UNJUDGED_TRIM * signals.sigma))

@@ -19,7 +19,6 @@ from offbeat.detector.baseline.seasons import MOST_VOTES
 from offbeat.detector.baseline.smoothers import reposition
 from offbeat.detector.baseline.transform import forward, in_units
 from offbeat.detector.calibration.routine import is_established
-from offbeat.detector.events.tracking import SHORT_ROWS
 from offbeat.detector.events.wording import reports
 from offbeat.detector.loop import run
 from offbeat.detector.scores.learning import refit_view
@@ -33,53 +32,39 @@ REHEARSED_ROWS = 20_000  # by then a Monitor knows all that it will
 TRUSTED_ROWS = 4_200
 OUTRAGEOUS = 50.0  # beyond the threshold: such as a code for no reading, which must never be learned
 RUN_IN_ROWS = 1_000
-HERALD_ROWS = 12  # by which the first sign of an event may come before it
-SECONDING = 1.5  # by how much a score may fall short of the threshold, and still bear a Monitor's event out
-SECONDED = 2**39  # is added to the number of such an event
 CELLS_AT_ONCE = 8_192  # few enough to stay in the cache
+
+
+_KEPT = dict.fromkeys(VERDICT, np.float64) | dict.fromkeys(("departure", "surprise", "verdict"), np.float32)
+_KEPT |= {"is_routine": np.bool_}
 
 
 @dataclass(frozen=True)
 class Performance:
-    """The verdict on each row's leading channel, and every channel's errors in sigmas."""
+    """What the loop has found: fields of its rows, by row and channel; each row's leading channel; and the events."""
 
-    verdicts: dict[str, Floats]
-    leads: Ints
-    departures: np.ndarray
+    fields: dict[str, np.ndarray]
     flagged: Flags
-    excused: Flags
+    leads: Ints
     events: list[Record]
     models: Records
-    bands: Floats | None
+
+    def of_leads(self, name: str) -> Floats:
+        return np.take_along_axis(self.fields[name], self.leads[:, None], axis=1)[:, 0]
 
 
-def perform(task: Task, values: Floats, settings: Records) -> Performance:
-    """`values` and `settings` have a column for each channel."""
+def perform(task: Task, values: Floats, settings: Records, inputs: np.ndarray | None = None) -> Performance:
+    """`values` and `settings` have a column for each channel. `inputs` is as for `run`, in the last pass."""
     count, channels = values.shape
     cells = RINGS * (count + min(count, REHEARSED_ROWS) + 800)
     parts = {name: np.zeros(1, dtype) for name, dtype in part_types(channels, cells).items()}
     rehearsed = min(count, REHEARSED_ROWS + int(np.argmax(~np.isnan(values).all(axis=1))))
-    first = _go_over(task, values, rehearsed, parts, settings, trusted=min(count // 3, TRUSTED_ROWS))
+    first = go_over(task, values, rehearsed, parts, settings, trusted=min(count // 3, TRUSTED_ROWS))
     settings["chooses"] = False
     _run_in(task, values, first, parts, settings, collects=True)
-    second = _go_over(task, values, rehearsed, parts, settings)
+    second = go_over(task, values, rehearsed, parts, settings)
     _run_in(task, values, second, parts, settings, collects=False)
-    final = _go_over(task, values, count, parts, settings)
-    final.events.extend(_seconded(task, first, final))
-    return final
-
-
-def _seconded(task: Task, first: Performance, final: Performance) -> list[Record]:
-    """The stretches that a Monitor raises and hindsight nearly does. Looking back, incidents make each other usual."""
-    step, kept, is_told = tick_step(task), [], np.asarray(final.flagged.any(axis=1))
-    for event in first.events:
-        rows = rows_of(event, step)
-        is_stretch = event.number > 0 and event.rows > SHORT_ROWS and not is_told[rows].any()
-        scores = final.verdicts["score"][max(rows.start - HERALD_ROWS, 0) : rows.stop]
-        if is_stretch and np.fmax.reduce(scores) >= task.threshold - SECONDING:
-            is_open = event.open and rows.stop == len(is_told)
-            kept.append(event._replace(number=SECONDED + event.number, open=is_open, lasting=False, adapted=False))
-    return kept
+    return go_over(task, values, count, parts, settings, inputs=inputs)
 
 
 def _rows(task: Task, values: Floats, numbers: Ints) -> Records:
@@ -112,35 +97,30 @@ def rows_of(event: Record, step: int) -> slice:
     return slice(max(event.start, 0) // step, event.end // step + 1)
 
 
-def is_wanted(task: Task, error: float, expected: float, unit: float) -> bool:
-    """Whether a departure has the direction and the size that the user asked for. Its numbers are in this `unit`."""
-    is_large = abs(error) >= max(task.min_change / unit, task.min_share * abs(expected))
-    return bool(is_large and task.direction != ("down" if error > 0 else "up"))
-
-
-def _go_over(
-    task: Task, values: Floats, count: int, parts: dict[str, Records], settings: Records, trusted: int = 0
+def go_over(
+    task: Task,
+    values: Floats,
+    count: int,
+    parts: dict[str, Records],
+    settings: Records,
+    trusted: int = 0,
+    inputs: np.ndarray | None = None,
 ) -> Performance:
     """The `trusted` first rows raise only what is outrageous."""
-    channels = values.shape[1]
-    verdicts = {name: np.empty(count) for name in VERDICT}
+    shape, size = (count, values.shape[1]), max(CELLS_AT_ONCE // values.shape[1], 16)
+    fields = {name: np.empty(shape, dtype) for name, dtype in _KEPT.items()}
+    leads, flagged = np.empty(count, np.int64), np.empty(shape, np.bool_)
     events: dict[tuple[int, int, int], Record] = {}
-    leads, flagged = np.empty(count, np.int64), np.empty((count, channels), np.bool_)
-    excused, bands = np.empty(count, np.bool_), np.empty((3, count, channels)) if channels > 1 else None
-    departures, size = np.empty((count, channels), np.float32), max(CELLS_AT_ONCE // channels, 16)
     for first in range(0, count, size):
         block = slice(first, min(first + size, count))
         rows = _rows(task, values, np.arange(block.start, block.stop))
         rows["threshold"][: max(trusted - first, 0)] = task.threshold + OUTRAGEOUS
-        leads[block], touched = run(parts, settings, rows)
-        for name, column in verdicts.items():
-            column[block] = rows[name][:, 0] if channels == 1 else rows[name][np.arange(len(rows)), leads[block]]
-        departures[block], flagged[block] = rows["departure"].clip(-1e12, 1e12), rows["status"] == ANOMALOUS
-        if bands is not None:
-            bands[:, block] = rows["expected"], rows["lower"], rows["upper"]
-        excused[block] = rows["is_routine"].any(axis=1)
+        leads[block], touched = run(parts, settings, rows, None if inputs is None else inputs[block])
+        for name, field in fields.items():
+            field[block] = rows[name]
+        flagged[block] = rows["status"] == ANOMALOUS
         events |= {(event.number, event.channel, event.raised): event for event in reports(touched)}
-    return Performance(verdicts, leads, departures, flagged, excused, list(events.values()), parts["models"][0], bands)
+    return Performance(fields, flagged, leads, list(events.values()), parts["models"][0])
 
 
 def _run_in(
@@ -173,7 +153,9 @@ def _rewind(models: Records, histories: Records, openings: Floats, tick: int, co
             models[channel].seed.rows = 0
             continue
         rescale_noise(baseline, math.exp(-baseline.loudness))
-        baseline.shift = baseline.doubt = baseline.time = 0.0
+        baseline.shift = baseline.drift = baseline.doubt = baseline.time = baseline.swing.gain = (
+            baseline.swing.doubt
+        ) = 0.0
         baseline.offset = baseline.clock = baseline.other_clock = baseline.rows = models[channel].excused = 0
         models[channel].returns = 0
         baseline.tick, baseline.line.xy, baseline.noise.rows = tick, 0.0, min(baseline.noise.rows, evidence.rows)
@@ -198,9 +180,10 @@ def _rewind(models: Records, histories: Records, openings: Floats, tick: int, co
             for side in range(2 * collects):
                 tail, routine = view.tails[side], view.routines[side]
                 tail.excursions = tail.kept = 0
+                view.largest[side, 0] = view.largest[side, 1] = view.largest[side, 2] = 0.0
                 if not is_established(routine, evidence.habit):
                     routine.count = routine.since = 0
         if collects:
-            evidence.tally.rows = evidence.tally.counts[0] = evidence.tally.counts[1] = 0.0
+            evidence.ranks.kept, evidence.ranks.span, evidence.incidents = 0, 0.0, 0.0
         evidence.habit.until = evidence.routine_row = 0
         evidence.fitted_until, evidence.taught_until, evidence.row = evidence.row, evidence.row * (not collects), 0

@@ -12,8 +12,9 @@ from offbeat.arrays import Floats
 from offbeat.detector.events.extent import EVENT
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS
 from offbeat.detector.events.wording import reports
-from offbeat.detector.rehearsal import is_wanted, tick_step
+from offbeat.detector.rehearsal import tick_step
 from offbeat.detector.scores.signals import SLOW
+from offbeat.detector.stretches import is_wanted
 from offbeat.records import Record
 from offbeat.smoothing import quantiles, sampled, whiteness
 from offbeat.verdict import Task
@@ -52,6 +53,7 @@ def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
     is_held = task.hold or 0 < task.reference <= rows[split]
     last = len(rows) - 1 if is_held else split + least - 1
     event = np.zeros(1, EVENT)
+    event["active"] = True
     event[["number", "source", "step", "unit", "score"]] = STEP_NUMBER, SLOW, step, unit, score
     event[["start", "peak", "end", "rows"]] = start, start, rows[last] * step, last + 1 - split
     event[["lasting", "adapted", "open"]] = True, not is_held, is_held

@@ -1,1 +1,1 @@
-"""From a view's value to its rarity: the `tail` of its peaks, its `routine` incidents, and a `tally` over all views."""
+"""From a view's value to its rarity, by its `tail` and its `routine` incidents; and from a verdict's, by `ranks`."""

@@ -38,7 +38,7 @@ TAIL = record(
     excursions=float,
     kept=int,
     peaks=("f4", KEPT),  # as logarithms, the highest first
-    rows=("i4", KEPT),
+    born=("i4", KEPT),  # the row of each
 )
 
 
@@ -83,13 +83,20 @@ def offer(tail: Record, peak: float, row: int, rows: float, freedom: float) -> N
     is_beyond = peak > tail.base and (tail.kept == 0 or height > peaks[0] + BREAK)
     if is_beyond and rarity(tail, peak, freedom) > math.log(rows) + APART[int(tail.own or rows > QUIET_ROWS)]:
         return
-    if tail.kept < KEPT or height > peaks[KEPT - 1]:
-        tail.kept += tail.kept < KEPT
+    keep(tail, height, row)
+
+
+@helper(counted=False)
+def keep(tail: Record, height: float, row: int) -> None:
+    """Add a peak to those of any record that keeps its highest."""
+    peaks = tail.peaks
+    if tail.kept < len(peaks) or height > peaks[len(peaks) - 1]:
+        tail.kept += tail.kept < len(peaks)
         place = tail.kept - 1
         while place > 0 and peaks[place - 1] < height:
-            peaks[place], tail.rows[place] = peaks[place - 1], tail.rows[place - 1]
+            peaks[place], tail.born[place] = peaks[place - 1], tail.born[place - 1]
             place -= 1
-        peaks[place], tail.rows[place] = height, row
+        peaks[place], tail.born[place] = height, row
 
 
 @helper(counted=False)
@@ -97,8 +104,8 @@ def prune(tail: Record, oldest: int) -> None:
     """Drop the peaks from before this row."""
     kept = 0
     for place in range(tail.kept):
-        if tail.rows[place] >= oldest:
-            tail.peaks[kept], tail.rows[kept] = tail.peaks[place], tail.rows[place]
+        if tail.born[place] >= oldest:
+            tail.peaks[kept], tail.born[kept] = tail.peaks[place], tail.born[place]
             kept += 1
     tail.kept = kept
 

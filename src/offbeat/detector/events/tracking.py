@@ -3,9 +3,10 @@
 import math
 
 from offbeat.compiled import helper
+from offbeat.detector.baseline.noise import CHANCE_REPEATS
 from offbeat.detector.baseline.smoothers import reposition
 from offbeat.detector.calibration.routine import NOTABLE
-from offbeat.detector.events.changes import FORMER, adopt, has_collapsed, is_return, may_be_ramp, restore
+from offbeat.detector.events.changes import FORMER, adopt, has_collapsed, is_return, may_be_ramp, may_be_swing, restore
 from offbeat.detector.events.extent import (
     COURSE,
     EVENT,
@@ -118,7 +119,7 @@ def track(model: Record, tracker: Record, settings: Record, row: Record, inside:
         course.pending += 1
         if event.source >= NOVELTY and evidence.displaced >= LN10 * row.threshold:
             # What was only unfamiliar has left its slow forecast too, and is measured from that from here on.
-            _take_up(model, tracker, SLOW, 1)
+            _take_up(model, tracker, SLOW, 1, 0)
         elif course.doubt == 0 or (is_alarm and not inside and not is_stuck(event)):
             commit(event, course, baseline, tracker.recent, tracker.moments, False)
         elif not inside:
@@ -157,13 +158,15 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
     is_sudden = source != REPEATS and abs(evidence.views[0].height) > NOTABLE
     if source < RELATION and (is_sudden or rarity_alone(evidence, signals, signals.values[FAST]) >= threshold):
         source, side = FAST, signals.values[FAST]
-    if model.baseline.noise.run >= SHORT_ROWS and model.baseline.noise.moves > 0.5:
+    if model.baseline.noise.run > CHANCE_REPEATS and model.baseline.noise.moves > 0.5:
         source = REPEATS
+    resumes = event.open and may_be_swing(event, tracker.course, model.baseline)
     if event.open:
-        event.bursts += 1
+        event.bursts += not resumes
     else:
         tracker.flaps, tracker.is_due = event.number > 0 and tracker.free <= model.horizons.linger, False
         begin(event, row, source, model.baseline.transform.unit)
+    evidence.incidents += evidence.row > evidence.taught_until
     event.moves = model.baseline.noise.moves > 0.5
     tracker.is_faint = source != FAST and LENGTHS[evidence.strongest] >= FAINT_LENGTH
     reach = (
@@ -173,14 +176,21 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
     )
     rows = onset(tracker.recent, tracker.moments, min(tracker.free, reach), source, side, row.step)
     disown(model.states, evidence.row - rows, evidence.row)
-    _take_up(model, tracker, source, rows)
+    _take_up(model, tracker, source, rows, event.rows * resumes)
 
 
 @helper(counted=False)
-def _take_up(model: Record, tracker: Record, source: int, rows: int) -> None:
-    """Follow the main event by this signal, from so many rows ago."""
+def _take_up(model: Record, tracker: Record, source: int, rows: int, earlier: int) -> None:
+    """Follow the main event by this signal, from so many rows ago. It keeps its `earlier` rows."""
     baseline, event, course = model.baseline, tracker.main, tracker.course
-    event.source, event.active, event.rows, event.repeats, event.height, course.pending = source, True, 0, 0, -1.0, rows
+    event.source, event.active, event.rows, event.repeats, event.height, course.pending = (
+        source,
+        True,
+        earlier,
+        0,
+        -1.0,
+        rows,
+    )
     commit(event, course, baseline, tracker.recent, tracker.moments, True)
     if source in (SLOW, RAW):
         # The smoothers have followed the departure so far. From here on it is measured from the slow forecast.
@@ -202,7 +212,7 @@ def _stands_out(model: Record, tracker: Record, settings: Record, row: Record, m
         is_news = event.rows > SHORT_ROWS and abs(z) > 2 and is_away and not (moment.is_repeat and is_stuck(event))
         found = 0.0
         if is_news and matters and (settings.rises if z > 0 else settings.falls):
-            found = rarity_alone(model.evidence, signals, signals.values[FAST]) / LN10
+            found = min(rarity_alone(model.evidence, signals, signals.values[FAST]), model.evidence.highest) / LN10
             found = found if is_dwarfing else min(found, rarity_alone(model.evidence, signals, z) / LN10)
     if found < row.threshold and not (side.open and away * tracker.side_level > tracker.side_level**2 / 2):
         side.touched |= side.open
@@ -221,8 +231,13 @@ def _stands_out(model: Record, tracker: Record, settings: Record, row: Record, m
 
 
 @helper(counted=False)
-def conclude(model: Record, cells: Records, tracker: Record, row: Record, ripe_rows: int, holds: bool) -> None:
-    """Close the open event if the series has returned, or adopt it if it has lasted and is not held."""
+def conclude(
+    model: Record, cells: Records, tracker: Record, row: Record, ripe_rows: int, holds: bool, sure: float
+) -> None:
+    """Close the open event if the series has returned, or adopt it if it has lasted and is not held.
+
+    Adoption ends its evidence, so it waits while its score is less than `sure`.
+    """
     baseline, event, course, side = model.baseline, tracker.main, tracker.course, tracker.side
     lasting_rows = max(min(LASTING_ROWS, ripe_rows // 2), SHORT_ROWS + 1)
     event.lasting = event.active and event.rows >= lasting_rows
@@ -236,7 +251,8 @@ def conclude(model: Record, cells: Records, tracker: Record, row: Record, ripe_r
             _number(tracker, event, row)
         event.lasting, event.undoes = False, 0
         close(model, tracker)
-        event.open = event.number > 0 and (tracker.flaps or (row.state != event.state and event.rows > SHORT_ROWS))
+        is_paused = (row.state != event.state and event.rows > SHORT_ROWS) or may_be_swing(event, course, baseline)
+        event.open = event.number > 0 and (tracker.flaps or is_paused)
     elif side.open and side.rows >= lasting_rows:  # a second change on top of the first takes its place
         close(model, tracker)
     elif event.undoes and event.rows > SHORT_ROWS and course.doubt == 0:
@@ -245,7 +261,9 @@ def conclude(model: Record, cells: Records, tracker: Record, row: Record, ripe_r
         model.returns += 1
         close(model, tracker)
     elif event.rows >= ripe_rows and course.doubt == 0 and not side.open:
-        is_awaited = event.rows < RAMP_PATIENCE * ripe_rows and (event.source >= RELATION or may_be_ramp(event, course))
+        is_awaited = event.rows < RAMP_PATIENCE * ripe_rows and (
+            event.source >= RELATION or event.score < sure or may_be_ramp(event, course)
+        )
         if not (is_awaited or (event.number > 0 and (holds or has_collapsed(event, baseline)))):
             accept(model, tracker)
 

@@ -4,11 +4,23 @@ import numpy as np
 
 from offbeat.arrays import Floats
 from offbeat.detector.scores.windows.evidence import standardised
-from offbeat.smoothing import median, quantiles, sampled
+from offbeat.smoothing import median, moving_mean, quantiles, sampled
+from offbeat.verdict import Task
 
 LENGTHS = (1, 3, 9, 27, 81)
 TRIM = 10.0  # sigmas
 RIDGE = 0.1
+SHARPNESS, ALONE = 6.0, 0.2
+
+
+def system_odds(task: Task, z: Floats, chances: Floats) -> Floats:
+    """Like log odds, for each row. `chances` add up what the series scorer makes of each channel alone."""
+    odds = np.log(consensus(z, task.reference))
+    if task.reference:  # which the baselines may have drifted from
+        moved = against_reference(task.values, task.reference)
+        plain = moving_mean(np.nan_to_num(np.abs(moved)).mean(axis=1), 4)
+        odds = (odds + 2 * np.log(consensus(moved, task.reference)) + np.log(plain + 1e-9)) / 3
+    return np.asarray(SHARPNESS * (odds + ALONE * np.log(chances + 1e-9)))
 
 
 def consensus(z: Floats, reference: int) -> Floats:

@@ -3,10 +3,10 @@
 import math
 
 from offbeat.compiled import helper
+from offbeat.detector.calibration.ranks import rank
 from offbeat.detector.calibration.routine import NOTABLE, accept_routine, note_incident
 from offbeat.detector.calibration.tail import band_edge, offer, prune, refit
-from offbeat.detector.calibration.tally import count
-from offbeat.detector.scores.signals import NOVELTY, RAW, REPEATS, SLOW, UNSEEN, learn_usual
+from offbeat.detector.scores.signals import DWARFING, NOVELTY, RAW, REPEATS, SLOW, UNSEEN, learn_usual
 from offbeat.detector.scores.views import BENDS, LEAST_SIZES, LENGTHS, SOURCE_OF, VIEWS, WHITE, extent, freedom
 from offbeat.records import Record
 from offbeat.running import MEAN_DEVIATION, memory
@@ -15,9 +15,7 @@ SIZE_ROWS = 4_000.0  # the memory of a view's size
 SIZE_TRIM = 2.5  # sizes: no row counts for more towards it
 CREEP_PACE = 0.15  # while a long view is that far out, slow errors teach so much less, or creep would hide itself
 CREEPING = 2.5
-# While the other views have too few rows to use their shares, the first gains up to so many times its own.
-SPARE, SPARE_LOOKING_BACK = 3.0, 30.0
-SPARE_ROWS = 400.0  # by when half of that is gone
+FADING = 1 - 1 / 8_000  # per row, of the largest peaks and of the count of incidents
 ASIDE = 4.0  # a peak this many times its tail's base may belong to a routine
 MEMORY = 32_768  # rows, of the peaks
 YOUTH = 0.2  # this share of the peaks is dropped as well, since the model was worse then
@@ -28,7 +26,7 @@ GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, like random numb
 def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_all: bool) -> None:
     """Teach the first `views` the row. A whole event is one excursion, and teaches no size."""
     if evidence.row > evidence.taught_until:
-        count(evidence.tally, evidence.claimed, evidence.row)
+        rank(evidence.ranks, evidence.verdict, evidence.row, in_event, keeps_all)
     for index in range(views):
         view = evidence.views[index]
         if view.peak != 0 and view.height * view.peak <= 0 and (not in_event or abs(view.height) > 2 * abs(view.peak)):
@@ -61,7 +59,12 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
         # Each view is refitted in its turn, so that every row costs about the same.
         turn = 1 if evidence.rows < 1_000 else 8
         if evidence.rows % turn == 0:
-            refit_view(evidence, evidence.rows // turn % views, keeps_all)
+            index = evidence.rows // turn % views
+            refit_view(evidence, index, keeps_all)
+            fading, largest = 1.0 if keeps_all else FADING ** (turn * views), evidence.views[index].largest
+            for place in range(3):
+                largest[0, place], largest[1, place] = fading * largest[0, place], fading * largest[1, place]
+            evidence.incidents *= fading if index == 0 else 1.0
 
 
 @helper(counted=False)
@@ -69,6 +72,8 @@ def _end_excursion(evidence: Record, signals: Record, index: int) -> None:
     view = evidence.views[index]
     peak, side = abs(view.peak), int(view.peak > 0)
     if evidence.row > evidence.taught_until:
+        if peak > view.largest[side, 2]:
+            _note_largest(view, side, peak)
         if peak > NOTABLE and peak > ASIDE * view.tails[side].base:
             note_incident(view.routines[side], evidence.habit, view.extent, evidence.row, view.inherits)
         if LENGTHS[index] == 1 and SOURCE_OF[index] <= RAW:
@@ -78,8 +83,16 @@ def _end_excursion(evidence: Record, signals: Record, index: int) -> None:
         if peak < tail.base / 2:
             tail.excursions += 1
         else:
-            offer(tail, peak, evidence.row, evidence.rows + 1.0, freedom(evidence, index, 0.0))
+            offer(tail, peak, evidence.row, evidence.rows + 1.0, freedom(evidence, index, peak))
     view.peak, view.inherits = 0.0, False
+
+
+@helper(counted=False)
+def _note_largest(view: Record, side: int, peak: float) -> None:
+    """No code for a missing reading may dwarf all that comes after it."""
+    peak = min(peak, DWARFING * (view.largest[side, 0] + 1))
+    for place in range(3):
+        view.largest[side, place], peak = max(view.largest[side, place], peak), min(view.largest[side, place], peak)
 
 
 @helper(counted=False)
@@ -92,10 +105,6 @@ def refit_view(evidence: Record, index: int, keeps_all: bool) -> None:
         prune(tail, evidence.row - span)
         refit(tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index])
         if index == 0:
-            heaviest = max(view.tails[0].shape, view.tails[1].shape)
-            evidence.tally.heaviness = min(max(heaviest - 0.2, 0.0) / 0.3, 1.0) * min(evidence.rows / SIZE_ROWS, 1.0)
-            spare = SPARE_LOOKING_BACK if keeps_all else SPARE
-            evidence.bonus = math.log1p(spare * SPARE_ROWS / (evidence.rows + SPARE_ROWS))
             evidence.edges[side] = view.size * band_edge(tail, freedom(evidence, 0, 0.0), evidence.dilution)
 
 

@@ -32,9 +32,8 @@ STATE_ROWS = 200
 SWING_LEEWAY = 0.1  # of a season's swing, by which its peaks differ without being new states
 FORESEEN = 3.0  # sigmas
 STILL = 0.02  # a series that moves on fewer of its rows has no states to tell apart
-MODESTY = 2.5  # the most rarity that a departure loses for being smaller than recent ones
-MODEST_SPAN = 3.0  # the logarithm of the factor at which it does
-LARGEST_ROWS = 8_000.0  # the memory of those
+DWARFING = 100.0  # no departure is remembered as more times the largest before it
+LARGEST_ROWS = 8_000.0  # the memory of the largest departures
 
 SIGNALS = record(
     values=(float, SOURCES),  # NaN where there is none
@@ -47,7 +46,8 @@ SIGNALS = record(
     is_returning=bool,  # the value is nearer to the slow forecast than the fast forecast is
     leeway=float,  # how uncertain the value has lately been, in units
     largest=(float, 2),  # the largest recent fall and rise, in units
-    modesty=float,
+    exact=float,  # the rarity of a sparse count, or 0
+    excess=float,  # this row's departure as a multiple of that
 )
 
 
@@ -57,21 +57,27 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
     values, sizes, even = signals.values, signals.sizes, baseline.even
     signals.error = error = even - min(max(even, baseline.low), baseline.high)
     signals.sigma = math.sqrt(spread(baseline, error) ** 2 + baseline.doubt)
+    most = _poisson_sigmas(baseline)
+    signals.exact = most * most / 2 if most < math.inf and not is_holiday else 0.0
+    signals.sigma = max(signals.sigma, error / most)
     for source in range(SOURCES):
         values[source] = sizes[source] = math.nan
     values[FAST], signals.grain = error / signals.sigma, baseline.quantum / signals.sigma
     if is_holiday:
         return
     signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
-    set_error(signals, SLOW, (even - baseline.slow) / spread(baseline, even - baseline.slow))
+    set_error(signals, SLOW, min((even - baseline.slow) / spread(baseline, even - baseline.slow), most))
     raw = baseline.value - from_even(baseline, baseline.slow)
     least = from_even(baseline, baseline.low - baseline.below - FORESEEN * baseline.vagueness)
     if not baseline.is_signed and least > 0 and age >= RAW_ROWS:
-        nothing = NOTHING * least + baseline.noise.quantum
+        # Where the noise itself reaches zero, a fall to there is no collapse.
+        noise = baseline.sigma / steepness(baseline.transform, least)
+        nothing = NOTHING * least + baseline.noise.quantum + noise * min(noise / least, 1.0) ** 4
         set_error(signals, FALL, math.log((max(baseline.value, 0.0) + nothing) / (least + nothing)) / FALL_UNIT)
     if age >= RAW_ROWS:
-        unit = max(baseline.raw_error, max(baseline.noise.quantum / 3, 1e-9))
-        values[RAW] = clip(raw / unit, RAW_LEEWAY * values[SLOW] ** 2)
+        vague = baseline.vagueness / steepness(baseline.transform, baseline.expected) if baseline.vagueness > 0 else 0.0
+        unit = max(math.sqrt(baseline.raw_error**2 + vague * vague), max(baseline.noise.quantum / 3, 1e-9))
+        values[RAW] = clip(min(raw / unit, most), RAW_LEEWAY * values[SLOW] ** 2)
     _compare(signals, raw, max(abs(raw), abs(baseline.value - baseline.expected)), baseline.raw_error)
     set_size(signals, NOISE, min(abs(values[FAST]), TRIM), 0.0)
     values[REPEATS] = stickiness(baseline.noise)
@@ -97,6 +103,17 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
 
 
 @helper(counted=False)
+def _poisson_sigmas(baseline: Record) -> float:
+    """The most sigmas that a count can be worth where less than one is expected: its Poisson deviance."""
+    unit, noise = baseline.transform.unit, baseline.noise
+    count, mean = baseline.value * unit, max(max(baseline.expected * unit, noise.moves / 2), 1 / (noise.seen + 1))
+    mean = max(mean, 2 * noise.multiples / (noise.singles + 2))  # counts that come in clumps
+    if baseline.is_signed or abs(noise.quantum * unit - 1) > 1e-9 or not mean < 1 <= count < 1e12:
+        return math.inf
+    return math.sqrt(2 * (count * math.log(count / mean) - count + mean)) + 1e-9
+
+
+@helper(counted=False)
 def set_error(signals: Record, source: int, error: float) -> None:
     signals.values[source] = error / max(signals.usual[source], 0.5)
     signals.sizes[source] = abs(error) / MEAN_DEVIATION
@@ -113,8 +130,8 @@ def _compare(signals: Record, error: float, size: float, usual: float) -> None:
     """Incidents teach no tail, but they do show what the series is capable of. Smaller departures are less telling."""
     side = int(error > 0)
     largest = signals.largest[side]
-    signals.modesty = MODESTY * min(math.log(largest / size) / MODEST_SPAN, 1.0) if size < largest else 0.0
-    signals.largest[side] = max(largest * (1 - 2 / LARGEST_ROWS), min(size, 100 * (largest + usual)))
+    signals.excess = size / (largest + usual + 1e-9)
+    signals.largest[side] = max(largest * (1 - 2 / LARGEST_ROWS), min(size, DWARFING * (largest + usual)))
 
 
 @helper(counted=False)

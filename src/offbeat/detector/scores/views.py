@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from offbeat.compiled import helper
+from offbeat.detector.calibration.ranks import RANKS
 from offbeat.detector.calibration.routine import HABIT, NOTABLE, ROUTINE, routine_rarity
 from offbeat.detector.calibration.tail import TAIL, rarity
-from offbeat.detector.calibration.tally import TALLY, corrected
 from offbeat.detector.scores.signals import (
     FALL,
     FAST,
@@ -24,37 +24,39 @@ from offbeat.detector.scores.signals import (
 from offbeat.records import Record, record
 from offbeat.running import clip
 
-# A signal; the rows that it is averaged over; the shares of the budget for its falls and its rises; how its tail bends
-# (see `refit`); and the most degrees of freedom, which is few where the size of the signal is never settled.
+FALLS, BOTH, RISES = -1, 0, 1
+
+# A signal; the rows that it is averaged over; the side that matters; how its tail bends (see `refit`); and the most
+# degrees of freedom, which is few where the size of the signal is never settled.
 _VIEWS = (
-    (FAST, 1, 0.04, 0.04, 2.5, math.inf),
-    (FAST, 4, 0.02, 0.02, 2.5, math.inf),
-    (SLOW, 8, 0.03, 0.03, 2.5, math.inf),
-    (SLOW, 32, 0.04, 0.04, 0.75, math.inf),
-    (SLOW, 128, 0.05, 0.05, 0.75, math.inf),
-    (RAW, 1, 0.04, 0.04, 2.5, 15),
-    (RAW, 6, 0.08, 0.08, 1.5, 15),
-    (RAW, 32, 0.12, 0.12, 1.5, 15),
-    (NOISE, 12, 0, 0.05, 2.5, math.inf),
-    (NOISE, 48, 0.02, 0.03, 0.75, math.inf),
-    (REPEATS, 1, 0, 0.01, 2.5, math.inf),
-    (FALL, 1, 0.04, 0, 2.5, 15),
-    (NOVELTY, 1, 0, 0.06, 1.2, 12),
-    (UNSEEN, 1, 0, 0.04, 2.0, 12),
-    (RELATION, 1, 0.1, 0.1, 2.5, math.inf),
-    (RELATION, 16, 0.1, 0.1, 0.75, math.inf),
-    (STRAIN, 16, 0, 0.1, 0.75, math.inf),
+    (FAST, 1, BOTH, 2.5, math.inf),
+    (FAST, 4, BOTH, 2.5, math.inf),
+    (SLOW, 8, BOTH, 2.5, math.inf),
+    (SLOW, 32, BOTH, 0.75, math.inf),
+    (SLOW, 128, BOTH, 0.75, math.inf),
+    (RAW, 1, BOTH, 2.5, 15),
+    (RAW, 6, BOTH, 1.5, 15),
+    (RAW, 32, BOTH, 1.5, 15),
+    (NOISE, 12, RISES, 2.5, math.inf),
+    (NOISE, 48, BOTH, 0.75, math.inf),
+    (REPEATS, 1, RISES, 2.5, math.inf),
+    (FALL, 1, FALLS, 2.5, 15),
+    (NOVELTY, 1, RISES, 1.2, 12),
+    (UNSEEN, 1, RISES, 2.0, 12),
+    (RELATION, 1, BOTH, 2.5, math.inf),
+    (RELATION, 16, BOTH, 0.75, math.inf),
+    (STRAIN, 16, RISES, 0.75, math.inf),
 )
 VIEWS = len(_VIEWS)
 SOURCE_OF = np.array([view[0] for view in _VIEWS])
-LENGTHS, _, _, BENDS, FREEDOMS = np.array([view[1:] for view in _VIEWS], dtype=np.float64).T.copy()
-COSTS = np.array([[-math.log(share) if share else math.inf for share in view[2:4]] for view in _VIEWS])
+LENGTHS, SIDES, BENDS, FREEDOMS = np.array([view[1:] for view in _VIEWS], dtype=np.float64).T.copy()
 OWN_VIEWS = int(np.count_nonzero(SOURCE_OF < RELATION))
 GAINS = 1 / LENGTHS
 WHITE = 1 / np.sqrt(2 * LENGTHS - 1)
 """The sigma of a running mean of white noise."""
 LEAST_SIZES = 0.4 * WHITE
-BRIEF = 6  # rows: a view no longer than this is of one departure, whose size can be compared with others'
+QUIET = 2.5  # sigmas: a row on which no view is higher is not weighed
+VIEW_COST = 3.2  # what one view's rarity loses, as it is the rarest of many
 LEAST_FREEDOM = 2.0
 UNDERRATED = 12.0  # sigmas: a phase that is yet to be seen may be noisier, but hardly explains a larger error
 ECHO_ROWS = 24  # beyond three of its lengths, for which a view still shows a routine incident
@@ -63,6 +65,10 @@ VIEW = record(
     mean=float,
     size=float,  # its sigma, and the mean in sigmas
     height=float,
+    says=float,  # the height, if this row bears it out, and its `rarity`
+    rarity=float,
+    is_quiet=bool,  # it says that there is too little noise
+    largest=("f4", (2, 3)),  # the tops of its three highest recent falls and rises, incidents included
     peak=float,  # the top of the excursion that is going on, with its sign; and its `extent` there
     extent=float,
     inherits=bool,  # that excursion follows on another view's routine incident
@@ -77,22 +83,24 @@ EVIDENCE = record(
     recent_age=int,
     pace=float,  # the rows that are worth one degree of freedom
     dilution=float,  # what every rarity loses because other channels share the budget
-    bonus=float,  # what the first view gains of the shares of those that a short series cannot feed
+    incidents=float,  # the events so far, which fade
     fitted_until=int,  # up to these rows no tail is refitted, and none is taught, since a rehearsal has done so
     taught_until=int,
     edges=(float, 2),  # of the band, in sigmas
     habit=HABIT,
     routine_row=int,  # the last on which the first view saw a routine incident, and its rarity as such
     routine=float,
-    tally=TALLY,
-    # The current row's rarities: the highest, as claimed and as corrected, and its view; the highest in a wanted
-    # direction; the highest of the slow forecast's errors; and the highest that a routine has lowered.
+    ranks=RANKS,
+    # The current row's rarities: the highest of its own views; of its relations; of the slow forecast's errors; and the
+    # highest that a routine has lowered. Then the view of the highest of all, and the scorer's verdict or 0.
     claimed=float,
-    highest=float,
-    strongest=int,
-    wanted=float,
+    related=float,
     displaced=float,
     excused=float,
+    strongest=int,
+    verdict=float,
+    believed=float,
+    highest=float,  # what the row's score is made of
     views=(VIEW, VIEWS),
 )
 
@@ -101,8 +109,9 @@ EVIDENCE = record(
 def freedom(evidence: Record, index: int, height: float) -> float:
     """How well a view's size is known. One of a slow forecast's errors may have hardly crossed zero yet."""
     found = min(LEAST_FREEDOM + evidence.age / max(evidence.pace, 2 * LENGTHS[index]), FREEDOMS[index])
-    if index == 0 and height > UNDERRATED:
-        found = max(found, min(found * (height / UNDERRATED) ** 2, LEAST_FREEDOM + evidence.rows / 4))
+    if LENGTHS[index] == 1 and SOURCE_OF[index] <= RAW and height > UNDERRATED:
+        most = min(LEAST_FREEDOM + evidence.rows / 4, FREEDOMS[index])
+        found = max(found, min(found * (height / UNDERRATED) ** 2, most))
     if SOURCE_OF[index] in (SLOW, RAW, RELATION):
         tails = evidence.views[index].tails
         found = min(found, 1 + (tails[0].excursions + tails[1].excursions) / 2)
@@ -110,14 +119,14 @@ def freedom(evidence: Record, index: int, height: float) -> float:
 
 
 @helper(counted=False)
-def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: bool, singly: bool) -> None:
-    """Add the row's signals to the first `views`, and find the rarest. `singly` leaves out those of several rows."""
-    highest = wanted = displaced = excused = -math.inf
+def observe(evidence: Record, signals: Record, views: int, singly: bool) -> float:
+    """Add the row's signals to the first `views`, and return the most that any says. `singly` mutes the longer ones."""
+    most = 0.0
     for index in range(views):
         view, source = evidence.views[index], SOURCE_OF[index]
         signal = signals.values[source]
         if math.isnan(signal):
-            view.height = 0.0
+            view.height = view.says = 0.0
             continue
         if LENGTHS[index] > 1:
             trimmed = signal if source == RAW else clip(signal, TRIM) + signals.trimmed * (source == SLOW)
@@ -125,37 +134,43 @@ def weigh(evidence: Record, signals: Record, views: int, rises: bool, falls: boo
         else:
             # Rounded values tie, so they are scored at the harmless end of their quantum.
             view.mean = signal - clip(signal, signals.grain / 2 * (source <= RAW))
-        view.height = view.mean / max(view.size, LEAST_SIZES[index])
-        is_up, height = view.height > 0, abs(view.height)
-        cost = _cost(evidence, signals, index, is_up)
+        view.height = height = view.mean / max(view.size, LEAST_SIZES[index])
         # A view speaks only on a row that bears it out, so a larger departure never scores lower.
-        if signal * view.height <= 0 or (singly and LENGTHS[index] > 1) or cost == math.inf:
-            continue
-        if height <= NOTABLE and height * height / 2 + 1.5 - cost <= max(wanted, 0.0):
-            continue  # not even Gaussian noise would make it matter
-        found = rarity(view.tails[int(is_up)], height, freedom(evidence, index, height)) - cost
-        if height > NOTABLE and evidence.habit.since > 0:
-            routine = _routine(evidence, signals, index) - cost
-            excused, found = max(excused, found) if routine < found else excused, min(found, routine)
-        if found > highest:
-            highest, evidence.strongest = found, index
-        displaced = max(displaced, found) if source in (SLOW, RAW) else displaced
-        if rises and falls:
-            wanted = highest
-        elif source not in (NOISE, REPEATS, STRAIN):
-            is_rise = signals.values[SLOW] > 0 if source in (NOVELTY, UNSEEN) else is_up
-            wanted = max(wanted, found + math.log(2.0)) if is_rise == rises else wanted
-    tally, evidence.claimed, evidence.excused = evidence.tally, highest, excused
-    evidence.highest, evidence.wanted = corrected(tally, highest), corrected(tally, wanted)
-    evidence.displaced = corrected(tally, displaced)
+        speaks = (signal * height > 0) & (SIDES[index] * height >= 0) & (not singly or LENGTHS[index] == 1)
+        view.says = abs(height) if speaks else 0.0
+        most = max(most, view.says)
+    return most
 
 
 @helper(counted=False)
-def _cost(evidence: Record, signals: Record, index: int, is_up: bool) -> float:
-    """What a view's rarity loses because it has only a share of the budget."""
-    is_brief = LENGTHS[index] <= BRIEF and SOURCE_OF[index] <= RAW
-    cost = COSTS[index, int(is_up)] + evidence.dilution - evidence.bonus * (index == 0)
-    return float(cost + signals.modesty * is_brief)
+def weigh(evidence: Record, signals: Record, views: int) -> None:
+    """Find how rare it is, what each view says."""
+    claimed = related = displaced = excused = 0.0
+    for index in range(views):
+        view, source = evidence.views[index], SOURCE_OF[index]
+        if view.says == 0:
+            continue
+        found = rarity(view.tails[int(view.height > 0)], view.says, freedom(evidence, index, view.says))
+        if view.says > NOTABLE and evidence.habit.since > 0:
+            routine = _routine(evidence, signals, index)
+            excused, found = max(excused, found) if routine < found else excused, min(found, routine)
+        if found > max(claimed, related):
+            evidence.strongest = index
+        view.rarity, view.is_quiet = found, source == NOISE and view.height < 0
+        claimed, related = (max(claimed, found), related) if index < OWN_VIEWS else (claimed, max(related, found))
+        displaced = max(displaced, found) if source in (SLOW, RAW) else displaced
+    cost = VIEW_COST + evidence.dilution
+    evidence.claimed, evidence.related, evidence.excused = claimed, related - cost, excused - cost
+    evidence.displaced = displaced - cost
+
+
+@helper(counted=False)
+def side_of(evidence: Record, signals: Record) -> float:
+    """Positive if the strongest view tells of a rise, negative for a fall, and 0 if it has no side."""
+    source = SOURCE_OF[evidence.strongest]
+    if source in (NOISE, REPEATS, STRAIN):
+        return 0.0
+    return float(signals.values[SLOW] if source in (NOVELTY, UNSEEN) else evidence.views[evidence.strongest].height)
 
 
 @helper(counted=False)
@@ -188,7 +203,7 @@ def rarity_alone(evidence: Record, signals: Record, z: float) -> float:
     height = max(abs(z) - signals.grain / 2, 1e-9) / max(view.size, LEAST_SIZES[0])
     found = rarity(view.tails[side], height, freedom(evidence, 0, height))
     found = min(found, evidence.routine) if evidence.routine_row == evidence.row else found
-    return corrected(evidence.tally, found - _cost(evidence, signals, 0, z > 0))
+    return float(found - VIEW_COST - evidence.dilution)
 
 
 @helper(counted=False)

@@ -69,11 +69,11 @@ class Windows:
     """The windows of one length, and the views that compare them with one another."""
 
     def __init__(self, length: int, sums: Floats, statistics: Floats, lacking: Floats) -> None:
-        self._length, self._stride, self._sums = length, stride_of(length), sums
+        self.length, self._stride, self._sums = length, stride_of(length), sums
         self._fine_stride = max(length // ALIGNMENTS, 1)
         # A window that lacks clearly more rows than most do is largely made up, and proves nothing.
         self._holes = lacking > 2 * quantile(sampled(lacking), 0.2) + 0.05
-        self._characters = descriptions.character(statistics)
+        self.characters = descriptions.character(statistics)
         self._floor = FAINT + 0.1 * median(sampled(statistics[:, SPREAD]))
         self._roughness = statistics[:, BEND] / (statistics[:, BEND].mean() + 1e-4)
 
@@ -95,30 +95,30 @@ class Windows:
         """
 
         def calm(starts: Ints) -> Ints:
-            reach = max(self._length, CALM_ROWS)
-            first = np.clip(starts + (self._length - reach) // 2, 0, max(len(unrest) - 1 - reach, 0))
+            reach = max(self.length, CALM_ROWS)
+            first = np.clip(starts + (self.length - reach) // 2, 0, max(len(unrest) - 1 - reach, 0))
             load = unrest[np.minimum(first + reach, len(unrest) - 1)] - unrest[first]
             return starts[load <= quantile(sampled(load), CALM_SHARE)]
 
         aligned = calm(self._candidates(self._fine_stride))
         yield self._curve("calm outline", self._by_outline(0.0).nearest(aligned, CALM_WINDOWS)[0])
-        if reference < 4 * self._length:
+        if reference < 4 * self.length:
             whole = calm(self._candidates(self._stride))
             yield self._curve("calm character", self._by_character().nearest(whole, CALM_WINDOWS)[0])
 
     def _candidates(self, stride: int, stop: float = np.inf) -> Ints:
         """The starts of windows that may serve as neighbours, and that end by the row `stop`."""
-        last = int(min((len(self._holes) - 1) * self._stride, stop - self._length))
+        last = int(min((len(self._holes) - 1) * self._stride, stop - self.length))
         starts = scattered(max(last // stride + 1, 0), MOST_CANDIDATES) * stride
         return starts[~self._holes[starts // self._stride]] if self._holes.any() else starts
 
     def _by_character(self) -> Search:
-        return Search(self._length, len(self._holes), lambda starts: self._characters[starts // self._stride])
+        return Search(self.length, len(self._holes), lambda starts: self.characters[starts // self._stride])
 
     def _by_outline(self, floor: float) -> Search:
-        length = self._length
+        length = self.length
         return Search(length, len(self._holes), lambda starts: descriptions.outlines(self._sums, starts, length, floor))
 
     def _curve(self, view: str, values: Floats) -> Curve:
         values[self._holes] = np.nan
-        return Curve(view, self._length, values)
+        return Curve(view, self.length, values)

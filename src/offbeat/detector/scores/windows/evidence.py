@@ -8,11 +8,16 @@ import numpy as np
 
 from offbeat.arrays import Floats
 from offbeat.compiled import kernel
-from offbeat.detector.scores.windows.comparisons import Curve, all_windows
+from offbeat.detector.scores.encoding import Codes, encode
+from offbeat.detector.scores.windows.comparisons import Curve, Windows, all_windows, window_means
+from offbeat.detector.scores.windows.descriptions import stride_of
 from offbeat.detector.scores.windows.heights import add_squares, height_count
 from offbeat.smoothing import bridged, quantiles, running_sums, sampled
 from offbeat.verdict import THREAD_ROWS
 
+WINDOW_INPUTS, LINE_ROWS = 32, 4
+WILDEST = 30.0
+"""No error counts for more sigmas in a window's mean."""
 PLAIN = 0.8
 """With residuals at least this white, the baseline has left nothing but noise, and shapes are sought in that."""
 RESIDUAL_WEIGHT = 80.0
@@ -36,29 +41,52 @@ LARGEST_SQUARE = 1e6
 """Caps the evidence that tells calm stretches from others, so that its running sums stay exact."""
 
 
-def unusualness(values: Floats, z: Floats, white: float, reference: int, threads: int) -> Floats:
-    """From a series and its slow residuals in sigmas, both NaN where a row is to be passed over.
+def unusualness(seen: Floats, z: Floats, white: float, reference: int, threads: int) -> tuple[Floats, list[Codes]]:
+    """The sum of all views, and each length's views as the series scorer is shown them.
 
-    Each window length is one thread's job, so the sums are the same however many there are.
+    `seen` is standardised, and its slow residuals in sigmas are NaN where a row is to be passed over. Each length is
+    one thread's job, so the sums are the same however many there are.
     """
-    plainness = white**4
+    plainness, is_absent = white**4, np.isnan(z)
     weights = SHAPE_WEIGHTS | {"residual": RESIDUAL_WEIGHT * plainness}
     by_length = {1: _outliers(z, plainness)}
+    add_squares(by_length[1], Curve("residual", 1, np.abs(z)), weights["residual"], reference)
+    windows = all_windows(bridged(standardised(z)) if white > PLAIN else seen, is_absent.astype(np.float64))
+    errors = np.where(is_absent, 0.0, z).clip(-WILDEST, WILDEST)
+    codes = {group.length: _described(group, errors) for group in windows}
 
     def add(curves: Iterable[Curve]) -> None:
         for curve in curves:
-            if curve.length not in by_length:
-                by_length[curve.length] = np.zeros(height_count(curve))
-            add_squares(by_length[curve.length], curve, weights[curve.view] * _length_weight(curve.length), reference)
+            total = by_length.setdefault(curve.length, np.zeros(height_count(curve)))
+            height, units = add_squares(total, curve, weights[curve.view] * _length_weight(curve.length), reference)
+            first = len(units) * list(SHAPE_WEIGHTS).index(curve.view)
+            for column, unit in enumerate(units, first):
+                encode(_by_line(height, curve.length), 1 / unit, codes[curve.length][:, column])
 
-    add([Curve("residual", 1, np.abs(z))])
-    windows = all_windows(bridged(standardised(z if white > PLAIN else values)), np.isnan(z).astype(np.float64))
     with ThreadPoolExecutor(threads) as pool:
         for_each = pool.map if threads > 1 and len(z) >= THREAD_ROWS else map
         list(for_each(add, [group.among_all(reference) for group in windows]))
         unrest = running_sums(np.minimum(_summed(by_length), LARGEST_SQUARE))
         list(for_each(add, [group.among_calm(unrest, reference) for group in windows]))
-    return np.sqrt(_summed(by_length))
+    return np.sqrt(_summed(by_length)), list(codes.values())
+
+
+def _described(group: Windows, errors: Floats) -> Codes:
+    """The character and the mean error of the window about each line, with room before them for the views."""
+    lines = -(-len(errors) // max(stride_of(group.length), LINE_ROWS))
+    codes, means = np.zeros((lines, WINDOW_INPUTS), np.int16, order="F"), window_means(errors, group.length)
+    sizes = quantiles(np.abs(sampled(means)), (0.9, 1.0))
+    columns = [(own, 1.0) for own in group.characters.T.astype(np.float64)]
+    columns += [(means, 1 / (sizes[0] + 1e-3)), (means, 4 / (sizes[1] + 1e-3)), (np.ones(len(means)), 1.0)]
+    for column, (values, factor) in enumerate(columns, WINDOW_INPUTS - len(columns)):
+        centred = np.concatenate([values[:1], values[:1], values, values[-1:], values[-1:]])
+        encode(_by_line(centred, group.length), factor, codes[:, column])
+    return codes
+
+
+def _by_line(values: Floats, length: int) -> Floats:
+    """The shortest windows start twice in a line, and the higher counts."""
+    return values if stride_of(length) >= LINE_ROWS else np.maximum(values[:-1:2], values[1::2])
 
 
 def standardised(values: Floats) -> Floats:

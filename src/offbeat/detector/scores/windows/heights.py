@@ -25,11 +25,16 @@ LEAST_UNIT, LEAST_ROW_UNIT = 1e-3, 0.3
 """Floors that keep a view of noiseless data from magnifying nothing into something."""
 
 
-def add_squares(total: Floats, curve: Curve, weight: float, reference: int) -> None:
-    """Add the curve's squared height above its median, in its own unit, to `total`."""
-    height, peaks = np.empty(len(total)), np.empty(PARTS)
-    _heights(curve.values, median(sampled(curve.values)), height, peaks)
-    _add_squares(total, height, weight / _unit(height, sorted(peaks.tolist())[ROUTINE_RANK], curve, reference) ** 2)
+def add_squares(total: Floats, curve: Curve, weight: float, reference: int) -> tuple[Floats, list[float]]:
+    """Add the curve's squared height above its median, in its own unit, to `total`.
+
+    Returns that height, and what it may be measured by: the unit, its top and the median itself.
+    """
+    height, peaks, centre = np.empty(len(total)), np.empty(PARTS), median(sampled(curve.values))
+    _heights(curve.values, centre, height, peaks)
+    unit = _unit(height, sorted(peaks.tolist())[ROUTINE_RANK], curve, reference)
+    _add_squares(total, height, weight / unit**2)
+    return height, [2 * unit, max(peaks.max(), LEAST_UNIT) / 4, abs(centre) + 0.02]
 
 
 def height_count(curve: Curve) -> int:
