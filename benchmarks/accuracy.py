@@ -19,11 +19,11 @@ import polars as pl
 
 import offbeat
 from offbeat import evaluate
-from offbeat.arrays import Flags, Floats, Ints, as_floats, runs
-from offbeat.budget import live_default
+from offbeat._core.arrays import Flags, Floats, Ints, as_floats, runs
+from offbeat._core.budget import live_default
 from offbeat.evaluate.baselines import trailing_z
-from offbeat.evaluate.checks import as_flags, as_scores
-from offbeat.evaluate.incidents import flags_of, match
+from offbeat.evaluate.measures.checks import as_flags, as_scores
+from offbeat.evaluate.measures.incidents import flags_of, match
 
 UCR_SLACK = 100
 NAB_BUDGETS = (500, 1000, 2000, 5000, 10_000)

@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 
 import offbeat
-from offbeat import series
-from offbeat.detection import context
-from offbeat.options import Options
+from offbeat import io
+from offbeat._core.options import Options
+from offbeat.detection.offline import context
 
 RANDOM = np.random.default_rng(0)
 MODES = {
@@ -87,7 +87,7 @@ def report(path, options, leaves):
     context.explained = timed
     whole = seconds(lambda: offbeat.detect(path, **options), 3)
     context.explained = explain
-    reading = seconds(lambda: series.read(path, Options.of(**options)), 3)
+    reading = seconds(lambda: io.read(path, Options.of(**options)), 3)
     print(
         f"total, {leaves:,} leaves: reading {reading:.3f} s, explaining {min(spent):.3f} s, all of detect {whole:.3f} s"
     )

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import offbeat
 from offbeat import evaluate
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 
 SOURCES = ("asd", "smd", "skab")
 

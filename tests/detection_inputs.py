@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import runs
+from offbeat._core.arrays import runs
 from offbeat.verdict import Finding, Verdict
 
 DAY = 288

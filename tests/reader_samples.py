@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from offbeat.options import Options
-from offbeat.series import read
+from offbeat._core.options import Options
+from offbeat.io import read
 
 TIMES = [datetime(2024, 1, 30) + timedelta(hours=6 * row) for row in range(12)]
 LOAD = [1200.5 + 37 * row for row in range(12)]

@@ -8,14 +8,14 @@ import pytest
 
 KERNELS = """
 from callee import twice
-from offbeat.compiled import kernel
+from offbeat._core.compiled import kernel
 
 @kernel
 def plus_twice(x):
     return x + twice(x)
 """
 CALLEE = """
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
 
 @helper
 def twice(x):

@@ -17,16 +17,16 @@ from urllib.parse import parse_qsl
 import numpy as np
 import pytest
 
+from offbeat._core.options import Options
 from offbeat.cli import main
-from offbeat.options import Options
 from offbeat.report.portable import json_safe
 from offbeat.watch.engine import Engine
 from offbeat.watch.health import Health
+from offbeat.watch.inputs.stdin import StandardInput
 from offbeat.watch.launch import Watch
-from offbeat.watch.log import read_log, table_of
 from offbeat.watch.sources import STDIN, Source
-from offbeat.watch.stdin import StandardInput
-from offbeat.watch.store import Store
+from offbeat.watch.storage.log import read_log, table_of
+from offbeat.watch.storage.store import Store
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 sys.path.append(str(DEPLOY / "demo"))

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 
 PHASES = 720
 Choice = TypeVar("Choice")

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal import find_peaks, peak_widths
 
-from offbeat.arrays import Floats
-from offbeat.smoothing import running_sums
+from offbeat._core.arrays import Floats
+from offbeat._core.smoothing import running_sums
 from training.draws import Draws, along
 from training.healthy import Healthy
 

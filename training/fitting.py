@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.detector import weights
 
 _STARTED = time.monotonic()

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
-from offbeat.durations import DAY, MINUTE, MONTH, WEEK
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
+from offbeat._core.durations import DAY, MINUTE, MONTH, WEEK
 from training.draws import Draws, along, standard
 
 

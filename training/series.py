@@ -9,13 +9,13 @@ import torch
 from scipy.ndimage import distance_transform_edt
 from torch.nn import functional
 
+from offbeat._core.lanes import WIDTH
 from offbeat.detector.hindsight import settings_for
 from offbeat.detector.rehearsal import perform
 from offbeat.detector.scores.encoding import CODE_UNIT
 from offbeat.detector.scores.overview import Overview, overview
 from offbeat.detector.scores.unet import BLOCKS, LEVELS, UNET, beside_others, blocks_of
 from offbeat.detector.scores.windows.evidence import LINE_ROWS
-from offbeat.lanes import WIDTH
 from training.draws import Draws
 from training.examples import Example, example
 from training.fitting import fit, generating, rarity_line, report, save

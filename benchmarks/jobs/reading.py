@@ -25,8 +25,8 @@ def clean_csv(rows):
 
 
 def our_csv(path):
-    from offbeat.options import Options
-    from offbeat.series import read
+    from offbeat._core.options import Options
+    from offbeat.io import read
 
     readings = read(path, Options())
     return readings.ticks[-1], readings.values[-1], len(readings.values)
@@ -48,8 +48,8 @@ def one_row_each(series):
 
 def one_chunk(frame):
     """The time of a chunk after the first, as a Monitor reads it."""
-    from offbeat.options import Options
-    from offbeat.series import read
+    from offbeat._core.options import Options
+    from offbeat.io import read
 
     options, count = Options(), max(20, CHUNKS // frame.height)
     layout = read(frame, options).layout

@@ -52,8 +52,9 @@ class Bench:
 
     def __init__(self, store, server, size):
         from offbeat.cli.watching import Announcer
-        from offbeat.series import Readings
-        from offbeat.watch import config, engine, health, polling, prometheus, service
+        from offbeat.io import Readings
+        from offbeat.watch import config, engine, health, service
+        from offbeat.watch.inputs import polling, prometheus
 
         source = config.Query(name="cpu", expr="cpu", step="1m").source()
         settings = config.Prometheus(url=f"http://127.0.0.1:{server.server_port}")
@@ -98,7 +99,7 @@ class Bench:
 @contextmanager
 def bench(size):
     from offbeat.cli import OBJECTS_PER_COLLECTION
-    from offbeat.watch.store import Store
+    from offbeat.watch.storage.store import Store
 
     gc.set_threshold(OBJECTS_PER_COLLECTION)  # as the command does
     with (
@@ -172,7 +173,8 @@ def full_save(size):
 
 def minute(size):
     """All that a minute asks for: a tick, two scrapes, and snapshots of as many shards as fall due."""
-    from offbeat.watch import journal, metrics
+    from offbeat.watch import metrics
+    from offbeat.watch.storage import journal
 
     with bench(size) as ready:
         ready.tick()
@@ -187,7 +189,7 @@ def minute(size):
 
 def long_log(events):
     """A start and a row that opens an event, with this many closed events in the log."""
-    from offbeat.watch.store import Store
+    from offbeat.watch.storage.store import Store
 
     lines = lines_of(200 * KILLED_HOSTS)
     piped(b"".join(lines))
@@ -317,7 +319,7 @@ def shifting_lines(count):
 
 
 def lines_read(state):
-    from offbeat.watch.store import Store
+    from offbeat.watch.storage.store import Store
 
     if not (state / "state.sqlite").exists():
         return 0

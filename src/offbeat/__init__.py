@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from offbeat import lazy
+from offbeat._core import lazy
 
 if TYPE_CHECKING:
     from offbeat import change, drift, evaluate, expected, joint, learned, outliers, scale, shape, threshold
     from offbeat import spark as spark
+    from offbeat._core.errors import OffbeatError
     from offbeat.change import change_points
-    from offbeat.detection import detect
-    from offbeat.errors import OffbeatError
-    from offbeat.live import Monitor
+    from offbeat.detection.live import Monitor
+    from offbeat.detection.offline import detect
+    from offbeat.detection.result import Result
     from offbeat.recipes import Recipe
-    from offbeat.result import Result
 
 __all__ = [
     "Monitor",
@@ -34,12 +34,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Monitor": "live",
-    "OffbeatError": "errors",
+    "Monitor": "detection.live",
+    "OffbeatError": "_core.errors",
     "Recipe": "recipes",
-    "Result": "result",
+    "Result": "detection.result",
     "change_points": "change",
-    "detect": "detection",
+    "detect": "detection.offline",
     "spark": None,  # not in `__all__`, so that `help` and `import *` work without its extra
 }
 

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from offbeat.arrays import Floats, Ints
-from offbeat.errors import OffbeatError
-from offbeat.live import Monitor
-from offbeat.options import Options
-from offbeat.series import Readings, read
-from offbeat.series.layout import Layout
-from offbeat.series.memory import from_memory
-from offbeat.series.roles import listing
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.detection.live import Monitor
+from offbeat.io import Readings, read
+from offbeat.io.columns.roles import listing
+from offbeat.io.formats.memory import from_memory
+from offbeat.io.layout import Layout
 from offbeat.verdict import Method
 
 __all__ = ["AnomalyTransformer"]

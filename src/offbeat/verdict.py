@@ -1,10 +1,9 @@
 """What a method is asked about one series on its time grid, and what it answers. Arrays only."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import Literal, Protocol
 
-from offbeat.arrays import Flags, Floats, Ints
+from offbeat._core.arrays import Flags, Floats, Ints
 
 Kind = Literal["point", "contextual", "collective", "change", "gap", "forecast"]
 Direction = Literal["up", "down", "both"]
@@ -15,17 +14,6 @@ THREAD_ROWS = 5_000
 
 def direction_of(value: float, expected: float) -> Direction:
     return "up" if value > expected else "down"
-
-
-class Status(IntEnum):
-    """A row's status as kernels and arrays hold it. The tables show the name, in lower case."""
-
-    NORMAL = 0
-    ANOMALOUS = 1
-    WARMING_UP = 2
-    MISSING = 3
-    IGNORED = 4
-    LATE = 5
 
 
 @dataclass(frozen=True)

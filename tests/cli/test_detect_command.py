@@ -6,9 +6,9 @@ import pytest
 from shown_results import beyond_ten, minutes, noise
 
 import offbeat
+from offbeat._core.options import Options
 from offbeat.cli import main
 from offbeat.cli.options import EVERY
-from offbeat.options import Options
 
 
 @pytest.fixture(autouse=True)

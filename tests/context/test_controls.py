@@ -9,11 +9,11 @@ from context_series import assert_chunks_change_nothing, both_ways, live, lookin
 from live_series import at, noise, stamped
 
 from offbeat import Monitor, OffbeatError
-from offbeat.budget import Budget
+from offbeat._core.budget import Budget
+from offbeat._core.options import Options
 from offbeat.cli import main
-from offbeat.options import Options
+from offbeat.io import Clock
 from offbeat.preprocess.settings import ignored_ranges
-from offbeat.series import Clock
 
 
 def faulty():

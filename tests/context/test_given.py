@@ -6,7 +6,7 @@ from context_series import assert_chunks_change_nothing, both_ways, live, lookin
 from live_series import at, noise, only_event, times
 
 from offbeat import OffbeatError
-from offbeat.context.drivers.fitting import _factorise, _invert, _solve
+from offbeat.detection.context.drivers.fitting import _factorise, _invert, _solve
 
 ROWS = 3000
 

@@ -4,8 +4,8 @@ from context_series import assert_chunks_change_nothing, both_ways, live, long_t
 from live_series import STRICT, at, noise
 
 from offbeat import Monitor
-from offbeat.events import Event
-from offbeat.result.incidents import REMEMBERED, Incidents
+from offbeat.detection.events import Event
+from offbeat.detection.result.incidents import REMEMBERED, Incidents
 
 
 def cascade(starts, rows=600, length=8):

@@ -8,7 +8,7 @@ from live_series import at, only_event, times
 
 from offbeat import OffbeatError
 from offbeat.cli import main
-from offbeat.context.causes import Segments
+from offbeat.detection.context.causes import Segments
 
 KEYS = {"country": ["DE", "FR", "US", "JP", "BR"], "device": ["ios", "android", "web"], "channel": ["ad", "mail"]}
 LEAVES = pl.DataFrame(list(product(*KEYS.values())), schema=list(KEYS), orient="row")

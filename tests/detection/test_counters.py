@@ -4,9 +4,9 @@ import pytest
 from detection_inputs import Plain, noise, said, spans, table, times
 
 from offbeat import Monitor, detect
+from offbeat._core.records import ROW, SETTINGS
 from offbeat.preprocess.clock import CLOCK, admit
 from offbeat.preprocess.counter import COUNTER, as_rates
-from offbeat.records import ROW, SETTINGS
 from offbeat.verdict import Verdict
 
 ROWS = np.arange(2000)

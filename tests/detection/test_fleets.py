@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 from detection_inputs import Plain, noise, said, times
 
-from offbeat import OffbeatError, detect, progress, series
+from offbeat import OffbeatError, detect, io, progress
 from offbeat.cli import main
-from offbeat.detection import batch, fleet, store, workers
-from offbeat.detection.points import Points
+from offbeat.detection.offline import batch, fleet, store, workers
+from offbeat.detection.offline.points import Points
 
 
 def hosts(count, rows=200, spikes=()):
@@ -113,7 +113,7 @@ def test_tables_keep_their_schema_when_empty():
 @pytest.fixture
 def small_batches(monkeypatch, tmp_path):
     """A file that is read in four batches and is too large to keep, and what it holds."""
-    monkeypatch.setattr(series, "read_batches", partial(series.read_batches, size=1000))
+    monkeypatch.setattr(io, "read_batches", partial(io.read_batches, size=1000))
     monkeypatch.setattr(fleet, "_KEPT_ENTRIES", 1500)
     monkeypatch.setattr(store, "_BLOCK_ENTRIES", 700)
     frame = hosts(20, spikes=[(2, 50, 30), (17, 120, 30), (9, slice(None), np.nan)]).sort("time", maintain_order=True)

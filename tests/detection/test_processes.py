@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Processes and t
 FLEET = """
 import sys
 from offbeat import cli
-from offbeat.detection import workers
+from offbeat.detection.offline import workers
 
 def announced(self, *call, original=workers.WorkerPool.{moment}):
     original(self, *call)

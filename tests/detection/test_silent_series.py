@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from detection_inputs import Plain, noise, table, times
 
-from offbeat import detect, series
+from offbeat import detect, io
 from offbeat.cli import main
 
 
@@ -93,7 +93,7 @@ def test_until_says_when_rows_are_due(tmp_path, capsys):
 
 @pytest.mark.parametrize("parts", [["host"], ["day"], []])
 def test_files_in_batches_give_the_gaps_of_one_table(tmp_path, monkeypatch, parts):
-    monkeypatch.setattr(series, "read_batches", partial(series.read_batches, size=1000))
+    monkeypatch.setattr(io, "read_batches", partial(io.read_batches, size=1000))
     frame = fleet(times(300), *[times(800)] * 5, times(700)).with_columns(day=pl.col("time").dt.day())
     for number, part in enumerate(frame.partition_by(parts) if parts else [frame]):
         part.drop("day").write_parquet(tmp_path / f"metrics-{number}.parquet")

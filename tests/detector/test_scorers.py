@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from offbeat.compiled import kernel
+from offbeat._core.compiled import kernel
 from offbeat.detector.calibration.ranks import SHARE, ranked_rarity
 from offbeat.detector.scores import unet
 from offbeat.detector.scores.scorer import EVIDENCE_INPUTS, INPUTS, SCORER, trained_scorer, verdict

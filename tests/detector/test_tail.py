@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from offbeat.compiled import kernel
+from offbeat._core.compiled import kernel
 from offbeat.detector.calibration.tail import BAND_RARITY, KEPT, TAIL, band_edge, offer, rarity, refit
 
 ROWS, FREEDOM, POWER_LAW = 20_000, 1e6, 2.0

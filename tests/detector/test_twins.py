@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from offbeat.compiled import kernel
+from offbeat._core.compiled import kernel
 from offbeat.detector.baseline.history import CELL, RING, place_in_months
 from offbeat.detector.baseline.seasons import BALLOT, MOST_VOTES, SEASON, vote
 from offbeat.detector.baseline.transform import KNEES, TRANSFORM, backward, choose, forward, start_transform, steepness

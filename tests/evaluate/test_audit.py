@@ -6,7 +6,7 @@ import pytest
 from offbeat import evaluate
 from offbeat.evaluate.baselines import memory, random_twins, trailing_z
 from offbeat.evaluate.detections import Detection
-from offbeat.evaluate.flaws import findings
+from offbeat.evaluate.measures.flaws import findings
 
 ROWS = np.arange(2000)
 WAVE = np.sin(ROWS * 2 * np.pi / 50) + np.random.default_rng(0).normal(0, 0.02, 2000)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from offbeat import OffbeatError, evaluate
-from offbeat.evaluate.incidents import match
+from offbeat.evaluate.measures.incidents import match
 
 
 @st.composite

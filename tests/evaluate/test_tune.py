@@ -10,7 +10,7 @@ from browser_pages import DARK, PHONE, chromium, draw_all, faint_texts, off_scre
 from labelled_series import labelled
 
 import offbeat
-from offbeat.arrays import runs
+from offbeat._core.arrays import runs
 from offbeat.cli import main
 from offbeat.evaluate import assess, tune
 from offbeat.verdict import Finding, Verdict

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offbeat import Monitor
+from offbeat._core.errors import OffbeatError
 from offbeat.detector.hindsight import judge
-from offbeat.errors import OffbeatError
 from offbeat.joint import Mahalanobis, kernels
 from offbeat.joint.blocks import block_means, stretches
 from offbeat.joint.tail import Tail

@@ -11,7 +11,7 @@ from kept_states import FIXTURES, learned_rows
 
 import offbeat
 from offbeat import learned, progress
-from offbeat.state import State
+from offbeat._core.state import State
 
 MODELS = [learned.Autoencoder, learned.VariationalAutoencoder, learned.Gan, learned.Forecaster]
 SMALL = {"window": 8, "hidden": 24, "epochs": 4}

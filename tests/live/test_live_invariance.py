@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from live_series import WEEK, daily, noise, only_event, replay, stamped
 
 from offbeat import Monitor, OffbeatError
+from offbeat._core.records import as_bytes, copy_fields, described, record
+from offbeat._core.state import State
 from offbeat.preprocess.clock import CLOCK
-from offbeat.records import as_bytes, copy_fields, described, record
-from offbeat.state import State
 
 ROWS = 1500
 BUDGET = "1/300 points"

@@ -11,7 +11,7 @@ from live_series import DAY, WEEK, at
 from scipy.stats import poisson
 
 from offbeat import Monitor, OffbeatError
-from offbeat.state import State
+from offbeat._core.state import State
 
 CASES = cases()
 CALM = ["weekly", "constant", "counter", "minutes", "undated", "young", "joint"]

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from offbeat import OffbeatError, durations
-from offbeat.budget import Budget, live_default
-from offbeat.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, YEAR
+from offbeat import OffbeatError
+from offbeat._core import durations
+from offbeat._core.budget import Budget, live_default
+from offbeat._core.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, YEAR
 
 UNITS = {"ms": 1000, "s": SECOND, "min": MINUTE, "m": MINUTE, "Hours": HOUR, "d": DAY, "weeks": WEEK, "mo": MONTH}
 PIECES = [*"0159./ -,_eM²٣\n\x00", "per", "week", "points", "series", "h", "inf", "nan", "1e999", "9" * 400]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from offbeat import OffbeatError
-from offbeat.options import Options
+from offbeat._core.options import Options
 
 
 @pytest.mark.parametrize(
@@ -58,5 +58,5 @@ def test_bad_options_get_a_sentence(options, message):
 
 
 def test_options_are_light_to_import():
-    code = "import sys, offbeat.options; print({'numpy', 'numba', 'polars'} & set(sys.modules))"
+    code = "import sys, offbeat._core.options; print({'numpy', 'numba', 'polars'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

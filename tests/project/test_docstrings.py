@@ -12,8 +12,8 @@ from typing import get_args
 import pytest
 
 import offbeat
-from offbeat.live.core import ADJUSTABLE
-from offbeat.options import Options
+from offbeat._core.options import Options
+from offbeat.detection.live.core import ADJUSTABLE
 
 SITE = (Path(__file__).parents[2] / "mkdocs.yml").read_text()
 MODULES = re.findall(r"api/([\w.]+)\.md", SITE)

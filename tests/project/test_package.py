@@ -14,7 +14,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from offbeat import OffbeatError, lazy
+from offbeat import OffbeatError
+from offbeat._core import lazy
 
 ROOT = Path(__file__).parents[2]
 SOURCE = ROOT / "src" / "offbeat"

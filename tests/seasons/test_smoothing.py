@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from offbeat.smoothing import (
+from offbeat._core.smoothing import (
     bridged,
     cells,
     distance,

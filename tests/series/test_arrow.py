@@ -11,9 +11,9 @@ from pyarrow import parquet
 from reader_samples import HEAT, LOAD, TIMES, WIDE, by_series
 
 import offbeat
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import read
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import read
 
 TABLE = pa.table({"time": TIMES, "load": LOAD, "température": HEAT})
 

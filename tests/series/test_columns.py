@@ -11,9 +11,9 @@ import pyarrow as pa
 import pytest
 from reader_samples import HEAT, LOAD, TIMES, WIDE, by_series, read_chunks, wide_csv
 
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import LineReader, read
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import LineReader, read
 
 COLUMNS = {"time": TIMES, "load": LOAD, "température": HEAT}
 ROWS = range(len(TIMES))

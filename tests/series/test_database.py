@@ -15,11 +15,11 @@ from urllib.parse import quote
 import pytest
 from reader_samples import by_series
 
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
 from offbeat.cli import main
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import read
-from offbeat.series.database import query_table
+from offbeat.io import read
+from offbeat.io.formats.database import query_table
 
 PASSWORD = "hunter@2/secret?word"
 SCHEMA = """

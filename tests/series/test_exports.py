@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from reader_samples import HEAT, LOAD, TIMES, WIDE, by_series, read_text, wide_csv
 
-from offbeat.options import Options
-from offbeat.series import read
+from offbeat._core.options import Options
+from offbeat.io import read
 
 TABLE = pd.DataFrame({"time": TIMES, "load": LOAD, "température": HEAT})
 ROWS = [{"time": str(time), "load": load, "température": heat} for time, load, heat in TABLE.to_numpy()]

@@ -13,10 +13,10 @@ import pytest
 import xlsxwriter
 from reader_samples import HEAT, LOAD, TIMES, WIDE, by_series, read_text, wide_csv
 
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import read, read_table
-from offbeat.series.text import as_utf8
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import read, read_table
+from offbeat.io.formats.text import as_utf8
 
 CLEAN = wide_csv()
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -292,7 +292,7 @@ def test_read_table_types_every_column_and_keeps_the_rows_of_read(tmp_path):
 
 def test_standard_input_in_any_locale_and_zone_without_heavy_imports():
     script = (
-        "import sys; from offbeat.series import read; from offbeat.options import Options; r = read('-', Options());"
+        "import sys; from offbeat.io import read; from offbeat._core.options import Options; r = read('-', Options());"
         "print(ascii(r.names), r.ticks[0], {'numba', 'pandas', 'pyarrow'} & set(sys.modules))"
     )
     host = {"TZ": "Asia/Tokyo", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

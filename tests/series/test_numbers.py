@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reader_samples import by_series, read_chunks, read_text
 
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import read
-from offbeat.series.layout import NumberFormat
-from offbeat.series.numbers import is_number, parse_numbers
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import read
+from offbeat.io.columns.numbers import is_number, parse_numbers
+from offbeat.io.layout import NumberFormat
 
 
 def parsed(cells, notes=None):

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from reader_samples import by_series, read_text
 
-from offbeat.options import Options
-from offbeat.series import read
+from offbeat._core.options import Options
+from offbeat.io import read
 
 EPOCHS = [1715558400 + 300 * row for row in range(4)]
 MOMENTS = [datetime.fromtimestamp(epoch, UTC) for epoch in EPOCHS]

@@ -10,9 +10,9 @@ import pytest
 from reader_samples import by_series, read_chunks, read_text
 
 import offbeat
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import Layout, read, read_batches
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import Layout, read, read_batches
 
 ROWS = 120
 START = datetime(2024, 1, 29)

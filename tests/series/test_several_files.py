@@ -11,10 +11,11 @@ import pytest
 import xlsxwriter
 from reader_samples import WIDE, by_series, read_text, wide_csv
 
-from offbeat.errors import OffbeatError
-from offbeat.files import atomic
-from offbeat.options import Options
-from offbeat.series import batches, limits, read, read_batches
+from offbeat._core.errors import OffbeatError
+from offbeat._core.files import atomic
+from offbeat._core.options import Options
+from offbeat.io import limits, read, read_batches
+from offbeat.io.large import batches
 
 HEADER, *LINES = wide_csv().splitlines(keepends=True)
 

@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reader_samples import by_series, read_chunks, read_text
 
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import Layout, read, stamps
-from offbeat.series.stamps import parse_stamps, stamp_kind
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import Layout, read
+from offbeat.io.times import stamps
+from offbeat.io.times.stamps import parse_stamps, stamp_kind
 
 BERLIN = ZoneInfo("Europe/Berlin")
 MOMENT = datetime(2024, 1, 31, 14, 30)

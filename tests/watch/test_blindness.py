@@ -26,7 +26,9 @@ from watch_support import (
     wait_until,
 )
 
-from offbeat.watch import alertmanager, blindness, inbox, polling
+from offbeat.watch import inbox
+from offbeat.watch.alerting import alertmanager, blindness
+from offbeat.watch.inputs import polling
 
 CALM = stream(rows=240, silent=())
 STRICT = {"budget": "1/year", "min_change": 10}
@@ -129,7 +131,7 @@ def test_the_shipped_rules_alert_on_each_problem_with_its_text(tmp_path):
 @pytest.mark.parametrize("ago", [timedelta(0), timedelta(days=3)])
 def test_what_is_long_over_in_a_file_is_logged_but_no_alert(tmp_path, monkeypatch, ago):
     """The file is read in small pieces, so that each spike is open at the end of one."""
-    monkeypatch.setattr("offbeat.watch.stdin.READ_BYTES", 100)
+    monkeypatch.setattr("offbeat.watch.inputs.stdin.READ_BYTES", 100)
     monkeypatch.setattr(alertmanager, "LOOK_SECONDS", 0.01)
     lines = until_now(stream(rows=860, hosts="a"), ago)
     with StandIn(lambda _: (200, "")) as manager:
@@ -204,7 +206,7 @@ def test_a_refused_range_is_asked_for_in_smaller_ones(tmp_path, monkeypatch, ref
         asked = dict(parse_qsl(request.body))
         return refusal if float(asked["end"]) - float(asked["start"]) > 4 else matrix(request, {"a": noise_at})
 
-    monkeypatch.setattr("offbeat.watch.prometheus.FIRST_DELAY", 0.01)
+    monkeypatch.setattr("offbeat.watch.inputs.prometheus.FIRST_DELAY", 0.01)
     monkeypatch.setattr(inbox, "FIRST_DELAY", 0.01)
     with StandIn(answer) as server, Running(tmp_path, fast_config(server.url)) as watch:
         watch.ready()

@@ -4,7 +4,7 @@ import socket
 import pytest
 from watch_support import DEPLOY, command
 
-from offbeat.options import Options
+from offbeat._core.options import Options
 from offbeat.watch import config, launch, metrics
 from offbeat.watch.server import Server
 from offbeat.watch.sources import Source

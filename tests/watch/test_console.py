@@ -10,7 +10,7 @@ from browser_pages import PHONE, chromium, draw_all, faint_texts, off_screen, op
 from playwright.sync_api import expect
 from watch_support import START, STEP, Running, engine_on, log_of, stream, until_now, wait_until
 
-from offbeat.durations import DAY, MINUTE
+from offbeat._core.durations import DAY, MINUTE
 
 ODD = "<Script>alert(1)</script> Ée &"
 ROWS, PODS = 700, 50

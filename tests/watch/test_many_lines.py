@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from offbeat.series import LineReader
+from offbeat.io import LineReader
 
 CSV = ["time,host,cpu", *(f"{1_700_000_000 + row},web {row % 3},{row / 4 if row % 7 else ''}" for row in range(1, 600))]
 JSON = [f'{{"time": {1_700_000_000 + row}, "host": "é{row % 3}", "cpu": {row / 4}}}' for row in range(600)]

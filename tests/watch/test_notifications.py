@@ -24,8 +24,9 @@ from watch_support import (
     wait_until,
 )
 
-from offbeat.events import Event
-from offbeat.watch import bodies, health, inbox
+from offbeat.detection.events import Event
+from offbeat.watch import health, inbox
+from offbeat.watch.alerting import bodies
 from offbeat.watch.severity import severity_of
 
 SECOND_QUERY = '[[query]]\nname = "db"\nexpr = "db"\nstep = "100ms"\nhistory = "60s"\nmin_change = 10\n'

@@ -12,9 +12,10 @@ import pytest
 from watch_support import START, STEP, command, engine_on, feed, log_of, piped, stream, wait_until
 
 import offbeat
-from offbeat import durations
+from offbeat._core import durations
 from offbeat.report.portable import json_safe
-from offbeat.watch import group, stdin
+from offbeat.watch import group
+from offbeat.watch.inputs import stdin
 
 LINES = stream()
 

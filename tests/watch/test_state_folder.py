@@ -12,9 +12,10 @@ import pytest
 from watch_support import START, STEP, command, engine_on, feed, log_of, piped, servers, stream, wait_until
 
 import offbeat
-from offbeat.state import State
-from offbeat.watch import database, feedback
+from offbeat._core.state import State
+from offbeat.watch import feedback
 from offbeat.watch.shard import MOST_COMPRESSED
+from offbeat.watch.storage import database
 
 LINES = stream()
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -13,8 +13,8 @@ from kept_states import FIXTURES, HEADER, JOURNAL_ROWS, journal_lines
 from live_series import at
 from watch_support import command, engine_on, feed, log_of
 
-from offbeat.watch import database
-from offbeat.watch.alerts import Alerts
+from offbeat.watch.alerting.alerts import Alerts
+from offbeat.watch.storage import database
 
 LINES = journal_lines()
 
@@ -113,7 +113,7 @@ def test_a_change_that_the_log_has_closed_is_not_raised_again(state):
 def test_a_crash_during_the_upgrade_changes_nothing(state, tmp_path):
     undisturbed, pieces = shutil.copytree(state, tmp_path / "copy"), query(state, "SELECT * FROM pieces")
     script = (
-        "import os, sys; from offbeat.cli import main; from offbeat.watch.store import Store;"
+        "import os, sys; from offbeat.cli import main; from offbeat.watch.storage.store import Store;"
         "Store._write = lambda *_: os._exit(9); main(['reset', 'spikes', '--state', sys.argv[1]])"
     )
     assert subprocess.run([sys.executable, "-c", script, state], check=False).returncode == 9

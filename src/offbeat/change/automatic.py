@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
+from offbeat._core.arrays import Floats, as_floats
 from offbeat.change.costs.base import typical
 from offbeat.change.noise import noise_changes
 from offbeat.change.outliers import without_outliers

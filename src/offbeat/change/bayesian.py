@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats, Ints
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.checks import above, fraction, whole
+from offbeat._core.compiled import helper, kernel
 from offbeat.change.power import power
 from offbeat.change.standard import Standardising
-from offbeat.checks import above, fraction, whole
-from offbeat.compiled import helper, kernel
 
 # A run's fields: its probability, first row and count of values; its posterior's mean and beta; and the ratio
 # gamma(alpha + 1/2) / gamma(alpha) in its predictive density.

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
 from offbeat.change.costs import Cost
 from offbeat.change.exact import pelt
 from offbeat.change.problem import Problem
-from offbeat.compiled import kernel
 
 # The rows that may be searched before the greedy way is given up: so many times the series, plus a number that no
 # series of up to 6,000 rows can reach.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats, Ints
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.checks import above, signs, within
+from offbeat._core.compiled import kernel
 from offbeat.change.run_length import alarm_rate, threshold_for
 from offbeat.change.standard import Standardising
-from offbeat.checks import above, signs, within
-from offbeat.compiled import kernel
 
 
 class Sums(NamedTuple):

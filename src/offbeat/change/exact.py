@@ -5,12 +5,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import kernel
 from offbeat.change.costs import Cost
 from offbeat.change.costs.wide import add
 from offbeat.change.functional import mean_changes, traced
 from offbeat.change.problem import Problem
-from offbeat.compiled import kernel
 
 # Rows settled by one table of costs, and the parts into which a longer stretch is cut. They affect speed alone.
 _BLOCK = 64

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.lanes import WIDTH, larger, load, plus, replaced, smaller, store, times
 from offbeat.change.costs.base import typical
-from offbeat.compiled import helper, kernel
-from offbeat.lanes import WIDTH, larger, load, plus, replaced, smaller, store, times
 
 # A piece's fields: the highest level that it covers, and its segment's start, mean and least total.
 _EDGE, _START, _MEAN, _TOTAL = range(4)
@@ -41,7 +41,7 @@ def traced(last_start: Ints) -> list[int]:
     return changes[-2::-1]
 
 
-@kernel(_nrt=False)  # It allocates nothing, and counting references to its arrays would cost a sixth of its time.
+@kernel(counted=False)  # It allocates nothing, and counting references to its arrays would cost a sixth of its time.
 def _search(
     values: Floats, penalty: float, least_steps: Floats, pieces: Floats, spare: Floats, calm: Floats, starts: Ints
 ) -> bool:

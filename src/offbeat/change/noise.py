@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.change.exact import pelt
 from offbeat.change.pieces import Pieces, correlation_time
 from offbeat.change.problem import Problem

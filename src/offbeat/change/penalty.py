@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.change.outliers import largest_excursion
 from offbeat.change.pieces import Pieces, correlation_time
 from offbeat.change.shortlist import Shortlisting

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 
 # A transform of more rows than this costs more than a few lags taken one by one. If the correlation outlasts those,
 # the means of several rows have the same long-run variance.

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
 
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, Ints, as_floats
+from offbeat._core.arrays import Floats, Ints, as_floats
+from offbeat._core.checks import above, whole
+from offbeat._core.errors import OffbeatError
 from offbeat.change.costs import COSTS, Cost
 from offbeat.change.costs.mean import Mean
-from offbeat.checks import above, whole
-from offbeat.errors import OffbeatError
 
 
 class Problem:

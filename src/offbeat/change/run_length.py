@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats
+from offbeat._core.errors import OffbeatError
 
 Tail = Callable[[Floats], Floats]
 """The probability that one row adds more than each amount to the sum."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.smoothing import quantile
 from offbeat.change.outliers import running_median, without_outliers
 from offbeat.change.penalty import ROUNDING, SEASON_ERROR, Fit, best_fit, fitted
 from offbeat.change.pieces import correlation_time
 from offbeat.seasons import detrended, find_periods, seasonal_part
-from offbeat.smoothing import quantile
 
 _REFITS = 2
 _FEW_CYCLES, _MUCH_WORSE, _WHITE = 6, 4.0, 2.0

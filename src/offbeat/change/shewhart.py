@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats
+from offbeat._core.arrays import Flags, Floats
+from offbeat._core.checks import above, signs
 from offbeat.change.standard import Standardising
-from offbeat.checks import above, signs
 from offbeat.threshold import gaussian
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 from offbeat.change.costs.linear import Linear
 from offbeat.change.costs.mean import Mean
 from offbeat.change.exact import best_changes, pelt

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.errors import OffbeatError
 from offbeat.scale.quantiles import present
 
 # Further out, every detector has long since raised its alarm, and squares would soon overflow.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import helper, kernel
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import helper, kernel
 
 Stretch = tuple[float, float, float, float, float]
 """A count of values, their mean time and mean value, and the sums of squared times and of products about those."""

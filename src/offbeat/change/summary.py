@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat import reasons
-from offbeat.arrays import as_floats
+from offbeat._core import reasons
+from offbeat._core.arrays import as_floats
+from offbeat._core.checks import whole
+from offbeat._core.errors import OffbeatError
 from offbeat.change.pieces import Pieces
-from offbeat.checks import whole
-from offbeat.errors import OffbeatError
 
 _PLAIN_SHARE = 0.25
 """Of the noise's variance: what a step of one standard deviation explains. More is named even if the noise changed."""

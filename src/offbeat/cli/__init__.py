@@ -13,11 +13,11 @@ from typing import Annotated
 
 import typer
 
+from offbeat._core.errors import OffbeatError
 from offbeat.cli import commands
 from offbeat.cli.options import with_bare_flags
 from offbeat.cli.status import Status
 from offbeat.cli.terminal import complain
-from offbeat.errors import OffbeatError
 
 OBJECTS_PER_COLLECTION = 100_000
 """Importing Numba makes a few hundred thousand lasting objects. Searching them for garbage as often as Python does by

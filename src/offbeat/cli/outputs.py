@@ -6,8 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from offbeat.errors import OffbeatError
-from offbeat.files import atomic, check_output
+from offbeat._core.errors import OffbeatError
+from offbeat._core.files import atomic, check_output
 
 if TYPE_CHECKING:
     import polars as pl

@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 from offbeat import progress
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
 from offbeat.change import Segmentation, pelt, regimes, segment
 from offbeat.cli.options import Format
 from offbeat.cli.sketch import print_sketch
 from offbeat.cli.tables import print_table
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
+from offbeat.io import Readings
 from offbeat.preprocess.layout import Grid, lay_out
 from offbeat.report.listing import time_labels
-from offbeat.series import Readings
 
 
 class Segmented(NamedTuple):

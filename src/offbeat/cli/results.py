@@ -3,15 +3,15 @@
 import polars as pl
 from rich.text import Text
 
+from offbeat._core.reasons import counted
 from offbeat.cli.sketch import print_sketch
 from offbeat.cli.tables import EVENT_HEADS, event_cells, fitted, print_events, print_table
 from offbeat.cli.terminal import console, print_grid, say
-from offbeat.reasons import counted
+from offbeat.detection.result import Result, overview
 from offbeat.report import fleet
 from offbeat.report.listing import strongest
 from offbeat.report.text import visible
 from offbeat.report.track import Track, by_attention, tracks
-from offbeat.result import Result, overview
 
 MOST_IN_FULL = 4
 """With more series than this, they are ranked instead."""

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from rich.text import Text
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.reasons import figures
 from offbeat.cli.terminal import console
-from offbeat.reasons import figures
 from offbeat.report.listing import by_strength, time_labels
 from offbeat.report.palette import KINDS
 from offbeat.report.thinning import holes

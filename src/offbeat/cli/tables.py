@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 from rich.text import Text
 
+from offbeat._core.reasons import figures
 from offbeat.cli.options import Format
 from offbeat.cli.scripts import print_csv, print_json
 from offbeat.cli.terminal import print_grid
-from offbeat.reasons import figures
 from offbeat.report.listing import Entry, listed, time_labels
 from offbeat.report.palette import KINDS
 from offbeat.report.text import shortened

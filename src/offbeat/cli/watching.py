@@ -5,12 +5,12 @@ import sys
 import polars as pl
 from rich.text import Text
 
-from offbeat import durations
+from offbeat._core import durations
+from offbeat._core.reasons import counted, figures
 from offbeat.cli.options import Format
 from offbeat.cli.results import print_strongest
 from offbeat.cli.tables import print_events, print_table
 from offbeat.cli.terminal import console, note, print_grid, say
-from offbeat.reasons import counted, figures
 from offbeat.report.listing import Entry, listed
 from offbeat.report.palette import KINDS
 from offbeat.report.text import visible

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, Records
+from offbeat._core.running import clip
 from offbeat.detector.baseline.holidays import learn_holiday
 from offbeat.detector.baseline.model import coast, fill_in, follow, learn, remember
 from offbeat.detector.calibration.ranks import ranked_rarity
@@ -16,8 +18,6 @@ from offbeat.detector.scores.scorer import believed, describe, verdict
 from offbeat.detector.scores.signals import FAST, NOVELTY, SLOW, STILL, STRAIN
 from offbeat.detector.scores.states import pass_through
 from offbeat.detector.scores.views import QUIET, observe, side_of, weigh
-from offbeat.records import Record, Records
-from offbeat.running import clip
 
 SEASON_ROWS = 48  # of its second cycle, by when the shortest season has shrunk the errors
 SEASON_AGE = 24  # rows: the views then know their sizes no better than at this age

@@ -6,7 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.durations import DAY
+from offbeat._core.reasons import counted, listed
+from offbeat._core.records import FOREVER, MAX_PERIODS, SETTINGS, VERDICT, Record, Records
 from offbeat.detector.baseline.periods import in_use
 from offbeat.detector.events.systems import explain_system, ranked
 from offbeat.detector.horizons import LEAST_RIPE_ROWS, UNDATED_RIPE_ROWS
@@ -16,9 +19,6 @@ from offbeat.detector.scores.relations import check_channels
 from offbeat.detector.scores.signals import RAW, SLOW, TRIM
 from offbeat.detector.scores.windows.evidence import standardised
 from offbeat.detector.state import SEED_ROWS
-from offbeat.durations import DAY
-from offbeat.reasons import counted, listed
-from offbeat.records import FOREVER, MAX_PERIODS, SETTINGS, VERDICT, Record, Records
 from offbeat.seasons import find_periods
 from offbeat.verdict import Finding, Task, Verdict
 

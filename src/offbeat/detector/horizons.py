@@ -1,9 +1,9 @@
 """How long things take, in the rows of one series."""
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY, HOUR, WEEK
+from offbeat._core.records import Record, record
 from offbeat.detector.calibration.routine import SPARSEST
-from offbeat.durations import DAY, HOUR, WEEK
-from offbeat.records import Record, record
 
 LEAST_RIPE_ROWS, UNDATED_RIPE_ROWS = 12, 64
 FLAPPING, FLAPPING_ROWS = 8 * HOUR, 100

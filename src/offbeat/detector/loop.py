@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from offbeat.arrays import Ints
-from offbeat.compiled import helper, kernel
+from offbeat._core.arrays import Ints
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.records import ANOMALOUS, LATE, MISSING, NORMAL, Record, Records, as_bytes
+from offbeat._core.running import clip
 from offbeat.detector.baseline.band import LARGEST
 from offbeat.detector.deciding import decide
 from offbeat.detector.events.extent import EVENT
@@ -17,8 +19,6 @@ from offbeat.detector.scores.scorer import INPUTS, SCORER, trained_scorer
 from offbeat.detector.scores.signals import FAST
 from offbeat.detector.scores.views import OWN_VIEWS, VIEWS
 from offbeat.detector.state import MODEL
-from offbeat.records import ANOMALOUS, LATE, MISSING, NORMAL, Record, Records, as_bytes
-from offbeat.running import clip
 
 TOGETHER = 24  # steps: channels whose events are raised so close together share one
 _REPORTS_PER_ROW = 6  # a row can close a gap, a main event and a side event, and leave one of each open
@@ -43,7 +43,7 @@ def run(
     return leads, reports[:count]
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def _judge(
     all_models: Records,
     histories: Records,
@@ -162,7 +162,7 @@ def _report(models: Records, trackers: Records, out: Records, count: int, is_las
     return count
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def accept_event(models: Records, trackers: Records, channel: int) -> None:
     """Take a channel's open event as its new normal; or, if it is one row or over, the like of it as routine."""
     model, tracker = models[channel], trackers[channel]

@@ -2,7 +2,10 @@
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY
+from offbeat._core.records import NORMAL, WARMING_UP, Record, Records
+from offbeat._core.running import clip, insert
 from offbeat.detector.baseline.band import set_band, set_range
 from offbeat.detector.baseline.model import coast, expect, from_even, imply, learn, take, to_even
 from offbeat.detector.baseline.periods import lay_out
@@ -12,9 +15,6 @@ from offbeat.detector.scores.learning import refit_view, teach
 from offbeat.detector.scores.signals import measure_signals
 from offbeat.detector.scores.views import OWN_VIEWS, observe
 from offbeat.detector.state import SEED_ROWS
-from offbeat.durations import DAY
-from offbeat.records import NORMAL, WARMING_UP, Record, Records
-from offbeat.running import clip, insert
 
 OTHER_STEP = 1.4  # a step this many times longer or shorter starts the model afresh
 WIDEST_STEP = 10.0  # of the first rows' half range

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats, Ints
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.compiled import kernel
 from offbeat.detector.calibration.ranks import FITTED, ranked_rarity
 from offbeat.detector.scores.overview import Overview
 from offbeat.detector.scores.unet import judge_whole

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats, Ints
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.compiled import kernel
+from offbeat._core.records import ANOMALOUS, MISSING, ROW, VERDICT, Record, Records
 from offbeat.detector.baseline.adapting import rescale_noise
 from offbeat.detector.baseline.history import move
 from offbeat.detector.baseline.periods import RINGS, SEASONS
@@ -25,7 +26,6 @@ from offbeat.detector.scores.learning import refit_view
 from offbeat.detector.scores.states import disown
 from offbeat.detector.scores.views import VIEWS
 from offbeat.detector.state import part_types
-from offbeat.records import ANOMALOUS, MISSING, ROW, VERDICT, Record, Records
 from offbeat.verdict import Task
 
 REHEARSED_ROWS = 20_000  # by then a Monitor knows all that it will
@@ -144,7 +144,7 @@ def _run_in(
     parts["models"]["evidence"]["views"]["mean"] = parts["models"]["evidence"]["views"]["peak"] = 0.0
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def _rewind(models: Records, histories: Records, openings: Floats, tick: int, collects: bool) -> None:
     """Keep what holds for the whole series, and forget where it ended."""
     for channel in range(len(models)):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats
+from offbeat._core.arrays import Flags, Floats
+from offbeat._core.records import Record
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS
 from offbeat.detector.opinion import Opinion
 from offbeat.detector.rehearsal import Performance, rows_of, tick_step
@@ -15,7 +16,6 @@ from offbeat.detector.scores.overview import overview
 from offbeat.detector.scores.signals import NOVELTY, RELATION
 from offbeat.detector.steps import splitting_step
 from offbeat.detector.stretches import FIRST_NUMBER, stretch_event
-from offbeat.records import Record
 from offbeat.verdict import Task
 
 NEAR_ROWS = 2  # an alarm so near to an event is its own

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from offbeat._core.records import ROW, record
 from offbeat.detector.baseline.history import CELL
 from offbeat.detector.baseline.model import BASELINE
 from offbeat.detector.events.tracking import TRACKER
@@ -12,7 +13,6 @@ from offbeat.detector.scores.relations import relations_size
 from offbeat.detector.scores.signals import SIGNALS
 from offbeat.detector.scores.states import STATES
 from offbeat.detector.scores.views import EVIDENCE
-from offbeat.records import ROW, record
 
 SEED_ROWS = 12
 

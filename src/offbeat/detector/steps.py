@@ -8,15 +8,15 @@ import math
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.records import Record
+from offbeat._core.smoothing import quantiles, sampled, whiteness
 from offbeat.detector.events.extent import EVENT
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS
 from offbeat.detector.events.wording import reports
 from offbeat.detector.rehearsal import tick_step
 from offbeat.detector.scores.signals import SLOW
 from offbeat.detector.stretches import is_wanted
-from offbeat.records import Record
-from offbeat.smoothing import quantiles, sampled, whiteness
 from offbeat.verdict import Task
 
 SHARE = 0.02  # of the budget

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from offbeat._core.records import Record
 from offbeat.detector.events.extent import EVENT, TRIM
 from offbeat.detector.events.wording import reports
 from offbeat.detector.rehearsal import Performance, tick_step
 from offbeat.detector.scores.signals import NOISE
-from offbeat.records import Record
 from offbeat.verdict import Task
 
 FIRST_NUMBER = 2**40  # above those of the loop's events

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from offbeat.records import Records
+from offbeat._core.records import Records
 
 FOLDER = Path(__file__).with_name("trained")
 

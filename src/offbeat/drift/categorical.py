@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 from offbeat.drift.cells import Cells, without_missing
 from offbeat.drift.dependence import inflation, local_inflation
 from offbeat.drift.evidence import Evidence, share_change

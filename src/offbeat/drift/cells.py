@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 
 Cells = NDArray[np.uint8]
 """The bin or the category of each row."""

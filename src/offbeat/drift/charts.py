@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.reasons import figures
 from offbeat.drift.columns import Column
 from offbeat.drift.sentinels import sentinel_name, sentinels
 from offbeat.drift.sides import Side
 from offbeat.drift.verdicts import Verdict
-from offbeat.reasons import figures
 from offbeat.report import palette
 from offbeat.report.listing import time_labels
 from offbeat.report.page import layout

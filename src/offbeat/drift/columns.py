@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Floats, as_floats
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.reasons import figures
 from offbeat.drift.cells import binned, without_missing
-from offbeat.reasons import figures
+from offbeat.io.columns import vocabulary
+from offbeat.io.columns.kinds import TIME_KINDS, column_kind
 from offbeat.report.text import shortened
-from offbeat.series import vocabulary
-from offbeat.series.kinds import TIME_KINDS, column_kind
 
 Kind = Literal["number", "category", "id", "time", "other"]
 

@@ -3,7 +3,9 @@
 from typing import Any, Literal
 
 from offbeat import progress
-from offbeat.checks import fraction, within
+from offbeat._core.checks import fraction, within
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import DateOrder, Options
 from offbeat.drift.checks import Check, checks_of
 from offbeat.drift.columns import column_of
 from offbeat.drift.result import Drift
@@ -11,10 +13,8 @@ from offbeat.drift.sides import chosen_columns, named_like, side_of
 from offbeat.drift.significance import LARGEST_EFFECT
 from offbeat.drift.verdicts import Verdict, verdicts_of
 from offbeat.drift.windows import cut_up, settled_window, split
-from offbeat.errors import OffbeatError
-from offbeat.options import DateOrder, Options
-from offbeat.series.roles import listing
-from offbeat.series.sources import as_paths, list_files
+from offbeat.io.columns.roles import listing
+from offbeat.io.formats.sources import as_paths, list_files
 
 
 def compare(

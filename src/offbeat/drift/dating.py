@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 
 PASSES = 3
 """A drift that starts late is larger than its mean over all the rows, so each pass retunes the CUSUM to it."""

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from offbeat._core.reasons import counted
 from offbeat.drift.checks import Check
 from offbeat.drift.dating import onset
 from offbeat.drift.evidence import share_change
 from offbeat.drift.sentinels import sentinel_name, sentinels
 from offbeat.drift.significance import count_test
 from offbeat.drift.verdicts import Verdict, rank, reason_of, status_alone
-from offbeat.reasons import counted
 
 
 def episode(windows: Sequence[Verdict], fdr: float, min_effect: float) -> Verdict:

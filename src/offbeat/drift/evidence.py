@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from offbeat.arrays import Floats
-from offbeat.reasons import figures
+from offbeat._core.arrays import Floats
+from offbeat._core.reasons import figures
 
 
 class Evidence(NamedTuple):

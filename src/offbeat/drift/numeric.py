@@ -5,12 +5,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.reasons import change, figures
 from offbeat.drift.cells import binned, without_missing
 from offbeat.drift.dependence import inflation, local_inflation
 from offbeat.drift.evidence import Evidence, share_change
 from offbeat.drift.significance import Moments, count_test, mean_test
-from offbeat.reasons import change, figures
 
 BIN_LEVELS = np.array([0.001, 0.01, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.99, 0.999])
 """Finer in the tails, where a few rows can matter."""

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from offbeat._core.files import check_output
+from offbeat._core.reasons import counted
 from offbeat.drift.episodes import episode
 from offbeat.drift.sides import Side
 from offbeat.drift.verdicts import Status, Verdict, rank
-from offbeat.files import check_output
-from offbeat.reasons import counted
+from offbeat.io.columns.roles import listing
 from offbeat.report.listing import time_labels
-from offbeat.series.roles import listing
 
 STRONG_DEPENDENCE = 5
 """A note says so when this many rows count as one."""

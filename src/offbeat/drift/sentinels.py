@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.drift.cells import without_missing
 
 MOST = 3

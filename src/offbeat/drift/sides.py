@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Ints
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.series import Clock, read, read_table, vocabulary
-from offbeat.series.kinds import column_kind
-from offbeat.series.memory import from_memory
-from offbeat.series.numbers import typed_numbers
-from offbeat.series.roles import find_column, survey
-from offbeat.series.sources import as_paths, list_files, load, naming
-from offbeat.series.table import Table, flattened
+from offbeat._core.arrays import Ints
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import Clock, read, read_table
+from offbeat.io.columns import vocabulary
+from offbeat.io.columns.kinds import column_kind
+from offbeat.io.columns.numbers import typed_numbers
+from offbeat.io.columns.roles import find_column, survey
+from offbeat.io.columns.table import Table, flattened
+from offbeat.io.formats.memory import from_memory
+from offbeat.io.formats.sources import as_paths, list_files, load, naming
 
 MOST_UNTIMED = 0.01
 """A column that more of the rows lack is a feature, not their time."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, chdtrc, stdtr
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 from offbeat.drift.cells import slabs
 
 LARGEST_EFFECT = math.pi

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from offbeat._core.reasons import counted
 from offbeat.drift.checks import Check
 from offbeat.drift.dating import onset
 from offbeat.drift.significance import q_values
-from offbeat.reasons import counted
 
 Status = Literal["drifted", "unclear", "slight", "steady", "skipped"]
 

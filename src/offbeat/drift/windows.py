@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from offbeat import durations
+from offbeat._core import durations
+from offbeat._core.errors import OffbeatError
 from offbeat.drift.sides import Side
-from offbeat.errors import OffbeatError
 
 MOST_WINDOWS = 1000
 USUAL_WINDOWS = 30

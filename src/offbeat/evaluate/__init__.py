@@ -2,20 +2,29 @@
 
 from typing import TYPE_CHECKING
 
-from offbeat import lazy
-from offbeat.evaluate.changes import change_cover, change_f1
-from offbeat.evaluate.incidents import EventFigures, event_figures
-from offbeat.evaluate.nab import nab_corpus_score, nab_score
-from offbeat.evaluate.pointwise import best_f1, f1, point_adjusted_f1, pr_auc, pr_curve, precision, recall, roc_auc
-from offbeat.evaluate.ranges import range_precision, range_recall
-from offbeat.evaluate.volume import season_buffer, vus_pr
+from offbeat._core import lazy
+from offbeat.evaluate.measures.changes import change_cover, change_f1
+from offbeat.evaluate.measures.incidents import EventFigures, event_figures
+from offbeat.evaluate.measures.nab import nab_corpus_score, nab_score
+from offbeat.evaluate.measures.pointwise import (
+    best_f1,
+    f1,
+    point_adjusted_f1,
+    pr_auc,
+    pr_curve,
+    precision,
+    recall,
+    roc_auc,
+)
+from offbeat.evaluate.measures.ranges import range_precision, range_recall
+from offbeat.evaluate.measures.volume import season_buffer, vus_pr
 
 if TYPE_CHECKING:
     from offbeat.evaluate.assessment import assess
     from offbeat.evaluate.baselines import simple_scores
     from offbeat.evaluate.evaluation import Evaluation
-    from offbeat.evaluate.flaws import audit
     from offbeat.evaluate.injection import inject
+    from offbeat.evaluate.measures.flaws import audit
     from offbeat.evaluate.sensitivity import Sensitivity
     from offbeat.evaluate.tuning import Tuning, tune
 
@@ -53,7 +62,7 @@ _HOMES = {
     "Sensitivity": "sensitivity",
     "Tuning": "tuning",
     "assess": "assessment",
-    "audit": "flaws",
+    "audit": "measures.flaws",
     "inject": "injection",
     "simple_scores": "baselines",
     "tune": "tuning",

@@ -9,19 +9,19 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import polars as pl
 
-from offbeat.checks import spelled_out
-from offbeat.errors import OffbeatError
-from offbeat.evaluate import ranges
+from offbeat._core.checks import spelled_out
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Keywords, Options
 from offbeat.evaluate.cases import Case, Corpus, read_corpus
 from offbeat.evaluate.detectors import Detector, Flagging
 from offbeat.evaluate.evaluation import Evaluation
 from offbeat.evaluate.marks import Marks
+from offbeat.evaluate.measures import ranges
 from offbeat.evaluate.remarks import remarks
 from offbeat.evaluate.runs import Runs
 from offbeat.evaluate.scorecard import Rules, Truth
 from offbeat.evaluate.sources import Source, file_of, source_of
 from offbeat.evaluate.trials import Protocol
-from offbeat.options import Keywords, Options
 from offbeat.verdict import Method
 
 RANDOM_ROWS = 1_000_000

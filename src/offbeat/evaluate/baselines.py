@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
+from offbeat._core.arrays import Floats, as_floats
 from offbeat.evaluate.detections import Detection
 from offbeat.expected import seasonal_profile
 from offbeat.preprocess.settings import calendar_periods

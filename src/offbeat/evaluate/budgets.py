@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from offbeat.budget import Budget
+from offbeat._core.budget import Budget
 from offbeat.evaluate.cases import Case
 
 BY_TIME = ("1/hour", "4/day", "1/day", "1/week", "1/4weeks", "1/quarter", "1/year", "1/10years", "1/100years")

@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from offbeat import progress
-from offbeat.arrays import Floats, Ints
-from offbeat.budget import LOOKING_BACK, Budget, live_default
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.budget import LOOKING_BACK, Budget, live_default
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.io import Clock, read, read_table
+from offbeat.io.columns.roles import find_column
+from offbeat.io.formats.sources import as_paths, list_files
 from offbeat.preprocess.layout import Grid
 from offbeat.preprocess.settings import reference_rows
-from offbeat.series import Clock, read, read_table
-from offbeat.series.roles import find_column
-from offbeat.series.sources import as_paths, list_files
 
 READING = ("time", "value", "by", "date_order", "sheet")
 """The options that have done their work once the data is read."""

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.reasons import counted
 from offbeat.evaluate.choices import Choice
-from offbeat.evaluate.pointwise import pr_curve
+from offbeat.evaluate.measures.pointwise import pr_curve
 from offbeat.evaluate.trials import RANDOM, SIMPLE, Trial
-from offbeat.reasons import counted
 from offbeat.report import palette
 from offbeat.report.page import layout
 from offbeat.report.panels import HOVER_COLUMNS, value_lines

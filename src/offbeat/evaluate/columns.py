@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Flags, Floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Flags, Floats
+from offbeat._core.errors import OffbeatError
 from offbeat.evaluate.cases import Case
-from offbeat.evaluate.checks import as_flags, same_length
-from offbeat.series.roles import find_column
+from offbeat.evaluate.measures.checks import as_flags, same_length
+from offbeat.io.columns.roles import find_column
 
 _YES = ("1", "1.0", "true", "yes", "y", "anomaly", "anomalous", "abnormal", "outlier", "attack")
 _NO = ("0", "0.0", "false", "no", "n", "normal", "ok", "")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats, runs
-from offbeat.evaluate.checks import as_scores
-from offbeat.evaluate.incidents import Spans, flags_of
+from offbeat._core.arrays import Flags, Floats, runs
+from offbeat.evaluate.measures.checks import as_scores
+from offbeat.evaluate.measures.incidents import Spans, flags_of
 from offbeat.threshold import Pareto, conformal, fit_pareto, peaks_over_threshold
 from offbeat.threshold.pareto import MIN_PEAKS
 

@@ -6,19 +6,19 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Flags, Floats, runs
-from offbeat.detection import detect
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Flags, Floats, runs
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.detection.live import Monitor
+from offbeat.detection.offline import detect
+from offbeat.detection.result import Result
 from offbeat.evaluate.cases import Case
-from offbeat.evaluate.checks import as_scores
 from offbeat.evaluate.columns import column_of, flags_in, scores_in
 from offbeat.evaluate.detections import Detection, within_budget
-from offbeat.evaluate.incidents import Spans, flags_of
 from offbeat.evaluate.marks import Marks
-from offbeat.evaluate.pointwise import best_f1
-from offbeat.live import Monitor
-from offbeat.options import Options
-from offbeat.result import Result
+from offbeat.evaluate.measures.checks import as_scores
+from offbeat.evaluate.measures.incidents import Spans, flags_of
+from offbeat.evaluate.measures.pointwise import best_f1
 from offbeat.verdict import Method
 
 Flagging = str | pl.Series | Marks

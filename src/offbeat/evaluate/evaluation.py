@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from offbeat._core.files import check_output
+from offbeat._core.reasons import counted
 from offbeat.evaluate import choices
 from offbeat.evaluate.budgets import typed
-from offbeat.evaluate.checks import choose
 from offbeat.evaluate.choices import Choice, merit
-from offbeat.evaluate.flaws import Audit, Finding, findings
-from offbeat.evaluate.incidents import ratio
 from offbeat.evaluate.intervals import estimate
+from offbeat.evaluate.measures.checks import choose
+from offbeat.evaluate.measures.flaws import Audit, Finding, findings
+from offbeat.evaluate.measures.incidents import ratio
 from offbeat.evaluate.runs import Runs
 from offbeat.evaluate.scorecard import MEASURES
 from offbeat.evaluate.trials import RANDOM, SIMPLE, Trial
 from offbeat.evaluate.wording import written
-from offbeat.files import check_output
-from offbeat.reasons import counted
 
 TUNED = "*"
 BOLD = "Bold marks the best detector on a measure, unless another reads the same."

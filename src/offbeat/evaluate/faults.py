@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.evaluate.baselines import seasonal_residual
 from offbeat.scale import sigma
 

@@ -10,10 +10,12 @@ import numpy as np
 import polars as pl
 
 from offbeat import progress
-from offbeat.arrays import Floats, Ints
-from offbeat.budget import Budget
-from offbeat.checks import spelled_out, whole
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.budget import Budget
+from offbeat._core.checks import spelled_out, whole
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Keywords, Options
+from offbeat.detection.result import Result
 from offbeat.evaluate import baselines
 from offbeat.evaluate.budgets import round_budgets
 from offbeat.evaluate.cases import Case, read_corpus
@@ -22,8 +24,6 @@ from offbeat.evaluate.detectors import Detector, detection_of
 from offbeat.evaluate.faults import Fault, faults_at, horizon_of
 from offbeat.evaluate.sensitivity import Attempt, History, Sensitivity
 from offbeat.evaluate.trials import RANDOM, SIMPLE
-from offbeat.options import Keywords, Options
-from offbeat.result import Result
 from offbeat.verdict import Method
 
 FEWEST_ROWS = 24

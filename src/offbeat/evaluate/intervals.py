@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.evaluate.incidents import ratio
+from offbeat._core.arrays import Floats
+from offbeat.evaluate.measures.incidents import ratio
 
 RESAMPLES = 1000
 AT_ONCE = 50

@@ -8,21 +8,21 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from offbeat import durations
-from offbeat.arrays import Floats, Ints
-from offbeat.errors import OffbeatError
+from offbeat._core import durations
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat._core.reasons import counted
 from offbeat.evaluate.cases import Case
 from offbeat.evaluate.columns import scores_in
-from offbeat.evaluate.incidents import Spans
-from offbeat.options import Options
-from offbeat.reasons import counted
-from offbeat.series import Layout
-from offbeat.series.clock import FIRST_EPOCH
-from offbeat.series.extract import placed
-from offbeat.series.keys import series_keys
-from offbeat.series.layout import TimeFormat
-from offbeat.series.roles import listing
-from offbeat.series.ticks import read_times
+from offbeat.evaluate.measures.incidents import Spans
+from offbeat.io import Layout
+from offbeat.io.columns.extract import placed
+from offbeat.io.columns.keys import series_keys
+from offbeat.io.columns.roles import listing
+from offbeat.io.columns.ticks import read_times
+from offbeat.io.layout import TimeFormat
+from offbeat.io.times.clock import FIRST_EPOCH
 
 _FILE_ENDING = re.compile(r"(\.(csv|tsv|txt|out|jsonl?|ndjson|parquet|xlsx))?(\.gz)?$", re.IGNORECASE)
 

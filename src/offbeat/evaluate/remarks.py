@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from offbeat._core.reasons import counted
 from offbeat.evaluate.trials import SIMPLE, Protocol, Trial
-from offbeat.reasons import counted
 
 MOSTLY_ON = 0.25
 """A detector that flags this share of the normal rows touches most incidents by accident."""

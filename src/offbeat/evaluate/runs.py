@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from offbeat import durations, progress
-from offbeat.arrays import Floats
+from offbeat import progress
+from offbeat._core import durations
+from offbeat._core.arrays import Floats
+from offbeat._core.reasons import counted
 from offbeat.evaluate.budgets import round_budgets, rows_per_event
 from offbeat.evaluate.cases import Case
 from offbeat.evaluate.detections import Detection, within_budget
-from offbeat.evaluate.incidents import match, ratio
+from offbeat.evaluate.measures.incidents import match, ratio
 from offbeat.evaluate.scorecard import Truth
 from offbeat.evaluate.trials import Protocol
-from offbeat.reasons import counted
 
 BLOCKS = 5
 """Each series is cut into this many equal stretches of time, for `tune` to hold out in turn."""

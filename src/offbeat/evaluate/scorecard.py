@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat import durations
-from offbeat.arrays import Flags, Ints, runs
-from offbeat.evaluate import changes, pointwise, ranges
+from offbeat._core import durations
+from offbeat._core.arrays import Flags, Ints, runs
 from offbeat.evaluate.detections import Detection
-from offbeat.evaluate.incidents import EventFigures, Spans, flags_of, match
-from offbeat.evaluate.nab import nab_points
-from offbeat.evaluate.volume import vus_pr
+from offbeat.evaluate.measures import changes, pointwise, ranges
+from offbeat.evaluate.measures.incidents import EventFigures, Spans, flags_of, match
+from offbeat.evaluate.measures.nab import nab_points
+from offbeat.evaluate.measures.volume import vus_pr
 
 Tally = dict[str, tuple[float, float]]
 """For each measure that applies, a part and a whole. Counts pool over series; a whole of 1 gives a mean."""

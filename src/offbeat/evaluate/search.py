@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from offbeat import durations
+from offbeat._core import durations
 from offbeat.evaluate.choices import merit
 from offbeat.evaluate.runs import Changes, Counts, Runs
 

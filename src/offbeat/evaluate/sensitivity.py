@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from offbeat import durations
+from offbeat._core import durations
+from offbeat._core.files import check_output
+from offbeat._core.reasons import counted, figures
 from offbeat.evaluate.faults import KINDS
 from offbeat.evaluate.trials import RANDOM, SIMPLE
 from offbeat.evaluate.wording import roughly
-from offbeat.files import check_output
-from offbeat.reasons import counted, figures
 
 
 class Attempt(NamedTuple):

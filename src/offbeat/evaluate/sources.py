@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from offbeat.errors import OffbeatError
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
 from offbeat.evaluate.columns import are_flags, flags_in
-from offbeat.options import Options
-from offbeat.series import vocabulary
-from offbeat.series.kinds import TIME_KINDS, column_kind
-from offbeat.series.memory import from_memory
-from offbeat.series.roles import listing
-from offbeat.series.sources import load, naming
-from offbeat.series.table import made_up_names
+from offbeat.io.columns import vocabulary
+from offbeat.io.columns.kinds import TIME_KINDS, column_kind
+from offbeat.io.columns.roles import listing
+from offbeat.io.columns.table import made_up_names
+from offbeat.io.formats.memory import from_memory
+from offbeat.io.formats.sources import load, naming
 
 Source = str | pl.Series | pl.DataFrame
 """The name of a column of the data, one entry for each of its rows, or a table for `Marks`."""

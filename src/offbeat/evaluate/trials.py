@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from offbeat import durations
-from offbeat.arrays import Flags, Floats
-from offbeat.checks import whole
-from offbeat.errors import OffbeatError
-from offbeat.evaluate import changes
+from offbeat._core import durations
+from offbeat._core.arrays import Flags, Floats
+from offbeat._core.checks import whole
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
 from offbeat.evaluate.baselines import random_twins, simple_scores
 from offbeat.evaluate.cases import Case
 from offbeat.evaluate.detections import Detection, within_budget
 from offbeat.evaluate.detectors import Detector, Flagging, spans_of
-from offbeat.evaluate.flaws import Audit, audit
-from offbeat.evaluate.incidents import flags_of
 from offbeat.evaluate.marks import Marks
+from offbeat.evaluate.measures import changes
+from offbeat.evaluate.measures.flaws import Audit, audit
+from offbeat.evaluate.measures.incidents import flags_of
+from offbeat.evaluate.measures.volume import season_buffer
 from offbeat.evaluate.scorecard import Rules, Tally, Truth, mean_tally, tally
-from offbeat.evaluate.volume import season_buffer
-from offbeat.options import Options
 
 SIMPLE, RANDOM, NO_CHANGE = "robust z", "random", "no change"
 PLAIN_BUFFER = 100

@@ -8,7 +8,10 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from offbeat.checks import spelled_out
+from offbeat._core.checks import spelled_out
+from offbeat._core.files import check_output
+from offbeat._core.options import Keywords
+from offbeat._core.reasons import counted
 from offbeat.evaluate import choices
 from offbeat.evaluate.assessment import prepare
 from offbeat.evaluate.budgets import rows_per_event, typed
@@ -17,9 +20,6 @@ from offbeat.evaluate.choices import Choice, merit
 from offbeat.evaluate.runs import BLOCKS, Changes, Counts, Runs
 from offbeat.evaluate.scorecard import Truth
 from offbeat.evaluate.search import best_options, filters_of
-from offbeat.files import check_output
-from offbeat.options import Keywords
-from offbeat.reasons import counted
 from offbeat.report.flags import flags
 from offbeat.verdict import Method
 

@@ -1,8 +1,8 @@
 """Figures as text, short enough for a table."""
 
-from offbeat import durations
+from offbeat._core import durations
+from offbeat._core.reasons import figures
 from offbeat.evaluate.scorecard import MEASURES
-from offbeat.reasons import figures
 
 _UNITS = {"d": durations.DAY, "h": durations.HOUR, "min": durations.MINUTE}
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.checks import whole
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats
+from offbeat._core.checks import whole
+from offbeat._core.errors import OffbeatError
 from offbeat.expected.guard import OFFSET
 from offbeat.expected.statespace import DIFFUSE, StateSpace, System
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.checks import whole
-from offbeat.compiled import kernel
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.checks import whole
+from offbeat._core.compiled import kernel
+from offbeat._core.errors import OffbeatError
 from offbeat.expected.gaps import Gaps
 from offbeat.expected.loess import FAR, NEAR, Smoother, average_out_season, smooth, smooth_phases
 from offbeat.scale import floor, median, quantile_range, sigma

@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.checks import whole
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.checks import whole
+from offbeat._core.errors import OffbeatError
 from offbeat.expected.guard import OFFSET, new_guard
 from offbeat.scale import median
 from offbeat.scale.zero import residual_sigma, resolution, tied_sigma

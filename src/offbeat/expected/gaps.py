@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats, Ints
+from offbeat._core.arrays import Flags, Floats, Ints
 
 
 class Gaps:

@@ -5,8 +5,8 @@ A model forecasts values less the guard's `OFFSET`, and learns only the errors t
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import helper
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import helper
 
 # After these entries come, for each phase of the season, the number of cycles in a row on which it was anomalous.
 OFFSET, REACH, PATIENCE, RUN, RUN_TOTAL, PHASE, STREAKS = range(7)

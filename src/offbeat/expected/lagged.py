@@ -5,14 +5,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.checks import whole
-from offbeat.compiled import kernel
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats
+from offbeat._core.checks import whole
+from offbeat._core.compiled import kernel
+from offbeat._core.errors import OffbeatError
+from offbeat._core.smoothing import bridged
 from offbeat.expected.forecaster import Forecaster
 from offbeat.expected.guard import OFFSET, admit
 from offbeat.scale import mad, median, sigma
-from offbeat.smoothing import bridged
 
 BATCH = 512
 TAUGHT_SHARE = 0.75

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import helper, kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import helper, kernel
 
 # The cut-offs of Cleveland's original program, kept so that results agree with it to rounding.
 NEAR, FAR = 0.001, 0.999

@@ -6,9 +6,9 @@ from typing import TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import as_floats
-from offbeat.checks import spelled_out, whole
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import as_floats
+from offbeat._core.checks import spelled_out, whole
+from offbeat._core.errors import OffbeatError
 from offbeat.expected.decomposition import Decomposition, stl
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, Ints, as_floats
-from offbeat.checks import above
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, Ints, as_floats
+from offbeat._core.checks import above
+from offbeat._core.errors import OffbeatError
 from offbeat.scale import median
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
-from offbeat.checks import whole
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.checks import whole
+from offbeat._core.compiled import kernel
 from offbeat.expected.forecaster import Forecaster
 from offbeat.expected.guard import OFFSET, PHASE, admit
 from offbeat.scale.sorted_window import exchange, window_median

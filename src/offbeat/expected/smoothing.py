@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.checks import within
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.checks import within
+from offbeat._core.compiled import kernel
 from offbeat.expected.forecaster import Forecaster
 from offbeat.expected.guard import OFFSET, PHASE, REACH, admit
 from offbeat.expected.profile import seasonal_profile

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import kernel
 from offbeat.expected.forecaster import Forecaster, root_mean_square
 from offbeat.expected.guard import OFFSET, admit
 from offbeat.scale.quantiles import present

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.checks import above, whole
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats
+from offbeat._core.checks import above, whole
+from offbeat._core.errors import OffbeatError
 from offbeat.expected.statespace import DIFFUSE, StateSpace, System
 
 LOG_RATIOS = (-30.0, 15.0)

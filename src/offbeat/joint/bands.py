@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.joint.relations import LARGEST_Z
 
 PLAIN_SIGMAS = 3.0

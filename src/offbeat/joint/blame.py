@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 
 LEAST_SHARE = 0.25
 """A channel is named if its strength is at least this share of the first one's."""

@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Flags, Floats, Ints
-from offbeat.compiled import kernel
-from offbeat.smoothing import middles
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.compiled import kernel
+from offbeat._core.smoothing import middles
 
 Table = NDArray[np.floating]
 """One entry per row on the first axis, and one per channel on the last."""

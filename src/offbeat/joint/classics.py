@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offbeat import scale
-from offbeat.arrays import Floats, as_floats
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.errors import OffbeatError
 from offbeat.detector.scores.relations import check_channels
-from offbeat.errors import OffbeatError
 from offbeat.joint.bands import Band
 from offbeat.joint.blocks import blank_rows
 from offbeat.joint.plain import cross_fitted

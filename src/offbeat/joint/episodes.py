@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints, runs
+from offbeat._core.arrays import Floats, Ints, runs
 from offbeat.joint.blame import Cause
 from offbeat.joint.tail import LINGER_ROWS
 

@@ -6,14 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.smoothing import quantile
 from offbeat.joint.bands import PLAIN_SIGMAS, Band, Scene
 from offbeat.joint.blame import Cause
 from offbeat.joint.blocks import blank_rows
 from offbeat.joint.episodes import episodes
 from offbeat.joint.tail import LINGER_ROWS
 from offbeat.joint.wording import tell
-from offbeat.smoothing import quantile
 from offbeat.verdict import Task, Verdict
 
 CELLS_AT_ONCE = 1 << 17

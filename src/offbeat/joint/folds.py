@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from offbeat.arrays import Ints
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Ints
+from offbeat._core.errors import OffbeatError
 from offbeat.joint.blocks import blank_rows, stretches
 from offbeat.verdict import Task
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.joint.bands import Band, Scene
 from offbeat.joint.blame import Cause, cause_in
 from offbeat.joint.findings import verdict

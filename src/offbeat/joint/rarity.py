@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats
+from offbeat._core.arrays import Flags, Floats
 from offbeat.joint.blocks import running_median
 from offbeat.joint.tail import Tail, positive
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.detector.scores.relations import check_channels
 from offbeat.joint import kernels
 from offbeat.joint.blocks import block_scale, typical

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from offbeat.arrays import Floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats
+from offbeat._core.errors import OffbeatError
+from offbeat._core.smoothing import bridged
 from offbeat.joint.bands import Band
 from offbeat.joint.classics import by_medians
 from offbeat.joint.plain import cross_fitted
 from offbeat.joint.relations import Relations
-from offbeat.smoothing import bridged
 from offbeat.verdict import Task, Verdict
 
 MOST_TRAINING_WINDOWS = 4096

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat import reasons
-from offbeat.arrays import Floats
+from offbeat._core import reasons
+from offbeat._core.arrays import Floats
+from offbeat._core.smoothing import median
 from offbeat.joint.bands import PLAIN_SIGMAS, Scene
-from offbeat.smoothing import median
 from offbeat.verdict import Direction, Finding, Kind, direction_of
 
 SHORT_ROWS = 5

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat import lazy
-from offbeat.arrays import Floats, as_floats
-from offbeat.errors import OffbeatError
-from offbeat.files import PathLike
+from offbeat._core import lazy
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.errors import OffbeatError
+from offbeat._core.files import PathLike
+from offbeat._core.smoothing import bridged, moving_mean
+from offbeat._core.state import State
 from offbeat.joint.bands import Band, Scene
 from offbeat.joint.blocks import block_scale, typical
 from offbeat.joint.findings import verdict
@@ -19,8 +21,6 @@ from offbeat.joint.plain import Errors
 from offbeat.joint.rarity import Rarity
 from offbeat.joint.relations import Relations
 from offbeat.joint.tail import Tail
-from offbeat.smoothing import bridged, moving_mean
-from offbeat.state import State
 from offbeat.verdict import Task, Verdict
 
 if TYPE_CHECKING:

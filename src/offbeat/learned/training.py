@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from offbeat import progress
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.learned.networks import Network
 
 BATCH = 64

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, Ints, as_floats
-from offbeat.checks import fraction, signs, whole
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats, Ints, as_floats
+from offbeat._core.checks import fraction, signs, whole
+from offbeat._core.compiled import kernel
 from offbeat.scale import floor
 from offbeat.scale.sorted_window import window_mad, window_median
 from offbeat.threshold.normal import LARGEST_Z

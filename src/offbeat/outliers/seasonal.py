@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, Ints, as_floats
-from offbeat.checks import fraction
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, Ints, as_floats
+from offbeat._core.checks import fraction
+from offbeat._core.errors import OffbeatError
 from offbeat.expected import stl
 from offbeat.outliers.esd import generalised_esd
 from offbeat.scale import median

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from offbeat.arrays import Flags, Ints
-from offbeat.durations import DAY, HOUR, MONTH, WEEK
-from offbeat.series.clock import Clock
+from offbeat._core.arrays import Flags, Ints
+from offbeat._core.durations import DAY, HOUR, MONTH, WEEK
+from offbeat.io.times.clock import Clock
 
 _EPOCH_WEEKDAY = 3
 """1 January 1970 was a Thursday, and Monday is 0."""

@@ -5,8 +5,8 @@ Each row votes on ratios of fourth differences, so that neither the rate, a slow
 
 import math
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
 
 _LAG = 6
 _WINDOW = 4 * _LAG

@@ -2,13 +2,13 @@
 
 import math
 
-from offbeat.compiled import helper, kernel
-from offbeat.durations import MONTH
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.durations import MONTH
+from offbeat._core.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
+from offbeat._core.running import insert
 from offbeat.preprocess.gaps import SHORTEST_GAP, shortest_gap
 from offbeat.preprocess.pauses import PAUSE_FIELDS, forget_pauses, is_usual_pause, remember_pause
 from offbeat.preprocess.steps import ROUND_DURATIONS
-from offbeat.records import IGNORED, LATE, MISSING, NORMAL, Record, Records, record
-from offbeat.running import insert
 
 SPACINGS = 13  # the step is the median of this many, and is first guessed from half as many
 OTHER_STEP = 1.5  # a step this many times longer or shorter is adopted
@@ -54,7 +54,7 @@ CLOCK = record(
 )
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def admit(clocks: Records, options: Records, rows: Records) -> int:
     """Give each row its step and a first status, and mark the gaps. Count the strays."""
     settings, strays = options[0], 0

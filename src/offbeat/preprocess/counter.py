@@ -7,11 +7,11 @@
 import math
 import sys
 
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import helper, kernel
-from offbeat.durations import DAY
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.durations import DAY
+from offbeat._core.records import IGNORED, NORMAL, Record, Records, record
 from offbeat.preprocess.climb import CLIMB, add_rate, is_total, recent_rate
-from offbeat.records import IGNORED, NORMAL, Record, Records, record
 
 LARGEST = sys.float_info.max
 _EPSILON = sys.float_info.epsilon
@@ -59,7 +59,7 @@ def is_coarse(step: float, dated: bool, numbered: bool) -> bool:
     return step >= DAY if dated else numbered
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def as_rates(counters: Records, options: Records, rows: Records) -> None:
     """Replace the values of counters by their rises per step. `counters` and `rows` have a column for each channel."""
     for index in range(len(rows)):
@@ -96,7 +96,7 @@ def value_to_judge(counter: Record, settings: Record, row: Record, value: float)
     return rate if counter.active else value
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def whole_rates(
     counters: Records, values: Floats, ticks: Ints, step: float, spacing: float, coarse: bool, out: Floats
 ) -> bool:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat import durations
-from offbeat.arrays import Flags, Floats, Ints
+from offbeat._core import durations
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.reasons import counted
 from offbeat.preprocess import calendar, hours
 from offbeat.preprocess.layout import Grid
 from offbeat.preprocess.notes import Note, named_times
 from offbeat.preprocess.pauses import LEAST_SHARE, LEEWAY
-from offbeat.reasons import counted
 
 SHORTEST_GAP = 10
 """The rows that must be missing in a row from a series that otherwise has them all."""

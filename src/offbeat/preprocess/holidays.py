@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from offbeat.arrays import Flags, Ints
-from offbeat.durations import DAY
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Flags, Ints
+from offbeat._core.durations import DAY
+from offbeat._core.errors import OffbeatError
 
 _EPOCH = dt.date(1970, 1, 1)
 

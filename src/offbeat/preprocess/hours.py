@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats, Ints
-from offbeat.durations import DAY, HOUR, MINUTE, WEEK
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.durations import DAY, HOUR, MINUTE, WEEK
 from offbeat.preprocess.holidays import holiday_flags
 
 _MONDAY = 4 * DAY

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from offbeat import durations
-from offbeat.arrays import Flags, Floats, Ints
-from offbeat.errors import OffbeatError
+from offbeat._core import durations
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.errors import OffbeatError
+from offbeat._core.reasons import counted
+from offbeat.io.times.clock import Clock
 from offbeat.preprocess import calendar, steps
 from offbeat.preprocess.merging import merge
 from offbeat.preprocess.notes import Note, named_times
 from offbeat.preprocess.strays import credible_range
-from offbeat.reasons import counted
-from offbeat.series.clock import Clock
 
 STRAY = -1
 MOST_ADDED_ROWS = 20_000_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 
 _ORDINARY = 0.98
 """The share of places whose rows show how far an ordinary one departs from the place before."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Ints
-from offbeat.series.clock import Clock
+from offbeat._core.arrays import Ints
+from offbeat.io.times.clock import Clock
 
 NAMED = 3
 """How many examples a note names."""

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from offbeat.compiled import helper
-from offbeat.durations import DAY, MINUTE, WEEK
-from offbeat.records import Record
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY, MINUTE, WEEK
+from offbeat._core.records import Record
 
 PAUSES = 32  # a week of nights with ragged edges, and its weekend
 SAME_TIME = 1.5  # steps within which two pauses begin at the same time of day

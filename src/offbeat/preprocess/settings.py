@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from offbeat import durations
-from offbeat.arrays import Ints
-from offbeat.errors import OffbeatError
-from offbeat.options import Moment, Options
+from offbeat._core import durations
+from offbeat._core.arrays import Ints
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Moment, Options
+from offbeat.io.times.clock import FIRST_EPOCH, Clock
 from offbeat.preprocess import calendar
 from offbeat.preprocess.layout import STRAY, Grid
-from offbeat.series.clock import FIRST_EPOCH, Clock
 
 CYCLES = (durations.HOUR, durations.DAY, durations.WEEK, durations.YEAR)
 _RECURRING_YEARS = "1900", "2101"

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats, Ints
-from offbeat.compiled import kernel
-from offbeat.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, YEAR
-from offbeat.smoothing import quantile, quantiles
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.compiled import kernel
+from offbeat._core.durations import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK, YEAR
+from offbeat._core.smoothing import quantile, quantiles
 
 ROUND_DURATIONS = np.array(
     [

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from offbeat.arrays import Ints
-from offbeat.durations import YEAR
+from offbeat._core.arrays import Ints
+from offbeat._core.durations import YEAR
 
 _FEWEST_TIMES = 4
 _FEW = 5

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.errors import OffbeatError
 from offbeat.expected import Decomposition, Forecast, Forecaster, Kalman, mstl, seasonal_profile, stl
 from offbeat.recipes.limits import chance
 from offbeat.recipes.seasons import AMPLE_CYCLES, main_period, periods_of

@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 
 from offbeat import change, expected, scale, threshold
-from offbeat.errors import OffbeatError
+from offbeat._core.errors import OffbeatError
 from offbeat.recipes import charts, deviates, segments, windows
 from offbeat.recipes.names import CLASSICS, NAMES
 from offbeat.recipes.recipe import Recipe

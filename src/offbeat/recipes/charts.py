@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from offbeat import reasons
-from offbeat.arrays import Floats
+from offbeat._core import reasons
+from offbeat._core.arrays import Floats
+from offbeat._core.errors import OffbeatError
 from offbeat.change import Bocpd, Cusum
-from offbeat.errors import OffbeatError
 from offbeat.expected import LocalLevel
 from offbeat.recipes.baselines import FOR_EVER
 from offbeat.recipes.limits import RAREST, chance

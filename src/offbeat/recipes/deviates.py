@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 from offbeat.expected import global_median
 from offbeat.outliers import generalised_esd
 from offbeat.outliers.seasonal import periodic_stl, significant_rows

@@ -7,9 +7,9 @@ from numbers import Real
 
 import numpy as np
 
-from offbeat.arrays import Floats, runs
-from offbeat.checks import signs
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, runs
+from offbeat._core.checks import signs
+from offbeat._core.errors import OffbeatError
 from offbeat.scale import median
 from offbeat.threshold import Spot, conformal, gaussian, gaussian_score, peaks_over_threshold, prediction_interval
 from offbeat.threshold.pareto import MIN_PEAKS, tail_base

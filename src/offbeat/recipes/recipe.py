@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints, as_floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, Ints, as_floats
+from offbeat._core.errors import OffbeatError
 from offbeat.expected import Forecaster, global_median
 from offbeat.recipes import baselines
 from offbeat.recipes.limits import Limits, Rule

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats
+from offbeat._core.errors import OffbeatError
 from offbeat.expected import seasonal_profile
 from offbeat.scale import rolling_median
 from offbeat.seasons import find_periods

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from offbeat import reasons
-from offbeat.arrays import Floats
-from offbeat.errors import OffbeatError
+from offbeat._core import reasons
+from offbeat._core.arrays import Floats
+from offbeat._core.errors import OffbeatError
 from offbeat.recipes.limits import chance
 from offbeat.recipes.seasons import main_season, single_series, steady_season
 from offbeat.recipes.tracker import Tracker

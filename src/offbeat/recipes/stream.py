@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.errors import OffbeatError
 from offbeat.recipes.seasons import AMPLE_CYCLES, single_series
 from offbeat.recipes.tracker import Tracker
 from offbeat.verdict import Task, Verdict

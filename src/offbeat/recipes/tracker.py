@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from offbeat import reasons
-from offbeat.arrays import Flags, Floats
-from offbeat.checks import signs
+from offbeat._core import reasons
+from offbeat._core.arrays import Flags, Floats
+from offbeat._core.checks import signs
 from offbeat.verdict import Finding, Kind, Task, direction_of
 
 FIRST, LAST, PEAK, SCORE, VALUE, EXPECTED, ALARMS, VALUES, EXPECTATIONS = range(9)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from offbeat import reasons, shape
-from offbeat.arrays import Floats, runs
-from offbeat.errors import OffbeatError
+from offbeat import shape
+from offbeat._core import reasons
+from offbeat._core.arrays import Floats, runs
+from offbeat._core.errors import OffbeatError
 from offbeat.recipes.seasons import periods_of, single_series, steady_season
 from offbeat.recipes.tracker import Tracker
 from offbeat.scale import median, sigma

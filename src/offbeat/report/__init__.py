@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from offbeat import lazy
+from offbeat._core import lazy
 
 if TYPE_CHECKING:
     from offbeat.report.document import write

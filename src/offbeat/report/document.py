@@ -6,9 +6,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from offbeat.checks import whole
-from offbeat.errors import OffbeatError
-from offbeat.reasons import counted
+from offbeat._core.checks import whole
+from offbeat._core.errors import OffbeatError
+from offbeat._core.reasons import counted
 from offbeat.report import fleet
 from offbeat.report.figure import MOST_ROWS, chosen
 from offbeat.report.incidents import Incidents

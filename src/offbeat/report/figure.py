@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from offbeat.errors import OffbeatError
+from offbeat._core.errors import OffbeatError
 from offbeat.report import palette
 from offbeat.report.listing import NAMED_CHANNELS
 from offbeat.report.page import layout

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from offbeat._core.reasons import counted
 from offbeat.preprocess.notes import examples
-from offbeat.reasons import counted
 from offbeat.recipes.names import CLASSICS
 from offbeat.report.listing import Entry, listed, score_label, time_labels
 from offbeat.report.palette import KINDS

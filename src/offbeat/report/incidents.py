@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.report import fleet
 from offbeat.report.listing import listed
 from offbeat.report.overlay import Line, line_of, overlay

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from offbeat.reasons import counted, figures
+from offbeat._core.reasons import counted, figures
 from offbeat.report.flags import flags
 from offbeat.report.palette import NEAR_MISS
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 from offbeat.report import palette
 from offbeat.report.page import layout
 from offbeat.report.panels import HOVER_COLUMNS, NUMBER_FORMAT, Spec, value_lines

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
 
 DIGITS = 7
 """Kept of every number, as tooltips show that many."""

@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from offbeat.files import atomic
-from offbeat.reasons import counted
+from offbeat._core.files import atomic
+from offbeat._core.reasons import counted
 from offbeat.report import palette
 from offbeat.report.packing import packed, packed_figure
 from offbeat.report.text import visible

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints, runs
-from offbeat.reasons import figures
+from offbeat._core.arrays import Floats, Ints, runs
+from offbeat._core.reasons import figures
 from offbeat.report import palette
 from offbeat.report.text import plotly_text, shortened
 from offbeat.report.thinning import BREAK, gathered, thinned

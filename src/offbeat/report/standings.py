@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from offbeat.reasons import counted
+from offbeat._core.reasons import counted
 from offbeat.report import fleet
 from offbeat.report.listing import Entry
 from offbeat.report.text import visible

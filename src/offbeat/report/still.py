@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Floats, runs
-from offbeat.reasons import figures
+from offbeat._core.arrays import Floats, runs
+from offbeat._core.reasons import figures
 from offbeat.report.listing import time_labels
 from offbeat.report.page import FONT, render
 from offbeat.report.panels import Panel, Spec, shade

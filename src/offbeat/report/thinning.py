@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Flags, Floats, Ints
+from offbeat._core.arrays import Flags, Floats, Ints
 
 BREAK = -1
 """Stands among row numbers where the line is to be broken."""

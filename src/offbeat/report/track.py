@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Floats
-from offbeat.options import Options
+from offbeat._core.arrays import Floats
+from offbeat._core.options import Options
 from offbeat.report.listing import Entry, by_strength, listed, listed_misses, strongest
 from offbeat.report.times import plotly_times
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
 from offbeat.scale.quantiles import present
 
 SN_TO_SIGMA = 1.1926

@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
 from offbeat.scale.quantiles import present
 
 QN_TO_SIGMA = 1 / (math.sqrt(2) * NormalDist().inv_cdf(5 / 8))

@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.checks import fraction
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.checks import fraction
 
 MAD_TO_SIGMA = 1 / NormalDist().inv_cdf(0.75)
 """1.4826: half of all Gaussian values lie within 0.6745 sigma of the centre."""

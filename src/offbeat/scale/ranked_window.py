@@ -5,8 +5,8 @@ The rows that a batch of windows covers are sorted once. A Fenwick tree then cou
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import helper, kernel
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import helper, kernel
 from offbeat.scale.quantiles import MAD_TO_SIGMA
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.checks import whole
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.checks import whole
+from offbeat._core.compiled import kernel
 from offbeat.scale.ranked_window import slide_wide
 from offbeat.scale.sorted_window import exchange, window_mad, window_median
 

@@ -6,8 +6,8 @@ which lets the shifts run as block moves.
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import helper
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import helper
 from offbeat.scale.quantiles import MAD_TO_SIGMA
 
 NARROW = 2000

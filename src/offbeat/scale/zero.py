@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
+from offbeat._core.arrays import Floats, as_floats
 from offbeat.scale.quantiles import mad, median, present
 
 Estimator = Callable[[Floats], float]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import helper, kernel
-from offbeat.lanes import WIDTH, aligned, larger, load, replaced, smaller, store
-from offbeat.smoothing import cells, distance, middles, moving_mean
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.lanes import WIDTH, aligned, larger, load, replaced, smaller, store
+from offbeat._core.smoothing import cells, distance, middles, moving_mean
 
 REACH = 7
 """Cycles consulted on each side. Two weeks of days outvote a holiday, and still follow a season that drifts."""

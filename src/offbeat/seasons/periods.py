@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.smoothing import bridged, cells, moving_mean, quantile, quantiles, whiteness
 from offbeat.seasons.cycles import foretold, seasonal_part
-from offbeat.smoothing import bridged, cells, moving_mean, quantile, quantiles, whiteness
 
 FEWEST_ROWS = 24
 SAMPLE_ROWS = 1 << 15

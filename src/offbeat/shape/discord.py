@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import as_floats
-from offbeat.checks import whole
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import as_floats
+from offbeat._core.checks import whole
+from offbeat._core.errors import OffbeatError
 from offbeat.shape.profile import matrix_profile
 from offbeat.shape.windows import check_window
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, Ints, as_floats
-from offbeat.checks import whole
-from offbeat.compiled import kernel
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, Ints, as_floats
+from offbeat._core.checks import whole
+from offbeat._core.compiled import kernel
+from offbeat._core.errors import OffbeatError
 from offbeat.shape.windows import check_window, check_work
 
 FEATURES = ("mean", "sd", "slope", "roughness", "min", "max")

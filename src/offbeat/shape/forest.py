@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Floats, as_floats
-from offbeat.checks import whole
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Floats, as_floats
+from offbeat._core.checks import whole
+from offbeat._core.errors import OffbeatError
 from offbeat.shape.features import window_features
 from offbeat.shape.windows import check_window
 

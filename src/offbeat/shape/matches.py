@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats, Ints
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Flags, Floats, Ints
+from offbeat._core.compiled import kernel
 from offbeat.shape.windows import UNMATCHED, Windows
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numba import config
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats, Ints, as_floats
-from offbeat.checks import whole
-from offbeat.lanes import WIDTH
+from offbeat._core.arrays import Flags, Floats, Ints, as_floats
+from offbeat._core.checks import whole
+from offbeat._core.lanes import WIDTH
 from offbeat.scale.quantiles import at_unit_scale
 from offbeat.shape.matches import Profile, measure, tag_mask, untag
 from offbeat.shape.sweep import sweep

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats, Ints, as_floats
-from offbeat.checks import whole
-from offbeat.compiled import kernel
-from offbeat.lanes import FOLDED, WIDTH, fold_into, load, store, tag, tags_from, times, times_plus
+from offbeat._core.arrays import Flags, Floats, Ints, as_floats
+from offbeat._core.checks import whole
+from offbeat._core.compiled import kernel
+from offbeat._core.lanes import FOLDED, WIDTH, fold_into, load, store, tag, tags_from, times, times_plus
 from offbeat.shape.matches import Profile, measure, tag_mask, untag
 from offbeat.shape.windows import UNMATCHED, Windows, blank_windows, check_window, covariances, describe, new_memory
 

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
-from offbeat.lanes import (
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
+from offbeat._core.lanes import (
     FOLDED,
     WIDTH,
     aligned,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offbeat.arrays import Flags, Floats
-from offbeat.checks import whole
-from offbeat.compiled import kernel
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Flags, Floats
+from offbeat._core.checks import whole
+from offbeat._core.compiled import kernel
+from offbeat._core.errors import OffbeatError
 
 UNMATCHED = -8.0
 """Below any similarity. A similarity is a correlation less 1, so that close matches keep their precision."""

@@ -1,13 +1,13 @@
 """Fleets beyond one machine. Spark groups the rows by series, and each group goes through the library as it is."""
 
 # ruff: noqa: E402
-from offbeat import lazy
+from offbeat._core import lazy
 
 lazy.require("spark", "pyspark", "pandas", "pyarrow", purpose="use Spark")
 
 import pyspark
 
-from offbeat.errors import OffbeatError
+from offbeat._core.errors import OffbeatError
 
 if pyspark.__version__.startswith(("2.", "3.")):
     raise OffbeatError(
@@ -26,14 +26,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.streaming.state import GroupState
 
-from offbeat import detection, durations
-from offbeat.budget import LOOKING_BACK, Budget
-from offbeat.checks import spelled_out
-from offbeat.context import staging
-from offbeat.options import Options, UngroupedKeywords
+from offbeat._core import durations
+from offbeat._core.budget import LOOKING_BACK, Budget
+from offbeat._core.checks import spelled_out
+from offbeat._core.options import Options, UngroupedKeywords
+from offbeat.detection import offline
+from offbeat.detection.context import staging
+from offbeat.detection.result import Result
+from offbeat.io.ending import common_end
 from offbeat.preprocess.settings import since_tick
-from offbeat.result import Result
-from offbeat.series.ending import common_end
 from offbeat.spark.job import Job
 from offbeat.verdict import Method
 
@@ -97,7 +98,7 @@ def detect(
         budget = Budget.parse(settled.budget) if settled.budget else LOOKING_BACK
         count = len(sizes) * (1 if settled.joint else len(job.values) or 1)
         settled = replace(settled, budget=budget.part(count), budget_for="each")
-    look_back = partial(detection.detect, method=method, until=until, workers=1, **settled.to_json())
+    look_back = partial(offline.detect, method=method, until=until, workers=1, **settled.to_json())
 
     def judge(rows: pa.Table) -> pa.Table:
         return job.events(pl.DataFrame(rows), look_back)
@@ -139,7 +140,7 @@ def monitor(
     >>> events = offbeat.spark.monitor(stream, by="host")  # doctest: +SKIP
     >>> query = events.writeStream.option("checkpointLocation", "checkpoint/").start("alerts/")  # doctest: +SKIP
     """
-    from offbeat.live import Monitor
+    from offbeat.detection.live import Monitor
 
     job = Job.of(stream, Options.of(by=by, **options))
     settings, is_shared = job.options.to_json(), job.options.budget_for == "all"

@@ -15,15 +15,15 @@ from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from offbeat import series
-from offbeat.arrays import Ints
-from offbeat.errors import OffbeatError
-from offbeat.events import TIME_COLUMNS, Event, events_table
-from offbeat.options import Options
-from offbeat.result import Result
-from offbeat.result.incidents import Incidents
-from offbeat.series import Clock
-from offbeat.series.clock import epoch_unit
+from offbeat import io
+from offbeat._core.arrays import Ints
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.detection.events import TIME_COLUMNS, Event, events_table
+from offbeat.detection.result import Result
+from offbeat.detection.result.incidents import Incidents
+from offbeat.io import Clock
+from offbeat.io.times.clock import epoch_unit
 
 _EXAMPLES = {
     types.TimestampType: dt.datetime(2000, 1, 1, tzinfo=dt.UTC),
@@ -59,7 +59,7 @@ class Job:
         example |= {name: [0.5] for name in options.value or () if name in example}
         if isinstance(options.time, str) and example.get(options.time) == ["text"]:
             raise OffbeatError(f"Cast the column {options.time!r} to timestamps, so that all executors read it alike.")
-        layout = series.read(pl.DataFrame(example), options).layout
+        layout = io.read(pl.DataFrame(example), options).layout
         if len(layout.time.columns) != 1:
             raise OffbeatError("Spark's rows have no order, so name one time column of timestamps, dates or numbers.")
         (time,) = layout.time.columns
@@ -142,7 +142,7 @@ class Job:
     def names(self, table: pl.DataFrame) -> list[str]:
         """The series in a table."""
         firsts = table.unique(self.by, maintain_order=True).select(*self.by, *self.values)
-        return series.read(firsts, replace(self.options, time=None, given=None)).names
+        return io.read(firsts, replace(self.options, time=None, given=None)).names
 
     def finished(self, events: DataFrame) -> DataFrame:
         numbers = {name: sql.coalesce(name, sql.lit(float("nan"))) for name in ("score", "value", "expected")}
@@ -173,11 +173,11 @@ class Job:
             raise OffbeatError(f"Cast the column {self.time!r} to timestamps or dates, as it is read in several ways.")
         return events.to_arrow().cast(self._arrow_schema)
 
-    def _read(self, times: pl.Series) -> series.Readings:
+    def _read(self, times: pl.Series) -> io.Readings:
         table = self._with_instants(times.to_frame(self.time)).with_columns(
             pl.lit(0.0).alias(value := f"{self.time} value")
         )
-        return series.read(table, replace(self.options, value=(value,), by=None, joint=False, given=None))
+        return io.read(table, replace(self.options, value=(value,), by=None, joint=False, given=None))
 
     def _failed(self, reasons: Mapping[str, str]) -> pa.Table:
         rows = [

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats, as_floats
-from offbeat.checks import fraction, signs
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Flags, Floats, as_floats
+from offbeat._core.checks import fraction, signs
+from offbeat._core.errors import OffbeatError
 
 LARGEST_Z = 1e150
 """The square of anything larger overflows."""

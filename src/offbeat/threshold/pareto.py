@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats, as_floats
-from offbeat.checks import fraction
-from offbeat.compiled import helper, kernel
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Flags, Floats, as_floats
+from offbeat._core.checks import fraction
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.errors import OffbeatError
 from offbeat.scale.quantiles import present
 
 MIN_PEAKS = 5

@@ -4,7 +4,7 @@ import math
 
 from numpy.typing import ArrayLike
 
-from offbeat.checks import fraction
+from offbeat._core.checks import fraction
 from offbeat.scale.quantiles import present
 
 

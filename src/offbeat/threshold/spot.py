@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offbeat.arrays import Flags, Floats, as_floats
-from offbeat.checks import fraction, signs, whole
-from offbeat.compiled import helper, kernel
-from offbeat.errors import OffbeatError
+from offbeat._core.arrays import Flags, Floats, as_floats
+from offbeat._core.checks import fraction, signs, whole
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.errors import OffbeatError
 from offbeat.scale.quantiles import present
 from offbeat.threshold.pareto import MIN_PEAKS, climb, excess_quantile, tail_base
 

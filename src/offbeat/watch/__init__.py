@@ -5,7 +5,7 @@
 Only `config`, `client` and the modules that import them need the extra `watch`.
 """
 
-from offbeat import lazy
+from offbeat._core import lazy
 
 
 def require_extra() -> None:

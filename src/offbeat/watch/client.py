@@ -13,8 +13,8 @@ from urllib.parse import quote, quote_plus
 
 import httpx
 
-from offbeat import durations
-from offbeat.errors import OffbeatError
+from offbeat._core import durations
+from offbeat._core.errors import OffbeatError
 from offbeat.watch.config import Access
 
 LONGEST_REPLY = 1 << 29

@@ -12,13 +12,13 @@ import httpx
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from offbeat import durations
-from offbeat.context import staging
-from offbeat.errors import OffbeatError
-from offbeat.live.fleet import MAX_SERIES
-from offbeat.live.rules import Rules, check
-from offbeat.options import Options
-from offbeat.series import Clock
+from offbeat._core import durations
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.detection.context import staging
+from offbeat.detection.live.fleet import MAX_SERIES
+from offbeat.detection.live.rules import Rules, check
+from offbeat.io import Clock
 from offbeat.watch.severity import Category, Severity
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, FIXED_LABELS, LABEL_NAME, Source
 

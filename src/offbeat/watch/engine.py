@@ -8,21 +8,21 @@ from itertools import groupby
 
 import polars as pl
 
-from offbeat.errors import OffbeatError
-from offbeat.events import Event
-from offbeat.reasons import counted
-from offbeat.records import FOREVER
-from offbeat.series import Readings
+from offbeat._core.errors import OffbeatError
+from offbeat._core.reasons import counted
+from offbeat._core.records import FOREVER
+from offbeat.detection.events import Event
+from offbeat.io import Readings
 from offbeat.watch.feedback.ledger import Ledger
 from offbeat.watch.group import Group
 from offbeat.watch.grouping import Grouping
 from offbeat.watch.health import Health, Part
-from offbeat.watch.journal import OVERDUE, Journal, Operation
-from offbeat.watch.log import UTC_CLOCK, Change, Entry, Log, table_of
-from offbeat.watch.restoring import changed_keys, check_fit, keeps_learning, restore
 from offbeat.watch.shard import Shard
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, TUNABLE, Source
-from offbeat.watch.store import Store
+from offbeat.watch.storage.journal import OVERDUE, Journal, Operation
+from offbeat.watch.storage.log import UTC_CLOCK, Change, Entry, Log, table_of
+from offbeat.watch.storage.restoring import changed_keys, check_fit, keeps_learning, restore
+from offbeat.watch.storage.store import Store
 from offbeat.watch.zeros import with_zeros_before
 
 STATE = Part("state")
@@ -56,7 +56,7 @@ class Engine:
         sources = list(saved.values()) if sources is None else sources
         check_fit(store, list(saved.values()), sources, apply_changes=apply_changes)
         if store.is_outdated:
-            from offbeat.watch.upgrading import upgrade
+            from offbeat.watch.storage.upgrading import upgrade
 
             health.log(f"Upgrading the state in {store.folder}, which an earlier release wrote.")
             upgrade(store)

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.durations import SECOND
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
-from offbeat.result.labels import Labels
-from offbeat.series import Layout, Readings
+from offbeat._core.durations import SECOND
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.detection.result.labels import Labels
+from offbeat.io import Layout, Readings
 from offbeat.watch.recent import Recent
 from offbeat.watch.shard import Shard
 from offbeat.watch.sources import Source

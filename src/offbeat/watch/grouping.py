@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from offbeat.result.incidents import Incidents
-from offbeat.watch.log import Entry, Log, in_order
-from offbeat.watch.store import Store
+from offbeat.detection.result.incidents import Incidents
+from offbeat.watch.storage.log import Entry, Log, in_order
+from offbeat.watch.storage.store import Store
 
 RECALLED, MOST_HELD = 2_000, 20_000
 """The grouping is not saved. It starts from the log's last so many events, and again once it holds so many."""

@@ -9,26 +9,26 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from offbeat import durations
-from offbeat.errors import OffbeatError
-from offbeat.live.rules import check
-from offbeat.options import Options
+from offbeat._core import durations
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.detection.live.rules import check
 from offbeat.watch import require_extra
-from offbeat.watch.alerts import HOLD_SECONDS
+from offbeat.watch.alerting.alerts import HOLD_SECONDS
 from offbeat.watch.console.guard import Guard
 from offbeat.watch.engine import Engine
 from offbeat.watch.health import Health, Part
 from offbeat.watch.inbox import Inbox
+from offbeat.watch.inputs.stdin import StandardInput
 from offbeat.watch.rehearsal import Rehearsal, rehearsed
 from offbeat.watch.server import Server
 from offbeat.watch.service import Feed, Outputs, Service
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, STDIN, Source
-from offbeat.watch.stdin import StandardInput
-from offbeat.watch.store import Store
+from offbeat.watch.storage.store import Store
 
 if TYPE_CHECKING:
     from offbeat.watch.config import Config
-    from offbeat.watch.polling import Poller
+    from offbeat.watch.inputs.polling import Poller
 
 DEFAULT_LISTEN = "127.0.0.1:9753"
 DEFAULT_STATE = "offbeat-state"
@@ -51,9 +51,9 @@ class Plan:
         """Checks the secrets too."""
         if (config := self.config) is None:
             return Outputs(retention=self.retention)
-        from offbeat.watch.alertmanager import senders_for
+        from offbeat.watch.alerting.alertmanager import senders_for
+        from offbeat.watch.alerting.webhook import webhook_client
         from offbeat.watch.client import Client
-        from offbeat.watch.webhook import webhook_client
 
         if config.prometheus:
             Client("prometheus", config.prometheus.url, config.prometheus)
@@ -193,7 +193,7 @@ class Watch:
         if not (config and config.prometheus and config.query):
             self._input = self._input or StandardInput(engine, self.descriptor)
             return [self._input]
-        from offbeat.watch.polling import Poller
+        from offbeat.watch.inputs.polling import Poller
 
         kept = {}
         for poller in self._pollers:

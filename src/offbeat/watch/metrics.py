@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from offbeat.durations import SECOND
-from offbeat.watch.alerts import Alerts
+from offbeat._core.durations import SECOND
+from offbeat.watch.alerting.alerts import Alerts
 from offbeat.watch.engine import Engine
 from offbeat.watch.group import Group
 from offbeat.watch.overview import overview

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat import records
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import helper, kernel
-from offbeat.durations import SECOND
-from offbeat.records import LATE, Record, Records, record
+from offbeat._core import records
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.durations import SECOND
+from offbeat._core.records import LATE, Record, Records, record
+from offbeat._core.state import State
 from offbeat.report.thinning import HOLE_STEPS
-from offbeat.state import State
 
 KEPT_ROWS = 180
 FINE_SECONDS, FINE_CELLS = 300, 288
@@ -110,7 +110,7 @@ class Recent:
         return [names[slot] for slot in np.flatnonzero(self.table["heard"] <= since)]
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def _add(table: Records, owners: Ints, rows: Records, status: NDArray[np.int8]) -> None:
     for index in range(len(rows)):
         series, row = table[owners[index]], rows[index]
@@ -127,7 +127,7 @@ def _add(table: Records, owners: Ints, rows: Records, status: NDArray[np.int8]) 
         _thin(series, row)
 
 
-@kernel(_nrt=False)
+@kernel(counted=False)
 def _thin_all(table: Records, slot: int, rows: Records) -> None:
     for index in range(len(rows)):
         _thin(table[slot], rows[index])

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from offbeat import durations
+from offbeat._core import durations
 from offbeat.watch.engine import Engine
 from offbeat.watch.group import Group
-from offbeat.watch.log import read_log, table_of
+from offbeat.watch.storage.log import read_log, table_of
 
 
 class Tally(NamedTuple):

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from offbeat.arrays import Flags, Ints
-from offbeat.errors import OffbeatError
-from offbeat.live.core import Core
-from offbeat.live.rules import Rules
-from offbeat.options import Options
-from offbeat.result.labels import Labels
-from offbeat.series import Clock
+from offbeat._core.arrays import Flags, Ints
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat.detection.live.core import Core
+from offbeat.detection.live.rules import Rules
+from offbeat.detection.result.labels import Labels
+from offbeat.io import Clock
 
 _MATCHER = re.compile(r"""\s*([^\s=!~,{}"']+)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*"|'[^']*'|[^\s,"'{}]+)\s*(?:,|$)""")
 _MOST_KEPT = 10_000

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from offbeat.errors import OffbeatError
+from offbeat._core.errors import OffbeatError
 from offbeat.watch import metrics
 from offbeat.watch.console.guard import Guard, RefusedError, TokenNeededError, is_local
 from offbeat.watch.console.pages import ADDRESS, NotFoundError, Pages

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 
-from offbeat.watch import messages
-from offbeat.watch.alerts import HOLD_SECONDS, Alerts
-from offbeat.watch.blindness import survey
+from offbeat.watch.alerting import messages
+from offbeat.watch.alerting.alerts import HOLD_SECONDS, Alerts
+from offbeat.watch.alerting.blindness import survey
 from offbeat.watch.engine import Engine
 from offbeat.watch.feedback import requests
 from offbeat.watch.inbox import Inbox
 
 if TYPE_CHECKING:
-    from offbeat.watch.alertmanager import AlertmanagerSender
+    from offbeat.watch.alerting.alertmanager import AlertmanagerSender
+    from offbeat.watch.alerting.webhook import WebhookSender
     from offbeat.watch.client import Client
     from offbeat.watch.config import Webhook
-    from offbeat.watch.webhook import WebhookSender
 
 IDLE_SECONDS = 0.1
 LAST_DELIVERY_SECONDS = 5
@@ -153,7 +153,7 @@ class Service:
         return waited >= self._outputs.wait and not any(feed.is_awaited(tick, waited) for feed in self._feeds)
 
     def _webhook(self, running: "WebhookSender | None", settings: "Webhook", client: "Client") -> "WebhookSender":
-        from offbeat.watch.webhook import WebhookSender
+        from offbeat.watch.alerting.webhook import WebhookSender
 
         if running:
             running.settings, running.client = settings, client

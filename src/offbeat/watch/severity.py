@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Literal, get_args
 
-from offbeat.events import Event
+from offbeat.detection.events import Event
 
 Category = Literal["anomaly", "gap", "forecast"]
 Severity = Literal["off", "info", "warning", "error", "critical"]

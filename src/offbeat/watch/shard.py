@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from offbeat.arrays import Flags, Ints
-from offbeat.events import Event
-from offbeat.live.core import Core
-from offbeat.options import Options
-from offbeat.series import Readings
-from offbeat.state import State
-from offbeat.verdict import Status
-from offbeat.watch.journal import Journal, Operation, operations
+from offbeat._core.arrays import Flags, Ints
+from offbeat._core.options import Options
+from offbeat._core.records import Status
+from offbeat._core.state import State
+from offbeat.detection.events import Event
+from offbeat.detection.live.core import Core
+from offbeat.io import Readings
 from offbeat.watch.recent import VERDICT, Recent
 from offbeat.watch.selectors import Exemption
+from offbeat.watch.storage.journal import Journal, Operation, operations
 
 MOST_COMPRESSED = 16
 """Series. So few cannot share the room that a database takes anyway, and more would take too long to compress."""

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from offbeat.live.core import ADJUSTABLE
-from offbeat.options import Options
+from offbeat._core.options import Options
+from offbeat.detection.live.core import ADJUSTABLE
 
 STDIN = "-"
 DEFAULT_MAX_SERIES = 100_000

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from offbeat.series import Readings
+from offbeat.io import Readings
 from offbeat.watch.group import Group
 
 LEADING_ZEROS = 300

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 
 
 class Cost(ABC):

@@ -3,10 +3,10 @@
 from copy import copy
 from typing import Self
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import kernel
 from offbeat.change.costs.base import Cost, centred
 from offbeat.change.costs.wide import PRECISION, between, cross, running_sums
-from offbeat.compiled import kernel
 
 
 class Linear(Cost):

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numba import uint64
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import kernel
 from offbeat.change.costs.base import Cost, centred
 from offbeat.change.costs.wide import PRECISION, between, cross, running_sums
-from offbeat.compiled import kernel
 
 
 class Mean(Cost):

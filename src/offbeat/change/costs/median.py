@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import helper, kernel
 from offbeat.change.costs.base import Cost, centred
 from offbeat.change.costs.wide import PRECISION, Wide, between, cross, running_sums
-from offbeat.compiled import helper, kernel
 
 
 class Median(Cost):

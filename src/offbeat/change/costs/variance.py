@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
 from offbeat.change.costs.mean import Mean
 from offbeat.scale.quantiles import at_unit_scale, present
 from offbeat.scale.zero import ARITHMETIC_SHARE, sigma

@@ -10,8 +10,8 @@ import numpy as np
 from numba import float64, uint64
 from numba.extending import intrinsic
 
-from offbeat.arrays import Floats
-from offbeat.compiled import helper, kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import helper, kernel
 
 Wide = tuple[float, float]
 

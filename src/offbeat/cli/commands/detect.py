@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import EVERY, FormatOption, OptionalFiles, ReportOption, source, with_options
 from offbeat.cli.outputs import check_outputs, check_table_name, write_tables, written
 from offbeat.cli.status import Status
 from offbeat.cli.terminal import note
 from offbeat.cli.working import working
-from offbeat.errors import OffbeatError
 from offbeat.recipes.names import NAMES
 
 if TYPE_CHECKING:
-    from offbeat.result import Result
+    from offbeat.detection.result import Result
 
 
 @with_options(*EVERY)
@@ -73,7 +73,7 @@ def command(
     import offbeat
     from offbeat.cli.results import print_result
     from offbeat.cli.tables import print_events
-    from offbeat.series.database import query_table, sqlite_file
+    from offbeat.io.formats.database import query_table, sqlite_file
 
     files, typed = files or [], options | {"method": method, "online": online, "until": until}
     if (report_series or report_skip) and not report:
@@ -128,9 +128,9 @@ def command(
 
 def _replayed(data: Any, options: dict[str, Any], since: str | None, until: str | None) -> "Result":
     from offbeat import Monitor
-    from offbeat.options import Options
+    from offbeat._core.options import Options
+    from offbeat.io import read
     from offbeat.preprocess.settings import since_tick
-    from offbeat.series import read
 
     monitor = Monitor(**options)
     readings = read(data, monitor.options)
@@ -158,7 +158,7 @@ def _queried(query: str, options: dict[str, Any], asked: dict[str, Any]) -> tupl
     from offbeat.watch import require_extra
 
     require_extra()
-    from offbeat.watch.history import fetch
+    from offbeat.watch.inputs.history import fetch
 
     return fetch(query, options, **asked)
 

@@ -79,9 +79,9 @@ def command(
 def _print(drift: "Drift") -> None:
     from rich.text import Text
 
+    from offbeat._core.reasons import counted
     from offbeat.cli.tables import fitted
-    from offbeat.reasons import counted
-    from offbeat.series.roles import listing
+    from offbeat.io.columns.roles import listing
 
     say(drift.summary, "bold")
     entries = drift.entries()

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import EVERY, Files, Format, ReportOption, source, with_options
 from offbeat.cli.outputs import check_outputs, written
 from offbeat.cli.status import Status
 from offbeat.cli.terminal import note, print_grid, say
 from offbeat.cli.working import working
-from offbeat.errors import OffbeatError
 from offbeat.report.text import visible
 
 if TYPE_CHECKING:

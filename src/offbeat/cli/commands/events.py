@@ -22,8 +22,8 @@ def command(
 ) -> Status:
     """List what a watch has found, whether or not it is running."""
     from offbeat.cli.tables import print_events
-    from offbeat.watch.log import read_log, table_of
-    from offbeat.watch.store import Store
+    from offbeat.watch.storage.log import read_log, table_of
+    from offbeat.watch.storage.store import Store
 
     with closing(Store(state.expanduser(), writing=False)) as store:
         entries, clock = read_log(store, only_open=only_open, series=series, since=since)

@@ -13,7 +13,7 @@ def command(state: StateOption, format: FormatOption = "table") -> None:
 
     from offbeat.cli.tables import print_table
     from offbeat.watch.feedback.ledger import read_feedback
-    from offbeat.watch.store import Store
+    from offbeat.watch.storage.store import Store
 
     with closing(Store(state.expanduser(), writing=False)) as store:
         rows = [

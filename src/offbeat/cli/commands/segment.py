@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import READING, Files, FormatOption, source, with_options
 from offbeat.cli.status import Status
 from offbeat.cli.terminal import note
 from offbeat.cli.working import working
-from offbeat.errors import OffbeatError
 
 
 @with_options(*READING, "joint", "absent")
@@ -29,9 +29,9 @@ def command(
 
     Exit status: 0 done, 2 bad input or usage, 3 done but some series failed.
     """
+    from offbeat._core.options import Options
     from offbeat.cli.regimes import print_regimes, segment_all
-    from offbeat.options import Options
-    from offbeat.series import read
+    from offbeat.io import read
 
     search = {name: value for name, value in [("cost", cost), ("min_size", min_size)] if value is not None}
     if search and penalty is None:

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import EVERY, FormatOption, with_options
 from offbeat.cli.status import Status
 from offbeat.cli.working import working
-from offbeat.errors import OffbeatError
 
 
 @with_options(*(name for name in EVERY if name != "sheet"))

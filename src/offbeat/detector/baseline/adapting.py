@@ -2,11 +2,11 @@
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, Records
 from offbeat.detector.baseline.history import cell_at
 from offbeat.detector.baseline.model import slope_of
 from offbeat.detector.baseline.periods import CYCLES, SEASONS
-from offbeat.records import Record, Records
 
 YOUNG_ROWS = 24
 

@@ -3,11 +3,11 @@
 import math
 import sys
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record
 from offbeat.detector.baseline.holidays import holiday_range
 from offbeat.detector.baseline.model import from_even, to_even
 from offbeat.detector.baseline.transform import steepness
-from offbeat.records import Record
 
 STRAYED = 2.0  # slow sigmas: a fast forecast further from the slow one may have been led astray
 LARGEST = sys.float_info.max

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
-from offbeat.running import clip
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import clip
 
 LAGS = 384  # a day of five-minute rows, with room to see its peak
 MEMORY = 4_096.0  # samples

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
-from offbeat.durations import DAY
-from offbeat.records import Record, Records, record
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY
+from offbeat._core.records import Record, Records, record
 
 CELL = np.dtype([("value", "f4"), ("flagged", "?")])
 """A slot's mean, or NaN, and whether it lay in an event."""

@@ -2,10 +2,10 @@
 
 import math
 
-from offbeat.compiled import helper
-from offbeat.durations import DAY
-from offbeat.records import Record, record
-from offbeat.running import clip
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY
+from offbeat._core.records import Record, record
+from offbeat._core.running import clip
 
 FIRST_LEEWAY = 1.3  # as a logarithm: before any has been seen, a holiday may have a quarter of the usual, or four times
 DEVIATIONS = 3.0

@@ -7,7 +7,10 @@ only moves the way in.
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY, HOUR, MINUTE
+from offbeat._core.records import Record, Records, record
+from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, clip, memory, straightness
 from offbeat.detector.baseline.correlogram import CORRELOGRAM
 from offbeat.detector.baseline.history import RING, gather, move, slot_at
 from offbeat.detector.baseline.holidays import HOLIDAYS
@@ -18,9 +21,6 @@ from offbeat.detector.baseline.seasons import SEASON, appraise, blend, turn, vot
 from offbeat.detector.baseline.smoothers import BANK, reposition, smooth
 from offbeat.detector.baseline.swing import SWING, learn_swing
 from offbeat.detector.baseline.transform import TRANSFORM, backward, forward, in_units, likeliest, steepness
-from offbeat.durations import DAY, HOUR, MINUTE
-from offbeat.records import Record, Records, record
-from offbeat.running import AGEING, LINE, MEAN_DEVIATION, add_point, clip, memory, straightness
 
 SLOW_ROWS = 3_000.0  # the memory of the slow line
 SLOPE_SAMPLES = 12.0  # a slope is shrunk as if the line rested on this many independent rows

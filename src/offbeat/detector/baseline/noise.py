@@ -2,9 +2,9 @@
 
 import math
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
-from offbeat.running import AGEING, MEAN_DEVIATION, memory
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import AGEING, MEAN_DEVIATION, memory
 
 MEMORY = 500.0  # rows
 WORST = 4.5  # sigmas: no error counts for more

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import helper
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY, HOUR, MINUTE, MONTH, WEEK, YEAR
+from offbeat._core.records import MAX_PERIODS, Record, Records
 from offbeat.detector.baseline.correlogram import LAGS, observe, strongest_period
 from offbeat.detector.baseline.history import MONTH_DAYS
 from offbeat.detector.baseline.seasons import IN_USE, MOST_VOTES, VOTES, start_season
-from offbeat.durations import DAY, HOUR, MINUTE, MONTH, WEEK, YEAR
-from offbeat.records import MAX_PERIODS, Record, Records
 
 RINGS = 3
 """Of the calendar's cycles, of its dates, and of other periods. Each holds what those before it leave."""

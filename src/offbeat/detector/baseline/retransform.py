@@ -2,13 +2,13 @@
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, Records
+from offbeat._core.running import clip
 from offbeat.detector.baseline.periods import RINGS
 from offbeat.detector.baseline.seasons import MOST_VOTES
 from offbeat.detector.baseline.smoothers import reposition
 from offbeat.detector.baseline.transform import backward, choose, forward, steepness
-from offbeat.records import Record, Records
-from offbeat.running import clip
 
 
 @helper(counted=False)

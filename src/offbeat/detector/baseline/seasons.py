@@ -7,11 +7,11 @@ come for two weeks, and is routine. How far the votes reach says what else is us
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.durations import DAY
+from offbeat._core.records import Record, Records, record
+from offbeat._core.running import clip, memory
 from offbeat.detector.baseline.history import cell_at
-from offbeat.durations import DAY
-from offbeat.records import Record, Records, record
-from offbeat.running import clip, memory
 
 MOST_VOTES = 14  # two weeks of days
 VOTES = 8

@@ -5,9 +5,9 @@ They follow what the seasons leave. Each has a level, a damped slope, and a shar
 
 import numpy as np
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
-from offbeat.running import memory
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import memory
 
 LEVEL_GAINS, LINGERING, SLOPE_GAINS = np.array(
     [

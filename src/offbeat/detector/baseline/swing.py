@@ -1,7 +1,7 @@
 """By how much accepted changes have scaled the seasons. A few rows cannot tell, so the doubt is kept too."""
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
 
 SETTLED = 1e-5  # the doubt below which the seasons' own learning takes over
 

@@ -6,9 +6,9 @@ and negative values, and keeps every finite value finite. The likeliest is chose
 
 import math
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
-from offbeat.running import clip, memory
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import clip, memory
 
 KNEES = (1e12, 1.0, 0.03)  # in typical values
 STRAIGHT, BENT = 0, 1

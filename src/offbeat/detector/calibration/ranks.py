@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
 from offbeat.detector.calibration.tail import keep, prune
-from offbeat.records import Record, record
 
 KEPT = 96  # peaks
 FITTED, FEWEST_FITTED = 12, 3

@@ -6,9 +6,9 @@ incident is still an event, and so is a nightly job's size at noon.
 
 import math
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
-from offbeat.running import clip, memory
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import clip, memory
 
 NOTABLE = 5.0  # sigmas, from which a peak is an incident
 FEWEST, FEWEST_LOOKING_BACK = 6, 15

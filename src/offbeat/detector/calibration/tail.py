@@ -8,8 +8,8 @@ teaches it. A rarity is the natural logarithm of the normal rows to expect betwe
 
 import math
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
 
 KEPT = 44  # peaks
 FEWEST_FITTED, MOST_FITTED = 3, 36

@@ -2,15 +2,15 @@
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, Records, record
+from offbeat._core.running import MEAN_DEVIATION, straightness
 from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, take_back
 from offbeat.detector.baseline.model import from_even, slope_of
 from offbeat.detector.baseline.periods import CYCLES
 from offbeat.detector.baseline.transform import steepness
 from offbeat.detector.events.extent import is_displaced, is_stuck
 from offbeat.detector.scores.signals import RAW, SLOW
-from offbeat.records import Record, Records, record
-from offbeat.running import MEAN_DEVIATION, straightness
 
 SURE, PLAUSIBLE = 6.0, 2.5  # standard errors of a slope
 FEWEST_FITTED = 24  # rows

@@ -7,12 +7,12 @@ a faint shift for as long as it lasts.
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import LINE, MEAN_DEVIATION, add_point, clip, memory
 from offbeat.detector.baseline.model import from_even, to_even
 from offbeat.detector.baseline.transform import in_units
 from offbeat.detector.scores.signals import FAST, NOISE, NOVELTY, RAW, REPEATS, SLOW, SOURCES
-from offbeat.records import Record, record
-from offbeat.running import LINE, MEAN_DEVIATION, add_point, clip, memory
 
 RECENT_ROWS = 160
 TRIM = 7.0  # sigmas: no row counts for more

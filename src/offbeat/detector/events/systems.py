@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from offbeat import reasons
+from offbeat._core import reasons
+from offbeat._core.records import Record
 from offbeat.detector.events.wording import Explanation, explain
 from offbeat.detector.scores.signals import RELATION
-from offbeat.records import Record
 
 
 def ranked(members: Sequence[Record]) -> list[Record]:

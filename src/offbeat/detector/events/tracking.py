@@ -2,7 +2,9 @@
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import ANOMALOUS, Record, Records, record
+from offbeat._core.running import MEAN_DEVIATION
 from offbeat.detector.baseline.noise import CHANCE_REPEATS
 from offbeat.detector.baseline.smoothers import reposition
 from offbeat.detector.calibration.routine import NOTABLE
@@ -24,8 +26,6 @@ from offbeat.detector.scores.learning import unsettle
 from offbeat.detector.scores.signals import FALL, FAST, NOVELTY, RAW, RELATION, REPEATS, SLOW
 from offbeat.detector.scores.states import STATE_MEMORY, disown
 from offbeat.detector.scores.views import LENGTHS, SOURCE_OF, clear, rarity_alone
-from offbeat.records import ANOMALOUS, Record, Records, record
-from offbeat.running import MEAN_DEVIATION
 
 LN10 = math.log(10.0)
 OVER = 5.0  # the log-likelihood ratio for a return that closes an event of one row; a longer one needs more

@@ -4,12 +4,12 @@ import math
 from collections import namedtuple
 from typing import NamedTuple
 
-from offbeat import durations, reasons
+from offbeat._core import durations, reasons
+from offbeat._core.records import Record, Records
 from offbeat.detector.baseline.band import LARGEST
 from offbeat.detector.events.extent import EVENT, is_stuck
 from offbeat.detector.events.tracking import SHORT_ROWS
 from offbeat.detector.scores.signals import NOISE, NOVELTY, RELATION, STRAIN
-from offbeat.records import Record, Records
 from offbeat.verdict import Direction, Kind, direction_of
 
 ONE_SIDED = 0.4  # the share of the mean square that the mean must hold, for a stretch to be high or low

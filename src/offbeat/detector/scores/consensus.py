@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.smoothing import median, moving_mean, quantiles, sampled
 from offbeat.detector.scores.windows.evidence import standardised
-from offbeat.smoothing import median, moving_mean, quantiles, sampled
 from offbeat.verdict import Task
 
 LENGTHS = (1, 3, 9, 27, 81)

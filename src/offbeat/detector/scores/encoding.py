@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Floats
-from offbeat.compiled import helper, kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import helper, kernel
 
 Codes = NDArray[np.int16]
 

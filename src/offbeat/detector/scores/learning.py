@@ -2,14 +2,14 @@
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record
+from offbeat._core.running import MEAN_DEVIATION, memory
 from offbeat.detector.calibration.ranks import rank
 from offbeat.detector.calibration.routine import NOTABLE, accept_routine, note_incident
 from offbeat.detector.calibration.tail import band_edge, offer, prune, refit
 from offbeat.detector.scores.signals import DWARFING, NOVELTY, RAW, REPEATS, SLOW, UNSEEN, learn_usual
 from offbeat.detector.scores.views import BENDS, LEAST_SIZES, LENGTHS, SOURCE_OF, VIEWS, WHITE, extent, freedom
-from offbeat.records import Record
-from offbeat.running import MEAN_DEVIATION, memory
 
 SIZE_ROWS = 4_000.0  # the memory of a view's size
 SIZE_TRIM = 2.5  # sizes: no row counts for more towards it

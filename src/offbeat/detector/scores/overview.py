@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Floats
+from offbeat._core.arrays import Floats
+from offbeat._core.records import Record
+from offbeat._core.smoothing import bridged, median, quantile, sampled, whiteness
 from offbeat.detector.baseline.periods import in_use
 from offbeat.detector.rehearsal import Performance
 from offbeat.detector.scores.encoding import Codes, encode
 from offbeat.detector.scores.windows.evidence import standardised, unusualness
-from offbeat.records import Record
-from offbeat.smoothing import bridged, median, quantile, sampled, whiteness
 from offbeat.verdict import Task
 
 ROW_INPUTS, WHOLE_INPUTS = 20, 6

@@ -7,12 +7,12 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.errors import OffbeatError
+from offbeat._core.records import Records
+from offbeat._core.running import clip
 from offbeat.detector.events.extent import is_displaced
 from offbeat.detector.scores.signals import RELATION, SLOW, STRAIN, set_error, set_size
-from offbeat.errors import OffbeatError
-from offbeat.records import Records
-from offbeat.running import clip
 
 MEMORY = 8_000.0  # rows
 FIRST_FIT = 64  # rows

@@ -10,13 +10,13 @@ from functools import cache
 
 import numpy as np
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, Records, record
 from offbeat.detector.baseline.model import from_even
 from offbeat.detector.scores.encoding import squashed
 from offbeat.detector.scores.signals import FALL, RAW, REPEATS, SLOW
 from offbeat.detector.scores.views import OWN_VIEWS, SOURCE_OF, VIEW_COST
 from offbeat.detector.weights import load
-from offbeat.records import Record, Records, record
 
 PER_VIEW = 4
 RAREST = PER_VIEW * (OWN_VIEWS + 1)  # the input after the views', of which too little noise is one more

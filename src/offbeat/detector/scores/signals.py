@@ -2,13 +2,13 @@
 
 import math
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import AGEING, MEAN_DEVIATION, clip, memory
 from offbeat.detector.baseline.model import from_even, spread
 from offbeat.detector.baseline.noise import stickiness
 from offbeat.detector.baseline.transform import steepness
 from offbeat.detector.scores.states import STATE_MEMORY, distance
-from offbeat.records import Record, record
-from offbeat.running import AGEING, MEAN_DEVIATION, clip, memory
 
 FAST = 0  # the error of the fast forecast, in sigmas
 SLOW = 1  # that of the slow forecast

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
-from offbeat.records import Record, record
-from offbeat.running import clip
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import clip
 
 EXEMPLARS = 128
 GAINS = (1.0, 1 / 3, 1 / 12)

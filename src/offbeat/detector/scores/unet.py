@@ -10,15 +10,15 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
+from offbeat._core.lanes import WIDTH, store, times_plus
+from offbeat._core.lanes import load as load_lanes
+from offbeat._core.records import Record, record
 from offbeat.detector.scores.encoding import Codes
 from offbeat.detector.scores.overview import ROW_INPUTS, WHOLE_INPUTS, Overview
 from offbeat.detector.scores.windows.evidence import LINE_ROWS, WINDOW_INPUTS
 from offbeat.detector.weights import load
-from offbeat.lanes import WIDTH, store, times_plus
-from offbeat.lanes import load as load_lanes
-from offbeat.records import Record, record
 
 Units = NDArray[np.float32]
 

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from offbeat.compiled import helper
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, record
+from offbeat._core.running import clip
 from offbeat.detector.calibration.ranks import RANKS
 from offbeat.detector.calibration.routine import HABIT, NOTABLE, ROUTINE, routine_rarity
 from offbeat.detector.calibration.tail import TAIL, rarity
@@ -21,8 +23,6 @@ from offbeat.detector.scores.signals import (
     TRIM,
     UNSEEN,
 )
-from offbeat.records import Record, record
-from offbeat.running import clip
 
 FALLS, BOTH, RISES = -1, 0, 1
 

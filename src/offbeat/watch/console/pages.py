@@ -9,22 +9,22 @@ from urllib.parse import quote, urlencode
 import numpy as np
 import polars as pl
 
-from offbeat.errors import OffbeatError
-from offbeat.records import NEVER
+from offbeat._core.errors import OffbeatError
+from offbeat._core.records import NEVER
 from offbeat.report import page
 from offbeat.report.figure import MOST_ROWS, stacked
 from offbeat.report.panels import series_panel
 from offbeat.report.sections import Section, section
 from offbeat.report.track import CONTEXT_ROWS, MOST_EVENTS, Track
-from offbeat.watch.alerts import Alerts
+from offbeat.watch.alerting.alerts import Alerts
 from offbeat.watch.console import views
 from offbeat.watch.engine import Engine
 from offbeat.watch.group import Group
-from offbeat.watch.log import Entry, table_of
 from offbeat.watch.recent import DRAWN
 from offbeat.watch.severity import urgency
 from offbeat.watch.sources import label_text
-from offbeat.watch.store import MOST_SEARCHED
+from offbeat.watch.storage.log import Entry, table_of
+from offbeat.watch.storage.store import MOST_SEARCHED
 
 SHOWN_INCIDENTS, SHOWN_CLOSED, SHOWN_SERIES, SHOWN_ROWS = 20, 5, 20, 100
 LATEST_EVENTS = 500

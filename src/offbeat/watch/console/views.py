@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from offbeat import durations
-from offbeat.reasons import figures
+from offbeat._core import durations
+from offbeat._core.reasons import figures
 from offbeat.report import listing
-from offbeat.watch.alerts import Alerts
+from offbeat.watch.alerting.alerts import Alerts
+from offbeat.watch.alerting.outline import Outline
 from offbeat.watch.engine import Engine
 from offbeat.watch.feedback.actions import can_accept
 from offbeat.watch.feedback.ledger import Feedback
 from offbeat.watch.group import Group
-from offbeat.watch.log import Entry
-from offbeat.watch.outline import Outline
 from offbeat.watch.overview import overview
 from offbeat.watch.selectors import Exemption
 from offbeat.watch.severity import RANKS, severity_of, urgency
+from offbeat.watch.storage.log import Entry
 
 TONES = {"critical": "bad", "error": "bad", "warning": "warn"}
 _CLOSED_BY = {"dismiss": "dismissed", "accept": "accepted", "ignore": "ignored"}

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from offbeat import durations
-from offbeat.errors import OffbeatError
-from offbeat.options import Options
+from offbeat._core import durations
+from offbeat._core.errors import OffbeatError
+from offbeat._core.options import Options
+from offbeat._core.reasons import counted, listed
 from offbeat.preprocess.settings import ignored_ranges
-from offbeat.reasons import counted, listed
 from offbeat.report.listing import time_labels
 from offbeat.watch.engine import Engine
 from offbeat.watch.feedback.ledger import Feedback, Hush, closings
 from offbeat.watch.group import Group, find_series
-from offbeat.watch.log import Change, Entry
 from offbeat.watch.selectors import Exemption
+from offbeat.watch.storage.log import Change, Entry
 
 BRIEF_KINDS = ("point", "contextual")
 LONGEST_IGNORED = 100 * durations.YEAR

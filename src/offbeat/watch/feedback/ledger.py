@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from offbeat.events import Event
-from offbeat.reasons import counted, listed
-from offbeat.watch.store import Store
+from offbeat._core.reasons import counted, listed
+from offbeat.detection.events import Event
+from offbeat.watch.storage.store import Store
 
 LARGER, LONGER = 1.5, 2.0
 """An event is like a dismissed one unless it departs this many times as far, or lasts this many times as long."""

@@ -11,9 +11,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from offbeat.errors import OffbeatError
-from offbeat.files import atomic
-from offbeat.watch import database
+from offbeat._core.errors import OffbeatError
+from offbeat._core.files import atomic
+from offbeat.watch.storage import database
 
 if TYPE_CHECKING:
     from offbeat.watch.engine import Engine
@@ -110,7 +110,7 @@ def _alone(folder: Path, key: str, request: dict[str, Any]) -> Answer:
     database.lock(folder).close()  # Says at once whether a watch runs, which would make the imports needless.
     from offbeat.watch.engine import Engine
     from offbeat.watch.health import Health
-    from offbeat.watch.store import Store
+    from offbeat.watch.storage.store import Store
 
     with closing(Store(folder)) as store:
         engine = Engine(store, None, Health())

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.smoothing import median, quantile, quantiles, running_sums, sampled, scattered
 from offbeat.detector.scores.windows import descriptions
 from offbeat.detector.scores.windows.descriptions import BEND, SPREAD, STEPS, stride_of
 from offbeat.detector.scores.windows.neighbours import Search
-from offbeat.smoothing import median, quantile, quantiles, running_sums, sampled, scattered
 
 LENGTHS = (8, 16, 32, 64, 128, 256, 512)
 ALIGNMENTS = 32

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import kernel
 
 Points = NDArray[np.float32]
 

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
+from offbeat._core.smoothing import bridged, quantiles, running_sums, sampled
 from offbeat.detector.scores.encoding import Codes, encode
 from offbeat.detector.scores.windows.comparisons import Curve, Windows, all_windows, window_means
 from offbeat.detector.scores.windows.descriptions import stride_of
 from offbeat.detector.scores.windows.heights import add_squares, height_count
-from offbeat.smoothing import bridged, quantiles, running_sums, sampled
 from offbeat.verdict import THREAD_ROWS
 
 WINDOW_INPUTS, LINE_ROWS = 32, 4

@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from offbeat.arrays import Floats
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import kernel
+from offbeat._core.smoothing import median, quantiles, sampled, variance
 from offbeat.detector.scores.windows.comparisons import Curve
 from offbeat.detector.scores.windows.descriptions import STEPS, stride_of
-from offbeat.smoothing import median, quantiles, sampled, variance
 
 PARTS = 8
 ROUTINE_RANK = 2

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offbeat.arrays import Floats, Ints
-from offbeat.compiled import kernel
+from offbeat._core.arrays import Floats, Ints
+from offbeat._core.compiled import kernel
+from offbeat._core.lanes import WIDTH, aligned, larger, larger_outside, load, plus, store, tag_alike, times_plus
+from offbeat._core.smoothing import moving_mean, scattered
 from offbeat.detector.scores.windows.descriptions import Points, stride_of
-from offbeat.lanes import WIDTH, aligned, larger, larger_outside, load, plus, store, tag_alike, times_plus
-from offbeat.smoothing import moving_mean, scattered
 
 SAMPLE_WINDOWS = 1024
 """Every window is compared with this many. Whatever is common has a match among them."""

@@ -1,0 +1,1 @@
+"""What every other part shares: compiling, errors, options, durations, files and saved state."""

@@ -1,0 +1,140 @@
+"""`limit` and `horizon`: an event while a series is on course to reach a limit, and another while it is past it."""
+
+import math
+
+import numpy as np
+
+from offbeat._core import durations, reasons
+from offbeat._core.arrays import Floats
+from offbeat._core.compiled import helper, kernel
+from offbeat._core.options import Options
+from offbeat._core.records import NORMAL, Record, Records, record
+from offbeat.detection.context.outlook import OUTLOOK, add, cell_width, crossings, is_within_reach, start, turns_back
+from offbeat.detection.context.spells import FORECAST, FULFILLED, PASSED, PASSED_AT_FIRST, SPELL, begin, report
+from offbeat.io.times.clock import Clock
+from offbeat.preprocess.settings import length_ticks
+
+DEFAULT_HORIZON, DEFAULT_ROWS = durations.DAY, 30
+FAR_ABOVE = 2.0  # a lone limit is a lower one for a series that starts at more than this many times it
+LOOKS = 96  # in a horizon
+AGREEING_LOOKS, CALM_LOOKS, CALM_ROWS = 2, 4, 6
+WILD = 1e4  # times the size of the limit and the first value: no value counts for more
+
+LIMITS = record(lower=float, upper=float, is_either=bool, ticks=int, rows=float)
+LIMITED = record(rows=int, first=float, looks=int, forecast=SPELL, passed=SPELL, outlook=OUTLOOK)
+
+
+def limits_of(options: Options, clock: Clock) -> Records:
+    """The options as the kernel reads them."""
+    limits, limit = np.zeros(1, LIMITS), options.limit
+    lower, upper = (
+        limit if isinstance(limit, tuple) else (limit, None) if options.direction == "down" else (None, limit)
+    )
+    limits["lower"], limits["upper"] = -math.inf if lower is None else lower, math.inf if upper is None else upper
+    limits["is_either"] = not isinstance(limit, tuple) and options.direction == "both"
+    if options.horizon is None:
+        limits["ticks"], limits["rows"] = DEFAULT_HORIZON * (clock.kind == "time"), DEFAULT_ROWS
+    else:
+        limits["ticks" if isinstance(options.horizon, str) else "rows"] = length_ticks(options, "horizon", clock, 1)
+    return limits
+
+
+def is_lower(first: float, limit: float) -> bool:
+    """Whether a lone limit lies so far below a series' first value that it is meant to be fallen to."""
+    return first > FAR_ABOVE * max(limit, 0.0) or first > limit < 0
+
+
+def limit_notes(options: Options, firsts: Floats) -> list[str]:
+    """What was assumed of a lone limit, for series with these first values."""
+    limit = options.limit
+    if not isinstance(limit, float) or options.direction != "both":
+        return []
+    shown, above = (
+        reasons.figures(limit, digits=6)[0],
+        [is_lower(first, limit) for first in firsts[firsts > limit].tolist()],
+    )
+    notes = [f"The limit of {shown} is taken as a lower one for a series that starts far above it."] * any(above)
+    if not all(above):
+        notes.append(
+            f"The limit of {shown} was already passed on the first row; a lower limit is written '{limit:g}..'."
+        )
+    return notes
+
+
+_is_lower = helper(counted=False)(is_lower)
+
+
+@kernel(counted=False)
+def guard(states: Records, given: Records, options: Records, rows: Records, out: Records) -> int:
+    """Write the spells that these rows open, extend or close, and return their number."""
+    limits, settings, count = given[0], options[0], 0
+    for index in range(len(rows)):
+        row = rows[index]
+        state = states[row.series]
+        for spell in (state.forecast, state.passed):
+            if row.is_ignored and spell.open and not row.probe:
+                spell.open = False
+                count = report(spell, rows, index, out, count)
+        if row.status != NORMAL or row.probe:
+            continue
+        state.first, state.rows = state.first if state.rows else row.value, state.rows + 1
+        lower, upper, forecast = limits.lower, limits.upper, state.forecast
+        if limits.is_either and _is_lower(state.first, upper):
+            lower, upper = upper, math.inf
+        is_past = not lower < row.value < upper
+        if forecast.open and is_past:
+            forecast.open, forecast.fate, forecast.end, forecast.value = False, FULFILLED, row.tick, row.value
+            count = report(forecast, rows, index, out, count)
+        if is_past or state.passed.open:
+            _pass(state, row, lower, upper, is_past)
+            count = report(state.passed, rows, index, out, count)
+        if row.unpaced:
+            continue
+        outlook, horizon = state.outlook, max(limits.ticks, int(limits.rows * row.step))
+        width = cell_width(row.step, horizon, settings.dated)
+        if outlook.width != width or outlook.horizon != max(round(horizon / width), 1):
+            start(outlook, settings, row.tick + row.offset, row.step, horizon)
+        size = WILD * (abs(state.first) + abs(upper if upper < math.inf else lower) + 1e-300)
+        is_new = add(outlook, row.tick + row.offset, min(max(row.value - state.first, -size), size))
+        is_due = is_new and outlook.newest % max(outlook.horizon // LOOKS, 1) == 0 and not state.passed.open
+        if is_due and _look(state, row, lower, upper):
+            count = report(forecast, rows, index, out, count)
+    return count
+
+
+@helper(counted=False)
+def _pass(state: Record, row: Record, lower: float, upper: float, is_past: bool) -> None:
+    """A series that hovers about its limit has one event."""
+    spell = state.passed
+    if not spell.open:
+        begin(spell, PASSED if state.rows > 1 else PASSED_AT_FIRST, row, row.value >= upper)
+        spell.value, spell.expected, state.looks = row.value, upper if spell.rises else lower, 0
+    spell.calm, spell.step = 0 if is_past else spell.calm + 1, row.step
+    spell.open = spell.calm < CALM_ROWS
+    if is_past:
+        spell.end, spell.value = row.tick, max(spell.value, row.value) if spell.rises else min(spell.value, row.value)
+
+
+@helper(counted=False)
+def _look(state: Record, row: Record, lower: float, upper: float) -> bool:
+    """Open, renew or close the forecast, and say whether there was one. It closes only well beyond the horizon."""
+    outlook, spell, due = state.outlook, state.forecast, math.inf
+    soonest = latest = limit = math.inf
+    for side, bound in ((1.0, upper), (-1.0, lower)):
+        if abs(bound) < math.inf and is_within_reach(outlook, bound - state.first, side):
+            found = crossings(outlook, bound - state.first, side)
+            if found[0] < due:
+                (due, soonest, latest), limit = found, bound
+    state.looks = state.looks + 1 if due <= outlook.horizon else 0
+    if not spell.open:
+        if state.looks < AGREEING_LOOKS or turns_back(outlook, limit - state.first, 1.0 if limit == upper else -1.0):
+            return False
+        begin(spell, FORECAST, row, limit == upper)
+    spell.calm = 0 if due < math.inf else spell.calm + 1
+    spell.open = spell.calm < CALM_LOOKS
+    if due < math.inf:
+        spell.end, spell.value, spell.expected, spell.rises = row.tick, row.value, limit, limit == upper
+        spell.due = row.tick + max(round(due * outlook.width / row.step), 1) * row.step
+        spell.earliest = min(row.tick + int(soonest * outlook.width), spell.due)
+        spell.latest = max(row.tick + int(latest * outlook.width), spell.due) if latest < math.inf else row.tick
+    return True

@@ -1,0 +1,48 @@
+"""The few series that one thread or helper process judges at a time."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from offbeat._core.arrays import Ints
+from offbeat.detection.context.staging import Beside
+from offbeat.detection.offline.plan import Plan
+from offbeat.detection.offline.rows import Rows
+from offbeat.detection.offline.single import Outcome, judge_series
+
+
+class Judged(NamedTuple):
+    outcomes: list[Outcome]
+    rows: Rows
+
+
+class Job(NamedTuple):
+    """Series that lie end to end in two arrays, which travel between processes faster than many short ones."""
+
+    plan: Plan
+    names: list[str]
+    edges: list[int]
+    ticks: Ints
+    beside: Beside
+    remaining: int
+    """The series of the fleet that come after these."""
+
+    def judge(self) -> Judged:
+        outcomes, parts = [], []
+        for name, (first, stop) in zip(self.names, pairwise(self.edges), strict=True):
+            ticks, beside = np.ascontiguousarray(self.ticks[first:stop]), self.beside.at(slice(first, stop))
+            try:
+                outcome, rows = judge_series(name, ticks, beside, self.plan)
+            except Exception as error:  # Whatever one series does to a method, the others must finish.
+                if self.plan.is_alone:
+                    raise
+                outcome, rows = Outcome.failed(name, error), Rows.unscored(beside.values)
+            outcomes.append(outcome)
+            parts.append(rows)
+        return Judged(outcomes, Rows.joined(parts))
+
+    def sample(self, rows: int) -> "Job":
+        """The start of the first series."""
+        stop = min(self.edges[1], rows)
+        return Job(self.plan, self.names[:1], [0, stop], self.ticks[:stop], self.beside.at(slice(stop)), 0)

@@ -1,0 +1,1 @@
+"""The measures on plain arrays. They need only NumPy."""

@@ -1,0 +1,1 @@
+"""Each kind of file, database and object in memory, read as one table."""

@@ -1,0 +1,1 @@
+"""Input that may not fit in memory, as batches of whole series."""

@@ -1,0 +1,1 @@
+"""Dates, timestamps and time zones, and the clock that turns them into ticks."""

@@ -1,0 +1,1 @@
+"""From events to alerts, and their delivery to Alertmanager and to webhooks."""

@@ -1,0 +1,1 @@
+"""Where the rows come from: standard input, or queries to Prometheus."""
