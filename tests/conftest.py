@@ -4,6 +4,7 @@ import os
 import tomllib
 from pathlib import Path
 
+import loky
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
@@ -34,3 +35,19 @@ def pytest_runtest_makereport():
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Skipped under CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def worker_tasks(monkeypatch):
+    """The futures of a real worker process. The caller waits for its start, or a small job would be over before it."""
+    futures = []
+
+    class Watched(loky.ProcessPoolExecutor):
+        def submit(self, *call):
+            futures.append(super().submit(*call))
+            futures[0].result()
+            return futures[-1]
+
+    with Watched(1) as executor:
+        monkeypatch.setattr(loky, "get_reusable_executor", lambda *size, **settings: executor)
+        yield futures

@@ -9,7 +9,7 @@ from detection_inputs import Plain, noise, said, times
 
 from offbeat import OffbeatError, detect, io, progress
 from offbeat.cli import main
-from offbeat.detection.offline import batch, fleet, store, workers
+from offbeat.detection.offline import fleet, store
 from offbeat.detection.offline.points import Points
 
 
@@ -174,33 +174,23 @@ def test_a_report_never_replaces_its_input(small_batches):
         detect(path, method=Plain()).report(path)
 
 
-def test_a_worker_process_gives_the_same_verdicts(monkeypatch):
-    submitted = []
-
-    class Watched(loky.ProcessPoolExecutor):
-        def submit(self, *call):
-            submitted.append(super().submit(*call))
-            return submitted[-1]
-
-    def slowed(*call):
-        """This process waits for the worker's warm-up, or so small a fleet would be over before it."""
-        if submitted:
-            submitted[0].result()
-        return run(*call)
-
-    run = workers.WorkerPool._run
+def test_a_worker_process_gives_the_same_verdicts(monkeypatch, worker_tasks):
     frame = hosts(40, spikes=[(host, 100, 30) for host in range(40)])
-    alone = detect(frame, workers=1)
-    with Watched(1) as processes:
-        monkeypatch.setattr(loky, "get_reusable_executor", lambda *size, **settings: processes)
-        monkeypatch.setattr(workers.WorkerPool, "_run", slowed)
-        monkeypatch.setattr(workers, "_SECONDS_PER_PROCESS", 1e-9)
-        monkeypatch.setattr(batch, "_ROWS_PER_JOB", 1)
-        shared = detect(frame, workers=2)
-    assert len(submitted) > 1
-    assert all(job.exception() is None for job in submitted)
+    monkeypatch.setattr(fleet, "_ROWS_PER_PROCESS", 1)
+    alone, shared = detect(frame, workers=1), detect(frame, workers=2)
+    assert len(worker_tasks) > 1
     assert shared.events.equals(alone.events)
     assert shared.points.equals(alone.points)
+
+
+def test_a_fleet_finishes_with_a_warning_where_no_process_can_start(monkeypatch):
+    def refuse(*size, **settings):
+        raise OSError("no semaphores")
+
+    monkeypatch.setattr(fleet, "_ROWS_PER_PROCESS", 1)
+    monkeypatch.setattr(loky, "get_reusable_executor", refuse)
+    with pytest.warns(RuntimeWarning, match="could not start.*no semaphores"):
+        assert detect(hosts(9), workers=2).points.equals(detect(hosts(9), workers=1).points)
 
 
 def test_channels_come_with_their_rows():

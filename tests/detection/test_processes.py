@@ -17,13 +17,16 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Processes and t
 FLEET = """
 import sys
 from offbeat import cli
-from offbeat.detection.offline import workers
+from offbeat._core import workers
 
-def announced(self, *call, original=workers.WorkerPool.{moment}):
-    original(self, *call)
-    print("now", flush=True)
+def announced(self, *call, original=workers.ProcessPool.{moment}):
+    result = original(self, *call)
+    if result != 0:  # no worker is ready yet
+        workers.ProcessPool.{moment} = original
+        print("now", flush=True)
+    return result
 
-workers.WorkerPool.{moment} = announced
+workers.ProcessPool.{moment} = announced
 sys.argv[1:] = ["detect", "fleet.csv", "--workers", "2"]
 sys.exit(cli.main())
 """
@@ -67,9 +70,9 @@ def living(group):
 @pytest.mark.parametrize(
     ("moment", "send", "number", "status"),
     [
-        ("_start_processes", os.killpg, signal.SIGINT, 130),
-        ("_add_slots", os.killpg, signal.SIGINT, 130),
-        ("_add_slots", os.kill, signal.SIGTERM, -signal.SIGTERM),
+        ("_start", os.killpg, signal.SIGINT, 130),
+        ("_ready", os.killpg, signal.SIGINT, 130),
+        ("_ready", os.kill, signal.SIGTERM, -signal.SIGTERM),
     ],
     ids=["Ctrl-C while they start", "Ctrl-C", "SIGTERM"],
 )
@@ -89,6 +92,20 @@ def test_a_fleet_that_is_stopped_leaves_nothing_behind(tmp_path, moment, send, n
         finally:
             if living(run.pid):
                 os.killpg(run.pid, signal.SIGKILL)
+
+
+def test_a_worker_that_is_killed_ends_the_run_with_a_message(tmp_path):
+    write_fleet(tmp_path, 10_000)
+    command = [sys.executable, "-c", FLEET.format(moment="_ready")]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes) as run:
+        assert run.stdout.readline() == "now\n"
+        (worker,) = (
+            stat.parent for stat in living(run.pid) if b"LokyProcess" in stat.with_name("cmdline").read_bytes()
+        )
+        os.kill(int(worker.name), signal.SIGKILL)
+        assert "A worker process was killed" in run.communicate(timeout=60)[1]
+        assert run.returncode == 2
 
 
 def test_a_forked_pool_works_or_names_the_remedy(tmp_path):

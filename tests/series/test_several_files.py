@@ -15,7 +15,7 @@ from offbeat._core.errors import OffbeatError
 from offbeat._core.files import atomic
 from offbeat._core.options import Options
 from offbeat.io import limits, read, read_batches
-from offbeat.io.large import batches
+from offbeat.io.large import batches, read_ahead
 
 HEADER, *LINES = wide_csv().splitlines(keepends=True)
 
@@ -50,6 +50,20 @@ def test_a_bad_file_fails_alone(tmp_path):
 def test_one_file_shows_the_date_order_of_the_others(tmp_path):
     readings = folder_of(tmp_path, {f"{day}.csv": f"date,v\n{day}/03/2024,1\n" for day in (11, 12, 13)})
     assert [time for time, _ in by_series(readings)["v"]] == [datetime(2024, 3, day) for day in (11, 12, 13)]
+
+
+@pytest.mark.parametrize("threshold", ["_THREAD_BYTES", "_FILES_PER_PROCESS"])
+def test_a_folder_reads_the_same_on_several_cores(tmp_path, monkeypatch, worker_tasks, threshold):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(read_ahead, threshold, 1)
+    monkeypatch.setattr(read_ahead, "_FILES_PER_TASK", 3)
+    for number, day in enumerate([*range(20, 28), *range(1, 20)]):  # the first twelve days could be months
+        (tmp_path / f"{number}.csv").write_text(f"date,v\n{day}/03/2024,{day}\n" * (day != 25))
+    (tmp_path / "30.csv").write_text("date,v\n03/29/2024,29\n")
+    alone, shared = read(".", Options(), workers=1), read(".", Options(), workers=2)
+    assert len(alone.values) == 26
+    assert (by_series(shared), shared.notes, shared.failed) == (by_series(alone), alone.notes, ["5", "30"])
+    assert (len(worker_tasks) > 1) == (threshold == "_FILES_PER_PROCESS")
 
 
 def fleet(series, rows):

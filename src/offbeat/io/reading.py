@@ -25,7 +25,7 @@ from offbeat.io.layout import Layout
 from offbeat.io.readings import Readings
 
 
-def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readings:
+def read(data: Any, options: Options, *, layout: Layout | None = None, workers: int | None = None) -> Readings:
     """Any input as readings. Pass the last chunk's `layout` to read a further chunk alike, with no inference.
 
     >>> readings = read({"host": ["a", "b"], "year": [2023, 2023], "cpu": ["45%", "n/a"]}, Options())
@@ -48,20 +48,22 @@ def read(data: Any, options: Options, *, layout: Layout | None = None) -> Readin
             return extract(from_memory(data, layout.header if layout else ()), options, layout)
     files = list_files(paths)
     if len(files) > 1:
-        return next(gather(files, options, layout, limits.MAX_VALUES))
+        return next(gather(files, options, layout, limits.MAX_VALUES, workers))
     with naming(files[0]):
         return replace(extract(load(files[0], options), options, layout), inputs=files)
 
 
-def read_batches(data: Any, options: Options, *, size: int = BATCH_VALUES) -> Iterator[Readings]:
+def read_batches(
+    data: Any, options: Options, *, size: int = BATCH_VALUES, workers: int | None = None
+) -> Iterator[Readings]:
     """The input in batches of whole series, of about `size` values each. The first batch has the notes.
 
     Large Parquet files and several files wait in a temporary file, so memory does not grow with their series.
-    Data in memory and a single text file are one batch.
+    Data in memory and a single text file are one batch. Several files are read on `workers` cores, or on all.
     """
     files = list_files(as_paths(data) or [])
     if len(files) > 1 or (files and parquet_cells(files[0]) > size):
-        yield from gather(files, options, None, size)
+        yield from gather(files, options, None, size, workers)
     else:
         if not files:
             data = from_memory(data)

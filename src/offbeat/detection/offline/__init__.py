@@ -9,12 +9,12 @@ from typing import Any
 from offbeat import io
 from offbeat._core.errors import OffbeatError
 from offbeat._core.options import Absent, Aggregate, BudgetFor, DateOrder, OnChange, Options, Period, Time
+from offbeat._core.workers import cores
 from offbeat.detection.context import staging
 from offbeat.detection.context.resampling import step_ticks
 from offbeat.detection.offline import steps
 from offbeat.detection.offline.fleet import Fleet
 from offbeat.detection.offline.plan import Plan, resolve_method
-from offbeat.detection.offline.workers import cores
 from offbeat.detection.result import Result
 from offbeat.io.ending import end_of_table
 from offbeat.verdict import Direction, Method
@@ -184,10 +184,10 @@ def detect(
     workers = workers or cores()
     settle = partial(Plan.settle, options=options, method=method, workers=workers, until=until)
     if not staging.is_wanted(options):
-        return Fleet(lambda: io.read_batches(data, options), settle, workers).run(keep_points=keep_points)
+        return Fleet(lambda: io.read_batches(data, options, workers=workers), settle).run(keep_points=keep_points)
     stage = staging.Stage(options)
-    staged = _staged(io.read(data, options), stage, options, until)
-    return Fleet(lambda: [staged], settle, workers).run(keep_points=True, totals=stage.totals)
+    staged = _staged(io.read(data, options, workers=workers), stage, options, until)
+    return Fleet(lambda: [staged], settle).run(keep_points=True, totals=stage.totals)
 
 
 def _staged(readings: io.Readings, stage: staging.Stage, options: Options, until: Time | None) -> staging.Staged:

@@ -16,7 +16,7 @@ from offbeat.io.readings import Readings
 
 _ROWS_PER_JOB = 32_768
 """Short series go to a worker several at a time, since each hand-over has a cost."""
-_SHORTEST = 512
+SHORTEST = 512
 """A series costs about as much as this many rows, however few it has."""
 _LAST_JOBS = 4
 """Towards the end jobs shrink, to leave this many for each core, so that all cores finish together."""
@@ -38,19 +38,19 @@ class Batch:
         """The series, or `only` some, in order, with where their entries lie. `begun` of the `total` came before."""
         names, ticks, beside = self.readings.names, self.readings.ticks, Beside.of(self.readings)
         order, edges = _by_series(self.readings)
-        work = np.concatenate([[0], np.cumsum(np.maximum(np.diff(edges), _SHORTEST))])
+        work = np.concatenate([[0], np.cumsum(np.maximum(np.diff(edges), SHORTEST))])
         stop = 0
         for first, name in enumerate(names):
             if first < stop or (only is not None and name not in only):
                 continue
-            # The first jobs are small too, so that the pool soon knows its pace.
+            # The first jobs are small too, as worker processes start after the first, and repeat it.
             most = min(begun + 1, (total - begun) // (_LAST_JOBS * plan.workers)) if only is None else 1
             stop = max(min(int(work.searchsorted(work[first] + _ROWS_PER_JOB)), first + most, len(names)), first + 1)
             span = slice(int(edges[first]), int(edges[stop]))
             entries = span if order is None else order[span]
             begun += stop - first
             own_edges = (edges[first : stop + 1] - span.start).tolist()
-            yield entries, Job(plan, names[first:stop], own_edges, ticks[entries], beside.at(entries), total - begun)
+            yield entries, Job(plan, names[first:stop], own_edges, ticks[entries], beside.at(entries))
 
     def fill(self, entries: Entries, rows: Rows) -> None:
         if isinstance(entries, slice) and len(rows.status) == len(self.readings.codes):

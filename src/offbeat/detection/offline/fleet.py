@@ -1,36 +1,39 @@
 """Any number of series, batch by batch, gathered into one Result."""
 
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from offbeat import progress
+from offbeat._core.workers import Pool, ProcessPool, ThreadPool, in_order
 from offbeat.detection.context.totals import Totals
-from offbeat.detection.offline.batch import Batch, Entries
+from offbeat.detection.offline.batch import SHORTEST, Batch, Entries
 from offbeat.detection.offline.job import Judged
 from offbeat.detection.offline.plan import Plan
 from offbeat.detection.offline.points import Points
 from offbeat.detection.offline.single import Outcome
 from offbeat.detection.offline.store import Store
 from offbeat.detection.offline.tally import Tally
-from offbeat.detection.offline.workers import WorkerPool
 from offbeat.detection.result import Result
 from offbeat.io.readings import Readings
+from offbeat.verdict import THREAD_ROWS
 
 _KEPT_ENTRIES, _KEPT_SERIES = 2_000_000, 4
 """Files drop their points by default once they have more of both."""
+_PROCESS_ROWS = 20_000
+"""Longer series spend so little of their time in Python that threads do as well as processes."""
+_ROWS_PER_PROCESS = 100_000
+"""The default detector judges about this many rows while a worker process starts."""
 
-Started = tuple[Batch, Entries, Future[Judged]]
+Submitted = tuple[tuple[Batch, Entries], Future[Judged | None]]
 
 
 class Fleet:
     """One call to `detect`. `read` gives the batches of its input afresh each time, and the first settles the plan."""
 
-    def __init__(self, read: Callable[[], Iterable[Readings]], settle: Callable[[Readings], Plan], cores: int) -> None:
+    def __init__(self, read: Callable[[], Iterable[Readings]], settle: Callable[[Readings], Plan]) -> None:
         self._read = read
         self._settle = settle
-        self._cores = cores
         self._plan: Plan | None = None
 
     def run(self, *, keep_points: bool | None, totals: Totals | None = None) -> Result:
@@ -62,39 +65,40 @@ class Fleet:
     ) -> Iterator[Batch]:
         """Each batch once it is judged. The next is begun meanwhile, so that no core waits for the last job of one."""
         done = 0
-        with closing(WorkerPool(self._cores)) as pool:
-            for step in _in_order(self._started(pool, only)):
-                if isinstance(step, Batch):
-                    yield step
+        with ExitStack() as cleanup:
+            for (batch, entries), judged in in_order(self._submitted(cleanup, only)):
+                if judged is None:
+                    yield batch
                     continue
-                batch, entries, future = step
-                outcomes, rows = future.result()
-                batch.fill(entries, rows)
-                for outcome in outcomes:
+                batch.fill(entries, judged.rows)
+                for outcome in judged.outcomes:
                     heard(outcome)
                     done += 1
                     progress.report("series", done, batch.readings.series_count if only is None else len(only))
 
-    def _started(self, pool: WorkerPool, only: Collection[str] | None) -> Iterator[Started | Batch]:
-        """Each job as it starts, and each batch after its last job."""
-        begun = 0
+    def _submitted(self, cleanup: ExitStack, only: Collection[str] | None) -> Iterator[Submitted]:
+        """Each job as it is submitted. A result of None follows the last job of each batch."""
+        begun, pool = 0, None
         for readings in self._read():
             self._plan = self._plan or self._settle(readings)
             batch, total = Batch(readings), readings.series_count if only is None else len(only)
-            if not begun:
+            if pool is None:
+                pool = cleanup.enter_context(closing(_pool(self._plan, readings, total)))
                 progress.report("series", 0, total)
             for entries, job in batch.jobs(self._plan, begun, total, only):
                 begun += len(job.names)
-                yield batch, entries, pool.submit(job)
-            yield batch
+                yield (batch, entries), pool.submit(job.judge)
+            yield (batch, slice(0)), Pool().submit(lambda: None)
             del batch, readings
 
 
-def _in_order(steps: Iterable[Started | Batch]) -> Iterator[Started | Batch]:
-    """The same steps, each held back until it is done or there are no more to start."""
-    waiting: deque[Started | Batch] = deque()
-    for step in steps:
-        waiting.append(step)
-        while waiting and (isinstance(waiting[0], Batch) or waiting[0][-1].done()):
-            yield waiting.popleft()
-    yield from waiting
+def _pool(plan: Plan, first: Readings, series: int) -> Pool:
+    """Kernels release the GIL, so threads suit long series. A short one spends most of its time in Python."""
+    if plan.workers == 1 or series <= 1:
+        return Pool()
+    rows = len(first.codes) // max(len(first.names), 1)
+    processes = min(plan.workers - 1, series * max(rows, SHORTEST) // _ROWS_PER_PROCESS)
+    # A user's own method may keep state, which would stay behind in a worker process.
+    if processes and rows < _PROCESS_ROWS and plan.is_built_in:
+        return ProcessPool(processes)
+    return ThreadPool(plan.workers) if rows >= THREAD_ROWS else Pool()

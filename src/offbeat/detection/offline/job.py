@@ -1,4 +1,4 @@
-"""The few series that one thread or helper process judges at a time."""
+"""The few series that one thread or worker process judges at a time."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -25,8 +25,6 @@ class Job(NamedTuple):
     edges: list[int]
     ticks: Ints
     beside: Beside
-    remaining: int
-    """The series of the fleet that come after these."""
 
     def judge(self) -> Judged:
         outcomes, parts = [], []
@@ -41,8 +39,3 @@ class Job(NamedTuple):
             outcomes.append(outcome)
             parts.append(rows)
         return Judged(outcomes, Rows.joined(parts))
-
-    def sample(self, rows: int) -> "Job":
-        """The start of the first series."""
-        stop = min(self.edges[1], rows)
-        return Job(self.plan, self.names[:1], [0, stop], self.ticks[:stop], self.beside.at(slice(stop)), 0)

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -13,6 +14,7 @@ import polars as pl
 from offbeat._core.arrays import Ints
 from offbeat._core.errors import OffbeatError
 from offbeat._core.options import Options
+from offbeat._core.workers import cores
 from offbeat.io import limits
 from offbeat.io.columns.extract import no_readings, row_numbers
 from offbeat.io.formats.sources import naming
@@ -28,16 +30,18 @@ _ENTRY_BYTES = 32  # with room for the index, so that one batch never needs the 
 _MAX_NOTES = 20
 
 
-def gather(files: list[Path], options: Options, layout: Layout | None, size: int) -> Iterator[Readings]:
+def gather(
+    files: list[Path], options: Options, layout: Layout | None, size: int, workers: int | None
+) -> Iterator[Readings]:
     """Read each file once into a spill file, then take batches of about `size` values from it."""
     with tempfile.SpooledTemporaryFile(max(_MEMORY_BYTES, size * _ENTRY_BYTES)) as store:
         collector = _Collector(files, options, store)
-        collector.add_files(PieceReader(files, options, layout, min(size, BATCH_VALUES), frozenset()))
+        collector.add_files(PieceReader(files, options, layout, min(size, BATCH_VALUES), frozenset()), workers)
         # A flag that never changes in one file passes for a key there, until another file shows what it is.
         if flags := frozenset(collector.keys & collector.others):
             store.truncate(0)
             collector = _Collector(files, options, store)
-            collector.add_files(PieceReader(files, options, layout, min(size, BATCH_VALUES), flags))
+            collector.add_files(PieceReader(files, options, layout, min(size, BATCH_VALUES), flags), workers)
         yield from collector.batches(size)
 
 
@@ -54,15 +58,16 @@ class _Collector:
         self._notes: dict[str, list[int]] = {}  # the files that each note is about
         self._failures: dict[int, OffbeatError] = {}
 
-    def add_files(self, reader: PieceReader) -> None:
-        for number, path in enumerate(self._files):
-            self._add_file(number, path, reader)
+    def add_files(self, reader: PieceReader, workers: int | None) -> None:
+        with closing(reader.files(workers or cores())) as files:
+            for number, (path, pieces) in enumerate(files):
+                self._add_file(number, path, pieces)
 
-    def _add_file(self, number: int, path: Path, reader: PieceReader) -> None:
+    def _add_file(self, number: int, path: Path, pieces: Iterable[Readings]) -> None:
         start, names = self._entries, set[str]()
         try:
             with naming(path):
-                for piece in reader.pieces(path):
+                for piece in pieces:
                     self._add_piece(number, start, piece)
                     names.update(piece.names)
         except OffbeatError as error:

@@ -1,8 +1,9 @@
 """Files as a stream of readings of bounded size, with their clocks made to agree."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,12 @@ import polars as pl
 
 from offbeat._core.errors import OffbeatError
 from offbeat._core.options import Options
+from offbeat._core.workers import in_order
 from offbeat.io import limits
 from offbeat.io.columns.extract import extract
 from offbeat.io.columns.table import Table, empty_columns
 from offbeat.io.formats.sources import is_parquet, load, naming, row_count, scan_parquet
+from offbeat.io.large.read_ahead import ahead, plan_reading
 from offbeat.io.layout import Layout
 from offbeat.io.readings import Readings
 from offbeat.io.times.clock import Clock
@@ -34,20 +37,30 @@ class PieceReader:
         self._last_parquet: tuple[pl.Schema, frozenset[str], Layout] | None = None
         self._sought_order = False
 
-    def pieces(self, path: Path) -> Iterator[Readings]:
+    def files(self, workers: int) -> Generator[tuple[Path, Iterable[Readings]], None, None]:
+        """Each file with its readings. Other cores read ahead; a file that they leave raises when it is iterated."""
+        pool, groups = plan_reading(self._files, workers)
+        with closing(pool):
+            submitted = (((group, self._options), pool.submit(ahead(group, self._reader()))) for group in groups)
+            for (group, options), wholes in in_order(submitted):
+                for path, whole in zip(group, wholes, strict=True):
+                    # The order of day and month may have been settled since.
+                    yield path, [whole] if whole is not None and options is self._options else self._pieces(path)
+
+    def _pieces(self, path: Path) -> Iterator[Readings]:
         """A file's readings. Their `positions` are None, or count from the start of the file."""
         if is_parquet(path):
             yield from self._parquet(scan_parquet(path))
             return
         try:
-            yield self._whole(path)
+            yield self._reader()(path)
         except OpenDateOrderError:
             if not self._borrow_date_order():
                 raise
-            yield self._whole(path)
+            yield self._reader()(path)
 
-    def _whole(self, path: Path) -> Readings:
-        return extract(replace(load(path, self._options), flags=self._flags), self._options, self._layout)
+    def _reader(self) -> Callable[[Path], Readings]:
+        return partial(_whole, options=self._options, layout=self._layout, flags=self._flags)
 
     def _borrow_date_order(self) -> bool:
         """A folder with a file for each day shows the order of day and month only in some of them."""
@@ -98,6 +111,10 @@ class PieceReader:
             piece = extract(Table(frame, notes.copy()), self._options, replace(layout, values=names))
             rows = np.arange(len(piece.codes)) // len(names)
             yield replace(piece, positions=rows * width + first + piece.codes, layout=layout)
+
+
+def _whole(path: Path, options: Options, layout: Layout | None, flags: frozenset[str]) -> Readings:
+    return extract(replace(load(path, options), flags=flags), options, layout)
 
 
 def common_clock(one: Clock, other: Clock) -> Clock:
