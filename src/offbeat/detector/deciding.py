@@ -8,7 +8,7 @@ from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records
 from offbeat._core.running import clip
 from offbeat.detector.baseline.holidays import learn_holiday
-from offbeat.detector.baseline.model import coast, fill_in, follow, learn, remember
+from offbeat.detector.baseline.model import coast, cycle_rows, fill_in, follow, learn, remember
 from offbeat.detector.calibration.ranks import ranked_rarity
 from offbeat.detector.calibration.routine import FEWEST, FEWEST_LOOKING_BACK
 from offbeat.detector.events.extent import RECENT_ROWS, is_displaced
@@ -119,7 +119,7 @@ def _learn(
             baseline.rows = min(baseline.rows, 4 * SEASON_AGE)
     elif baseline.is_frozen or tracker.side.open:
         # An event that is held for longer than a change takes must not crowd the normal cycles out.
-        cycle = baseline.seasons[0].period * baseline.rings[0].pooled
+        cycle = cycle_rows(baseline)
         is_held = in_event and (event.rows > 2 * ripe or (cycle > 0 and event.rows > HELD_CYCLES * cycle))
         # And what is brief in the first cycles may well be a job that comes in every one.
         is_early = evidence.row < EARLY_CYCLES * model.horizons.day and event.rows <= 2 * SHORT_ROWS

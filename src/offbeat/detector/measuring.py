@@ -7,7 +7,7 @@ from offbeat._core.durations import DAY
 from offbeat._core.records import NORMAL, WARMING_UP, Record, Records
 from offbeat._core.running import clip, insert
 from offbeat.detector.baseline.band import set_band, set_range
-from offbeat.detector.baseline.model import coast, expect, from_even, imply, learn, take, to_even
+from offbeat.detector.baseline.model import coast, cycle_rows, expect, from_even, imply, learn, take, to_even
 from offbeat.detector.baseline.periods import lay_out
 from offbeat.detector.baseline.transform import in_units, start_transform
 from offbeat.detector.horizons import set_horizons
@@ -74,7 +74,7 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
     lay_out(baseline, settings, baseline.tick, cells)
     set_horizons(model.horizons, row.step, settings.dated)
     model.evidence.dilution = settings.dilution
-    model.evidence.pace = max(baseline.seasons[0].period * baseline.rings[0].pooled / CYCLE_FREEDOM, LEAST_PACE)
+    model.evidence.pace = max(cycle_rows(baseline) / CYCLE_FREEDOM, LEAST_PACE)
     # Wild values among these rows must set neither the noise nor the rounding.
     widest = WIDEST_STEP * half_range / baseline.transform.unit if half_range > 0 else math.inf
     for index in range(1, count):
@@ -108,7 +108,7 @@ def _imply_seed(model: Record, index: int) -> None:
 def _look(model: Record, cells: Records, settings: Record, row: Record, tick: int, value: float) -> None:
     baseline, evidence = model.baseline, model.evidence
     if not math.isnan(value):
-        take(baseline, value)
+        take(baseline, value, evidence.row >= evidence.fitted_until)
     expect(baseline, cells, settings, tick, row.offset, tick + row.offset + row.skew)
     set_band(baseline, row, set_range(baseline, row.holiday), evidence.edges[0], evidence.edges[1])
     if not math.isnan(value):

@@ -24,7 +24,7 @@ from offbeat.detector.events.wording import reports
 from offbeat.detector.loop import run
 from offbeat.detector.scores.learning import refit_view
 from offbeat.detector.scores.states import disown
-from offbeat.detector.scores.views import VIEWS
+from offbeat.detector.scores.views import TOPS, VIEWS
 from offbeat.detector.state import part_types
 from offbeat.verdict import Task
 
@@ -180,7 +180,8 @@ def _rewind(models: Records, histories: Records, openings: Floats, tick: int, co
             for side in range(2 * collects):
                 tail, routine = view.tails[side], view.routines[side]
                 tail.excursions = tail.kept = 0
-                view.largest[side, 0] = view.largest[side, 1] = view.largest[side, 2] = 0.0
+                for place in range(TOPS):
+                    view.largest[side, place] = 0.0
                 if not is_established(routine, evidence.habit):
                     routine.count = routine.since = 0
         if collects:

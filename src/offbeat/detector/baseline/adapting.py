@@ -7,18 +7,22 @@ from offbeat._core.records import Record, Records
 from offbeat.detector.baseline.history import cell_at
 from offbeat.detector.baseline.model import slope_of
 from offbeat.detector.baseline.periods import CYCLES, SEASONS
+from offbeat.detector.baseline.swing import swung
 
 YOUNG_ROWS = 24
 
 
 @helper(counted=False)
-def take_back(baseline: Record, cells: Records, shift: float, since: int) -> None:
+def take_back(baseline: Record, cells: Records, shift: float, swing: Record, since: int) -> None:
     """Undo a change that was accepted at this slot. The history then holds it as the event that it was, or weekend."""
     baseline.shift -= shift
     ring = baseline.rings[CYCLES]
     for slot in range(max(since, ring.oldest), ring.slot if ring.cells > 0 else since):
         cell = cells[cell_at(ring, slot)]
-        cell.value, cell.flagged = cell.value + shift, True
+        seasonal = cell.value - baseline.line.y
+        cell.value += shift + swung(baseline.swing, seasonal) - swung(swing, seasonal)
+        cell.flagged = True
+    baseline.swing = swing
 
 
 @helper(counted=False)

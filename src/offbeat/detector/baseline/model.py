@@ -19,7 +19,7 @@ from offbeat.detector.baseline.periods import CYCLES, OTHERS, RINGS, SEASONS, se
 from offbeat.detector.baseline.retransform import retransform
 from offbeat.detector.baseline.seasons import SEASON, appraise, blend, turn, vote
 from offbeat.detector.baseline.smoothers import BANK, reposition, smooth
-from offbeat.detector.baseline.swing import SWING, learn_swing
+from offbeat.detector.baseline.swing import SWING, learn_swing, swung
 from offbeat.detector.baseline.transform import TRANSFORM, backward, forward, in_units, likeliest, steepness
 
 SLOW_ROWS = 3_000.0  # the memory of the slow line
@@ -28,6 +28,7 @@ LONGEST_SKIP = 1_000.0  # steps over which the trend and the doubt are carried o
 JITTER = 15 * MINUTE  # by which a job may be early or late
 REACH_SIGMAS = 1.5  # the sigmas that the reach of a season's votes is worth
 ORDINARY = 2.0  # sigmas
+USUAL_STRAY = 3.0  # sigmas of the distance between the two forecasts, beyond which it is a shift and no wandering
 ECHO = 0.9  # the share of it that is left after a row
 RAW_ROWS = 8_000.0  # the memory of the error in units
 CLOCK_TRIAL = 3 * DAY
@@ -106,6 +107,12 @@ def slope_of(line: Record) -> float:
 
 
 @helper(counted=False)
+def cycle_rows(baseline: Record) -> float:
+    """Of the shortest season, or 0."""
+    return float(baseline.seasons[0].period * baseline.rings[0].pooled)
+
+
+@helper(counted=False)
 def imply(baseline: Record, implied: float, vagueness: float) -> None:
     """From here on, model the departure from this value. Both numbers are in the user's unit."""
     transform = baseline.transform
@@ -116,10 +123,10 @@ def imply(baseline: Record, implied: float, vagueness: float) -> None:
 
 
 @helper(counted=False)
-def take(baseline: Record, value: float) -> None:
-    """Make one of the user's values the current one."""
+def take(baseline: Record, value: float, is_new: bool) -> None:
+    """Make one of the user's values the current one. It `is_new` unless a rehearsal has seen it."""
     baseline.value = in_units(baseline.transform, value)
-    notice(baseline.noise, baseline.value)
+    notice(baseline.noise, baseline.value, is_new)
 
 
 @helper(counted=False)
@@ -162,7 +169,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
     baseline.slow, baseline.other_forecast = forecast, other
     swing = baseline.swing
     swing.height = forecast - level - swing.pivot
-    baseline.lift = baseline.implied + swing.gain * swing.height
+    baseline.lift = baseline.implied + swung(swing, forecast - level)
     baseline.vagueness = math.sqrt(baseline.implied_sigma**2 + swing.doubt * swing.height**2)
     baseline.even = to_even(baseline, baseline.value)
     baseline.above = max(above, other)
@@ -193,13 +200,19 @@ def _advance(baseline: Record, tick: int, offset: int) -> None:
 
 @helper(counted=False)
 def coast(baseline: Record) -> None:
-    """Pass a step without learning. The fast forecast grows doubtful, but never more so than the slow one."""
+    """Pass a step without learning. The fast forecast grows doubtful, but never more so than the slow one.
+
+    As it does, it falls back on the slow one, like any forecast of what wanders about a mean.
+    """
     bank, sigma = baseline.bank, baseline.sigma
     smooth(bank, 0.0, 1.0, False)
     baseline.unseen += 1
     response = (bank.persistence + bank.bending * baseline.unseen) * sigma
     most = max(baseline.slow_square - baseline.fast_square, baseline.doubt)
-    baseline.doubt = min(baseline.doubt + response * response * max(baseline.noise.square, 1.0), most)
+    added = response * response * max(baseline.noise.square, 1.0)
+    baseline.doubt = min(baseline.doubt + added, most)
+    if bank.forecast**2 < USUAL_STRAY**2 * most:
+        reposition(bank, math.sqrt(1 - min(added / most, 0.5)), 0.0)
 
 
 @helper(counted=False)

@@ -38,13 +38,13 @@ NOISE = record(
 
 
 @helper(counted=False)
-def notice(noise: Record, value: float) -> None:
+def notice(noise: Record, value: float, is_new: bool) -> None:
     """Learn how the values are rounded, and how they repeat."""
     move = abs(value - noise.previous) if noise.seen > 0 else 0.0
     is_repeat = move <= 1e-14 * abs(value)
     if not is_repeat and not 0 < noise.quantum <= move:
         noise.quantum = move
-    if noise.run > 0 and not is_repeat:
+    if noise.run > 0 and not is_repeat and is_new:
         # A run is learned once it is over, so that it cannot excuse itself. Even so it counts for little if it is long.
         rows = min(noise.run, 3 + 3 / max(noise.unsticks if noise.repeats > 0 else noise.moves, 1e-4))
         noise.repeats = min(noise.repeats + rows, 8 * MEMORY)

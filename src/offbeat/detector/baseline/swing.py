@@ -10,6 +10,12 @@ SWING = record(gain=float, doubt=float, pivot=float, height=float)
 
 
 @helper(counted=False)
+def swung(swing: Record, seasonal: float) -> float:
+    """What it adds where the seasons add so much to the level."""
+    return float(swing.gain * (seasonal - swing.pivot))
+
+
+@helper(counted=False)
 def learn_swing(swing: Record, error: float, variance: float) -> None:
     """One step of a Kalman filter, from the slow forecast's error and its usual variance."""
     share = swing.doubt * swing.height / (swing.doubt * swing.height**2 + variance)

@@ -68,7 +68,8 @@ def routine_rarity(routine: Record, habit: Record, size: float, row: int) -> flo
     if _is_punctual(routine, habit) and routine.cosine * math.cos(angle) + routine.sine * math.sin(angle) < PUNCTUAL**2:
         return math.inf
     spread = min(max(routine.spread, LEAST_SPREAD), WIDEST_SPREAD if habit.spacing < math.inf else 1.0)
-    return USUAL_RARITY + max(math.log(size) - routine.level, 0.0) / spread
+    excess = max(math.log(size) - routine.level, 0.0) / spread
+    return float(USUAL_RARITY + excess + (excess / 4) ** 2)
 
 
 @helper(counted=False)

@@ -6,8 +6,9 @@ from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records, record
 from offbeat._core.running import MEAN_DEVIATION, straightness
 from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, take_back
-from offbeat.detector.baseline.model import from_even, slope_of
+from offbeat.detector.baseline.model import cycle_rows, from_even, slope_of
 from offbeat.detector.baseline.periods import CYCLES
+from offbeat.detector.baseline.swing import SWING, swung
 from offbeat.detector.baseline.transform import steepness
 from offbeat.detector.events.extent import is_displaced, is_stuck
 from offbeat.detector.scores.signals import RAW, SLOW
@@ -16,11 +17,12 @@ SURE, PLAUSIBLE = 6.0, 2.5  # standard errors of a slope
 FEWEST_FITTED = 24  # rows
 INDEPENDENT_ROWS = 24
 NOISE_RATIO = 1.4  # a smaller change of the noise is left to be learned
+BUILT_UP = 0.15  # the sigma of a line about its mean, as a share of that mean: about half of that of a ramp from zero
 ALMOST_NOTHING = 0.1  # of the expected value
 
-FORMER = record(number=int, slot=int, shift=float, noise=float, level=float, gain=float, drift=float)
+FORMER = record(number=int, slot=int, shift=float, noise=float, level=float, swing=SWING, drift=float, time=float)
 """The last change: its number and slot, what it did to the level and the noise, the slow level after it, and the
-seasons' gain and the drift before it."""
+seasons' swing, the drift and the time before it."""
 
 
 @helper(counted=False)
@@ -36,8 +38,13 @@ def significance(line: Record, course: Record, rows: int) -> float:
 @helper(counted=False)
 def may_be_ramp(event: Record, course: Record) -> bool:
     """Whether it is worth waiting for its slope."""
-    is_onward = course.in_time.xy * course.in_time.y > 0
-    return bool(is_onward and PLAUSIBLE < significance(course.in_time, course, event.rows) < SURE)
+    return bool(_builds_up(course.in_time) and PLAUSIBLE < significance(course.in_time, course, event.rows) < SURE)
+
+
+@helper(counted=False)
+def _builds_up(errors: Record) -> bool:
+    """Whether their slope accounts for a good part of the errors. After a step it only shows how the forecast erred."""
+    return bool(errors.xy * errors.y > 0 and abs(errors.xy) > BUILT_UP * abs(errors.y) * math.sqrt(errors.xx))
 
 
 @helper(counted=False)
@@ -62,7 +69,7 @@ def has_collapsed(event: Record, baseline: Record) -> bool:
 def adopt(baseline: Record, former: Record, event: Record, course: Record) -> None:
     """Move the baseline to the event's level and noise. Whatever else has changed, it learns as it did when young."""
     noise, in_time, shift, slope = baseline.noise, course.in_time, 0.0, slope_of(baseline.line)
-    former.gain, former.drift = baseline.swing.gain, baseline.drift
+    former.swing, former.drift, former.time = baseline.swing, baseline.drift, baseline.time
     if is_displaced(event):
         shift = in_time.y + baseline.bank.persistence * (course.level - in_time.y)
         line = course.in_season if straightness(course.in_season) > straightness(in_time) else in_time
@@ -70,10 +77,11 @@ def adopt(baseline: Record, former: Record, event: Record, course: Record) -> No
             if straightness(line) > straightness(in_time):
                 event.swing = 2 * (from_even(baseline, line.x + math.sqrt(line.xx)) - from_even(baseline, line.x))
                 event.new_swing = max(1 + line.xy / line.xx, 0.0) * event.swing
-            else:
+            elif _builds_up(line):
                 shift = line.y + line.xy / line.xx * (baseline.time - line.x)
                 _describe_ramp(baseline, event, slope + baseline.drift, line.xy / line.xx, shift)
-                baseline.drift += line.xy / line.xx
+                # Within the first cycles a slope is more likely part of one.
+                baseline.drift += line.xy / line.xx * (noise.seen > 2 * cycle_rows(baseline))
         shift += _rescale_seasons(baseline, event, course, shift)
     ratio = course.roughness / max(noise.roughness, 1e-9) if event.rows > 6 else 1.0
     if noise.sigma < 1e-6 * course.roughness:
@@ -117,17 +125,24 @@ def _describe_ramp(baseline: Record, event: Record, slope: float, bend: float, s
 
 
 @helper(counted=False)
+def _shift_since(baseline: Record, former: Record) -> float:
+    drifted = (baseline.drift - former.drift) * (baseline.time - former.time)
+    return float(former.shift + drifted * (former.shift != 0))
+
+
+@helper(counted=False)
 def is_return(baseline: Record, former: Record, event: Record, course: Record) -> bool:
     """Whether the event takes the last change back, and nothing else has since."""
-    size = abs(former.shift)
+    seasonal = baseline.swing.height + baseline.swing.pivot
+    shift = _shift_since(baseline, former) + swung(baseline.swing, seasonal) - swung(former.swing, seasonal)
+    size = abs(shift) * (former.shift != 0)
     leeway = min(size / 4 + 2 * math.sqrt(baseline.slow_square / event.rows), 0.8 * size)
-    return bool(abs(course.in_time.y + former.shift) < leeway and abs(baseline.line.y - former.level) < size / 3)
+    return bool(abs(course.in_time.y + shift) < leeway and abs(baseline.line.y - former.level) < size / 3)
 
 
 @helper(counted=False)
 def restore(baseline: Record, cells: Records, former: Record) -> None:
-    take_back(baseline, cells, former.shift, former.slot)
-    baseline.swing.gain, baseline.swing.doubt = former.gain, 0.0
+    take_back(baseline, cells, _shift_since(baseline, former), former.swing, former.slot)
     baseline.drift = former.drift
     rescale_noise(baseline, 1 / former.noise)
     rejuvenate(baseline)

@@ -9,7 +9,7 @@ from offbeat.detector.calibration.ranks import rank
 from offbeat.detector.calibration.routine import NOTABLE, accept_routine, note_incident
 from offbeat.detector.calibration.tail import band_edge, offer, prune, refit
 from offbeat.detector.scores.signals import DWARFING, NOVELTY, RAW, REPEATS, SLOW, UNSEEN, learn_usual
-from offbeat.detector.scores.views import BENDS, LEAST_SIZES, LENGTHS, SOURCE_OF, VIEWS, WHITE, extent, freedom
+from offbeat.detector.scores.views import BENDS, LEAST_SIZES, LENGTHS, SOURCE_OF, TOPS, VIEWS, WHITE, extent, freedom
 
 SIZE_ROWS = 4_000.0  # the memory of a view's size
 SIZE_TRIM = 2.5  # sizes: no row counts for more towards it
@@ -62,7 +62,7 @@ def teach(evidence: Record, signals: Record, views: int, in_event: bool, keeps_a
             index = evidence.rows // turn % views
             refit_view(evidence, index, keeps_all)
             fading, largest = 1.0 if keeps_all else FADING ** (turn * views), evidence.views[index].largest
-            for place in range(3):
+            for place in range(TOPS):
                 largest[0, place], largest[1, place] = fading * largest[0, place], fading * largest[1, place]
             evidence.incidents *= fading if index == 0 else 1.0
 
@@ -72,7 +72,7 @@ def _end_excursion(evidence: Record, signals: Record, index: int) -> None:
     view = evidence.views[index]
     peak, side = abs(view.peak), int(view.peak > 0)
     if evidence.row > evidence.taught_until:
-        if peak > view.largest[side, 2]:
+        if peak > view.largest[side, TOPS - 1]:
             _note_largest(view, side, peak)
         if peak > NOTABLE and peak > ASIDE * view.tails[side].base:
             note_incident(view.routines[side], evidence.habit, view.extent, evidence.row, view.inherits)
@@ -91,7 +91,7 @@ def _end_excursion(evidence: Record, signals: Record, index: int) -> None:
 def _note_largest(view: Record, side: int, peak: float) -> None:
     """No code for a missing reading may dwarf all that comes after it."""
     peak = min(peak, DWARFING * (view.largest[side, 0] + 1))
-    for place in range(3):
+    for place in range(TOPS):
         view.largest[side, place], peak = max(view.largest[side, place], peak), min(view.largest[side, place], peak)
 
 

@@ -15,7 +15,7 @@ from offbeat._core.records import Record, Records, record
 from offbeat.detector.baseline.model import from_even
 from offbeat.detector.scores.encoding import squashed
 from offbeat.detector.scores.signals import FALL, RAW, REPEATS, SLOW
-from offbeat.detector.scores.views import OWN_VIEWS, SOURCE_OF, VIEW_COST
+from offbeat.detector.scores.views import OWN_VIEWS, SOURCE_OF, TOPS, VIEW_COST
 from offbeat.detector.weights import load
 
 PER_VIEW = 4
@@ -78,7 +78,7 @@ def describe(model: Record, settings: Record, inputs: np.ndarray) -> None:
             inputs[place + 2] = view.says / (view.largest[side, 0] + 1)
             inputs[place + 3] = view.says / (view.largest[side, 2] + 1)
             share = max(share, inputs[place + 2]) if SOURCE_OF[index] in (RAW, REPEATS, FALL) else share
-    inputs[SALIENCE] = salience(share, evidence.views[RAW_VIEW].largest[int(signals.values[SLOW] > 0), 2])
+    inputs[SALIENCE] = salience(share, evidence.views[RAW_VIEW].largest[int(signals.values[SLOW] > 0), TOPS - 1])
     noise, value, slow, tails = (
         baseline.noise,
         baseline.value,

@@ -5,7 +5,7 @@ import math
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, record
 from offbeat._core.running import AGEING, MEAN_DEVIATION, clip, memory
-from offbeat.detector.baseline.model import from_even, spread
+from offbeat.detector.baseline.model import cycle_rows, from_even, slope_of, spread
 from offbeat.detector.baseline.noise import stickiness
 from offbeat.detector.baseline.transform import steepness
 from offbeat.detector.scores.states import STATE_MEMORY, distance
@@ -30,6 +30,7 @@ FALL_UNIT = 0.25  # as a logarithm, so that a small fall never counts as a colla
 RAW_ROWS = 40  # until the raw error and the states are known well enough
 STATE_ROWS = 200
 SWING_LEEWAY = 0.1  # of a season's swing, by which its peaks differ without being new states
+CURVATURE = 0.05  # of the way that a trend is carried on
 FORESEEN = 3.0  # sigmas
 STILL = 0.02  # a series that moves on fewer of its rows has no states to tell apart
 DWARFING = 100.0  # no departure is remembered as more times the largest before it
@@ -43,6 +44,7 @@ SIGNALS = record(
     error=float,  # of the fast forecast, on the even scale, and its sigma
     sigma=float,
     grain=float,  # a quantum of the value, in sigmas
+    slack=float,  # the part of a slow error that a trend, carried on, may owe to its own curve; in the same sigmas
     is_returning=bool,  # the value is nearer to the slow forecast than the fast forecast is
     leeway=float,  # how uncertain the value has lately been, in units
     largest=(float, 2),  # the largest recent fall and rise, in units
@@ -67,6 +69,8 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
         return
     signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
     set_error(signals, SLOW, min((even - baseline.slow) / spread(baseline, even - baseline.slow), most))
+    carried = abs(slope_of(baseline.line) * (baseline.time - baseline.line.x))
+    signals.slack = CURVATURE * carried / baseline.sigma / max(signals.usual[SLOW], 0.5)
     raw = baseline.value - from_even(baseline, baseline.slow)
     least = from_even(baseline, baseline.low - baseline.below - FORESEEN * baseline.vagueness)
     if not baseline.is_signed and least > 0 and age >= RAW_ROWS:
@@ -93,8 +97,8 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
         if abs(values[SLOW]) < FORESEEN:  # what a trusted season foretold is no stranger, such as a weekend's night
             values[NOVELTY] *= 1 - baseline.seasons[0].trust ** 4
             values[UNSEEN] *= 1 - baseline.seasons[0].trust ** 4
-    cycle = baseline.seasons[0].period * baseline.rings[0].pooled
-    if min(age, row) < max(STATE_ROWS, 1.5 * cycle) or baseline.noise.moves < STILL or baseline.is_implied:
+    is_young = min(age, row) < max(STATE_ROWS, 1.5 * cycle_rows(baseline))
+    if is_young or baseline.noise.moves < STILL or baseline.is_implied:
         values[NOVELTY] = values[UNSEEN] = math.nan
     # After rows unseen, the recent means are not those of any state that the series is in.
     states.stale = max(states.stale - 1, min(STATE_MEMORY * baseline.unseen / 3, STATE_MEMORY))

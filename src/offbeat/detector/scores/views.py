@@ -57,6 +57,7 @@ WHITE = 1 / np.sqrt(2 * LENGTHS - 1)
 LEAST_SIZES = 0.4 * WHITE
 QUIET = 2.5  # sigmas: a row on which no view is higher is not weighed
 VIEW_COST = 3.2  # what one view's rarity loses, as it is the rarest of many
+TOPS = 6
 LEAST_FREEDOM = 2.0
 UNDERRATED = 12.0  # sigmas: a phase that is yet to be seen may be noisier, but hardly explains a larger error
 ECHO_ROWS = 24  # beyond three of its lengths, for which a view still shows a routine incident
@@ -68,7 +69,7 @@ VIEW = record(
     says=float,  # the height, if this row bears it out, and its `rarity`
     rarity=float,
     is_quiet=bool,  # it says that there is too little noise
-    largest=("f4", (2, 3)),  # the tops of its three highest recent falls and rises, incidents included
+    largest=("f4", (2, TOPS)),  # the tops of its highest recent falls and rises, incidents included
     peak=float,  # the top of the excursion that is going on, with its sign; and its `extent` there
     extent=float,
     inherits=bool,  # that excursion follows on another view's routine incident
@@ -134,7 +135,8 @@ def observe(evidence: Record, signals: Record, views: int, singly: bool) -> floa
         else:
             # Rounded values tie, so they are scored at the harmless end of their quantum.
             view.mean = signal - clip(signal, signals.grain / 2 * (source <= RAW))
-        view.height = height = view.mean / max(view.size, LEAST_SIZES[index])
+        slack = clip(view.mean, signals.slack) if source in (SLOW, RAW) else 0.0
+        view.height = height = (view.mean - slack) / max(view.size, LEAST_SIZES[index])
         # A view speaks only on a row that bears it out, so a larger departure never scores lower.
         speaks = (signal * height > 0) & (SIDES[index] * height >= 0) & (not singly or LENGTHS[index] == 1)
         view.says = abs(height) if speaks else 0.0
