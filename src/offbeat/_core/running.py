@@ -10,6 +10,7 @@ from offbeat._core.records import Record, record
 
 MEAN_DEVIATION = math.sqrt(2 / math.pi)
 """Of a standard Gaussian."""
+SLOPE_SAMPLES = 12.0  # a slope is shrunk as if its line rested on this many independent rows
 AGEING = 3
 """A mean of errors spans only one in this many of the rows so far, since a younger model erred more."""
 
@@ -52,3 +53,9 @@ def insert(ordered: NDArray[Any], count: int, value: float) -> None:
         ordered[count] = ordered[count - 1]
         count -= 1
     ordered[count] = value
+
+
+@helper(counted=False)
+def slope_of(line: Record) -> float:
+    explained = straightness(line)
+    return float(max(1 - (1 - explained) / (explained * SLOPE_SAMPLES), 0) * line.xy / line.xx) if explained else 0.0

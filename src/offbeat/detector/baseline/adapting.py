@@ -4,8 +4,8 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records
+from offbeat._core.running import slope_of
 from offbeat.detector.baseline.history import cell_at
-from offbeat.detector.baseline.model import slope_of
 from offbeat.detector.baseline.periods import CYCLES, SEASONS
 from offbeat.detector.baseline.swing import swung
 

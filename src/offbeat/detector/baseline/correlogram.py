@@ -16,7 +16,6 @@ SEARCHED = 0.6  # the longest lag that is searched, as a share of the samples
 NEAR_BEST = 0.9  # a peak this close to the highest is the period, and the highest a multiple of it
 SAME_HILL = 1.25  # unless their lags are within this ratio
 LEAST_PEAK = 0.3  # the correlation that shows a season
-LEAST_KEPT = LEAST_PEAK / 3  # and that keeps one
 CHANCE = 4.0  # standard errors of a correlation
 SUMMIT_PARTS = 8  # the top of a peak is fitted over this part of the period, to either side
 
@@ -84,15 +83,6 @@ def strongest_period(gram: Record) -> float:
         period = _summit(gram, multiple * period, period, lags) / multiple
         multiple *= 2
     return period
-
-
-@helper(counted=False)
-def shows(gram: Record, period: float) -> bool:
-    """Whether the series is still more like itself a period ago than at some shorter lag."""
-    lag, trough = min(int(period + 0.5), LAGS - 1), gram.products[0]
-    for shorter in range(1, lag):
-        trough = min(trough, gram.products[shorter])
-    return bool(gram.products[lag] - trough > LEAST_KEPT * gram.products[0])
 
 
 @helper(counted=False)

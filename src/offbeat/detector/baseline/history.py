@@ -28,10 +28,11 @@ RING = record(
     total=float,
     rows=int,
     flagged=bool,
+    expected=float,  # of its last row, which stands in for it if it lies in an event
     phase=float,  # how far the row lies from the middle of its slot, in slots
     date=int,  # the day that was last placed in its month, and its place
     place=int,
-    closed=float,  # the value of the slot that was open before, or NaN if it teaches nothing
+    closed=float,  # the value of the slot that was open before, or NaN if it was empty
     closed_slot=int,
 )
 
@@ -71,7 +72,7 @@ def move(ring: Record, cells: Records, slot: int) -> None:
     if ring.rows > 0:
         cell = cells[ring.first_cell + ring.cell]
         cell.value, cell.flagged = ring.total / ring.rows, ring.flagged
-        ring.closed = math.nan if ring.flagged else ring.total / ring.rows
+        ring.closed = ring.expected if ring.flagged else ring.total / ring.rows
     if ring.newest < ring.born or slot <= ring.newest - ring.cells:
         ring.born, ring.oldest, ring.newest = slot, slot, slot - 1
     for skipped in range(max(ring.newest + 1, slot + 1 - ring.cells), slot + 1):
@@ -82,7 +83,8 @@ def move(ring: Record, cells: Records, slot: int) -> None:
 
 
 @helper(counted=False)
-def gather(ring: Record, value: float, flagged: bool) -> None:
+def gather(ring: Record, value: float, flagged: bool, expected: float) -> None:
+    ring.expected = expected
     ring.total += value
     ring.rows += 1
     ring.flagged |= flagged

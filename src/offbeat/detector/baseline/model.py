@@ -10,7 +10,7 @@ import math
 from offbeat._core.compiled import helper
 from offbeat._core.durations import DAY, HOUR, MINUTE
 from offbeat._core.records import Record, Records, record
-from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, clip, memory, straightness
+from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, clip, memory, slope_of
 from offbeat.detector.baseline.correlogram import CORRELOGRAM
 from offbeat.detector.baseline.history import RING, gather, move, slot_at
 from offbeat.detector.baseline.holidays import HOLIDAYS
@@ -23,7 +23,6 @@ from offbeat.detector.baseline.swing import SWING, learn_swing, swung
 from offbeat.detector.baseline.transform import TRANSFORM, backward, forward, in_units, likeliest, steepness
 
 SLOW_ROWS = 3_000.0  # the memory of the slow line
-SLOPE_SAMPLES = 12.0  # a slope is shrunk as if the line rested on this many independent rows
 LONGEST_SKIP = 1_000.0  # steps over which the trend and the doubt are carried on without a row
 JITTER = 15 * MINUTE  # by which a job may be early or late
 REACH_SIGMAS = 1.5  # the sigmas that the reach of a season's votes is worth
@@ -98,12 +97,6 @@ def to_even(baseline: Record, value: float) -> float:
 @helper(counted=False)
 def from_even(baseline: Record, even: float) -> float:
     return backward(baseline.transform, baseline.shift + baseline.lift + even)
-
-
-@helper(counted=False)
-def slope_of(line: Record) -> float:
-    explained = straightness(line)
-    return float(max(1 - (1 - explained) / (explained * SLOPE_SAMPLES), 0) * line.xy / line.xx) if explained else 0.0
 
 
 @helper(counted=False)
@@ -229,7 +222,7 @@ def remember(baseline: Record, even: float, flagged: bool) -> None:
         ring = baseline.rings[index]
         if ring.cells > 0:
             value = clip(even - baseline.bases[index], 1e30)
-            gather(ring, value, flagged)
+            gather(ring, value, flagged, baseline.fast - baseline.bases[index])
             for place in range(2 * index, 2 * index + 2):
                 season = baseline.seasons[place]
                 if season.period > 0 and not (season.is_outlasted or math.isnan(season.addition)):
@@ -244,7 +237,8 @@ def fill_in(baseline: Record) -> None:
     """Give the seasons the forecast in place of a row. It says nothing of what they are worth."""
     for index in range(RINGS):
         if baseline.rings[index].cells > 0:
-            gather(baseline.rings[index], baseline.slow - baseline.bases[index], False)
+            forecast = baseline.slow - baseline.bases[index]
+            gather(baseline.rings[index], forecast, False, forecast)
 
 
 @helper(counted=False)
@@ -290,6 +284,9 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     raw = min(raw, 10 * baseline.raw_error) if baseline.rows > 12 and baseline.raw_error > 0 else raw
     baseline.raw_error += (raw - baseline.raw_error) / memory(baseline.rows, RAW_ROWS)
     add_point(baseline.line, baseline.time, even, 1 / memory(baseline.rows, SLOW_ROWS))
+    if baseline.drift != 0:  # as far as the line has to undo it, it was mistaken or is over
+        undone = min(max(-slope_of(baseline.line) / baseline.drift, 0.0), 1.0)
+        baseline.drift *= 1 - undone / memory(baseline.rows / AGEING, SLOW_ROWS)
     most, gain = 25 * max(baseline.slow_square, sigma * sigma), 1 / memory(1 + baseline.rows / AGEING, SLOW_ROWS)
     baseline.slow_square += gain * (min((even - baseline.slow) ** 2, most) - baseline.slow_square)
     baseline.fast_square += gain * (min(error * error, most) - baseline.fast_square)
@@ -300,5 +297,6 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     if settings.chooses and (baseline.rows < SLOW_ROWS / 8 or baseline.rows % 7 == 0):
         implied = backward(baseline.transform, baseline.implied) if baseline.is_implied else math.nan
         candidate = likeliest(baseline.transform, value, baseline.expected, weight, baseline.is_signed, implied)
-        if candidate != baseline.transform.chosen:
+        # A recent change may yet be taken back, and that only works on the scale on which it was made.
+        if candidate != baseline.transform.chosen and (baseline.shift == 0 or baseline.rows > 2 * cycle_rows(baseline)):
             retransform(baseline, cells, candidate)

@@ -4,7 +4,7 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records
-from offbeat._core.running import clip
+from offbeat._core.running import clip, slope_of
 from offbeat.detector.baseline.periods import RINGS
 from offbeat.detector.baseline.seasons import MOST_VOTES
 from offbeat.detector.baseline.smoothers import reposition
@@ -13,8 +13,10 @@ from offbeat.detector.baseline.transform import backward, choose, forward, steep
 
 @helper(counted=False)
 def retransform(baseline: Record, cells: Records, candidate: int) -> None:
-    """The first ring is converted exactly, and the rest by the slope at the level."""
+    """The first ring is converted exactly, and the rest by the slope at the present level."""
     transform, line, former = baseline.transform, baseline.line, baseline.transform.chosen
+    carried = slope_of(line) * (baseline.time - line.x)
+    line.y += carried
     level, is_first = backward(transform, baseline.shift + baseline.implied + line.y), not baseline.is_implied
     factor, unshifted = 1 / steepness(transform, level), backward(transform, line.y)
     choose(transform, candidate)
@@ -24,7 +26,8 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
         shift, centre = factor * baseline.shift, factor * line.y
         baseline.implied = baseline.lift = forward(transform, level) - shift - centre
     baseline.swing.pivot, baseline.drift = factor * baseline.swing.pivot, factor * baseline.drift
-    line.y, line.xy, line.yy = centre, factor * line.xy, factor * factor * line.yy
+    baseline.swing.doubt += baseline.swing.gain**2  # which may only have made up for the wrong scale
+    line.y, line.xy, line.yy = centre - factor * carried, factor * line.xy, factor * factor * line.yy
     for index in range(RINGS):
         ring = baseline.rings[index]
         for slot in range(ring.oldest, ring.newest + 1 if ring.cells > 0 else ring.oldest):
@@ -74,5 +77,6 @@ def _rescale(season: Record, factor: float) -> None:
     season.mean_miss *= factor
     season.mean_addition *= factor
     season.usual_detail *= factor
+    season.usual_addition *= factor
     season.covariance *= factor * factor
     season.variance *= factor * factor

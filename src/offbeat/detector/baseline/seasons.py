@@ -50,6 +50,7 @@ SEASON = record(
     voters=int,
     offsets=(float, 2 * MOST_VOTES),  # of the series above each earlier cycle, then above each later one
     looks=("i4", 2 * MOST_VOTES),
+    strays=int,  # a bit for each cycle that missed the last slot by far, unless most did
     growth=float,  # per cycle: its mean, its mean deviation, and as much of the mean as is sure
     wobble=float,
     trend=float,
@@ -64,6 +65,7 @@ SEASON = record(
     rows=int,
     mean_miss=float,
     mean_addition=float,
+    usual_addition=float,  # which is in doubt where a gap has left it no vote
     usual_detail=float,
     covariance=float,
     variance=float,
@@ -83,7 +85,7 @@ def start_season(season: Record, ring: int, period: float, voters: int) -> None:
     season.growth = season.trend = season.wobble = season.error = season.reach = season.trust = season.covariance = (
         season.variance
     ) = 0.0
-    season.slots = season.rows = 0
+    season.slots = season.rows = season.strays = 0
     for voter in range(2 * MOST_VOTES):
         season.looks[voter] = 0
     for place in range(3):
@@ -110,7 +112,8 @@ def turn(season: Record, ring: Record, cells: Records, foresees: bool) -> None:
 @helper(counted=False)
 def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None:
     span, limit = max(season.period, LEAST_MEMORY), FAR * season.error if season.error > 0 else math.inf
-    errors, count, least = 0.0, 0, int(span / 8) + 1
+    strays = strayed = 0
+    errors, count, least = 0.0, 0, int(math.sqrt(span) / 1.5) + 1
     for side in range(1 + foresees):
         for cycles in range(1, season.voters + 1):
             index = cell_at(ring, ring.closed_slot + (2 * side - 1) * int(cycles * season.period + 0.5))
@@ -126,10 +129,14 @@ def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None
                 season.offsets[voter] = (1 - 2 * side) * cycles * season.trend
             error, looks = ring.closed - cell.value - season.offsets[voter], season.looks[voter]
             # A cycle that keeps missing by far has a step in it, so its offset is soon learned afresh.
+            is_step = looks == 0 or (looks == least and season.slots > least)
             looks = max(int(looks * REALIGN), min(looks + 1, least)) if abs(error) > limit else looks + (looks < span)
             season.looks[voter] = looks
-            season.offsets[voter] += (error if looks == 1 else clip(error, limit)) / looks
+            season.offsets[voter] += (error if is_step else clip(error, limit)) / looks
             errors, count = errors + min(abs(error), limit), count + 1
+            if abs(error) > limit:
+                strays, strayed = strays | 1 << voter, strayed + 1
+    season.strays = strays if 2 * strayed < count else 0
     if count > 0:
         season.slots += 1
         season.error += (errors / count - season.error) / memory(season.slots, span)
@@ -163,6 +170,8 @@ def vote(season: Record, ring: Record, cells: Records, slot: int, foresees: bool
                     drift, earlier = drift + weight * (offset - steady), earlier + weight
                 # Nor has a later cycle a vote if a change lies in between.
                 if math.isnan(value) or (side > 0 and abs(offset - steady - drift / max(earlier, 1e-9)) > astray):
+                    continue
+                if season.strays >> voter & 1:
                     continue
                 if cells[index].flagged and not admits_events:
                     flagged += 1
@@ -200,6 +209,7 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
     before, ballot, after = season.ballots[0], season.ballots[1], season.ballots[2]
     season.rival, season.addition, season.weight, season.above, season.below = rival, math.nan, 0.0, 0.0, 0.0
     if ballot.votes == 0 or (ballot.is_doubtful and ballot.votes == 1 and ring.by_date and ring.width < DAY):
+        season.above = season.below = FAR * season.trust * season.usual_addition
         return rival
     centre, high, low = ballot.centre, ballot.high, ballot.low
     if jitters and before.votes > 0 and after.votes > 0:
@@ -272,6 +282,7 @@ def appraise(season: Record, value: float, sigma: float, rows_per_cycle: float) 
     season.mean_addition += gain * detail
     season.mean_miss += gain * missed
     gain = 1 / memory(1 + season.rows / 2, TRUST_CYCLES * rows_per_cycle + TRUST_ROWS)
+    season.usual_addition += gain * (abs(addition) - season.usual_addition)
     season.usual_detail += gain * (abs(detail) - season.usual_detail)
     season.covariance += gain * (detail * missed - season.covariance)
     season.variance += gain * (detail * detail - season.variance)

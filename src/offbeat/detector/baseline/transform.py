@@ -84,7 +84,7 @@ def likeliest(transform: Record, value: float, expected: float, weight: float, i
     Where a value is `implied`, each candidate has its own offset from that, or the one in use would always fit best.
     """
     transform.rows += 1
-    rows = memory(transform.rows, MEMORY)
+    rows = memory(1 + (transform.rows - 1) / 2, MEMORY)
     transform.zeros += ((value == 0) - transform.zeros) / rows
     value = expected + weight * (value - expected)
     best, least = transform.chosen, math.inf
@@ -99,7 +99,7 @@ def likeliest(transform: Record, value: float, expected: float, weight: float, i
         transform.jacobians[candidate] += (math.log(abs(value) + knee) - transform.jacobians[candidate]) / rows
         cost = rows * (math.log(transform.errors[candidate]) + transform.jacobians[candidate])
         cost -= CONVINCING * (candidate == transform.chosen)
-        if -math.inf < cost < least:
+        if -math.inf < cost < least and rows > 2:  # the first errors may be all but zero
             best, least = candidate, cost
     return STRAIGHT if is_signed or transform.zeros > MOST_ZEROS else int(best)
 

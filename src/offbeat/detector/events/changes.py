@@ -4,9 +4,9 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records, record
-from offbeat._core.running import MEAN_DEVIATION, straightness
+from offbeat._core.running import MEAN_DEVIATION, slope_of, straightness
 from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, take_back
-from offbeat.detector.baseline.model import cycle_rows, from_even, slope_of
+from offbeat.detector.baseline.model import cycle_rows, from_even
 from offbeat.detector.baseline.periods import CYCLES
 from offbeat.detector.baseline.swing import SWING, swung
 from offbeat.detector.baseline.transform import steepness
@@ -50,7 +50,7 @@ def _builds_up(errors: Record) -> bool:
 @helper(counted=False)
 def may_be_swing(event: Record, course: Record, baseline: Record) -> bool:
     """Whether it has faded as the season did, and so may come back with it."""
-    has_faded = event.rows >= FEWEST_FITTED and abs(course.level) < math.sqrt(course.in_season.yy) + baseline.sigma
+    has_faded = event.rows >= FEWEST_FITTED and abs(course.error) < math.sqrt(course.in_season.yy) + 2 * baseline.sigma
     return bool(
         has_faded and event.source in (SLOW, RAW) and significance(course.in_season, course, event.rows) >= SURE
     )

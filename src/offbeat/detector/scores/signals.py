@@ -4,8 +4,8 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, record
-from offbeat._core.running import AGEING, MEAN_DEVIATION, clip, memory
-from offbeat.detector.baseline.model import cycle_rows, from_even, slope_of, spread
+from offbeat._core.running import AGEING, MEAN_DEVIATION, clip, memory, slope_of
+from offbeat.detector.baseline.model import cycle_rows, from_even, spread
 from offbeat.detector.baseline.noise import stickiness
 from offbeat.detector.baseline.transform import steepness
 from offbeat.detector.scores.states import STATE_MEMORY, distance
@@ -73,17 +73,20 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
     signals.slack = CURVATURE * carried / baseline.sigma / max(signals.usual[SLOW], 0.5)
     raw = baseline.value - from_even(baseline, baseline.slow)
     least = from_even(baseline, baseline.low - baseline.below - FORESEEN * baseline.vagueness)
-    if not baseline.is_signed and least > 0 and age >= RAW_ROWS:
+    if not baseline.is_signed and least > 0:
         # Where the noise itself reaches zero, a fall to there is no collapse.
         noise = baseline.sigma / steepness(baseline.transform, least)
         nothing = NOTHING * least + baseline.noise.quantum + noise * min(noise / least, 1.0) ** 4
         set_error(signals, FALL, math.log((max(baseline.value, 0.0) + nothing) / (least + nothing)) / FALL_UNIT)
-    if age >= RAW_ROWS:
+    if age < RAW_ROWS:
+        values[FALL] = math.nan
+    else:
         vague = baseline.vagueness / steepness(baseline.transform, baseline.expected) if baseline.vagueness > 0 else 0.0
         unit = max(math.sqrt(baseline.raw_error**2 + vague * vague), max(baseline.noise.quantum / 3, 1e-9))
         values[RAW] = clip(min(raw / unit, most), RAW_LEEWAY * values[SLOW] ** 2)
     _compare(signals, raw, max(abs(raw), abs(baseline.value - baseline.expected)), baseline.raw_error)
-    set_size(signals, NOISE, min(abs(values[FAST]), TRIM), 0.0)
+    if abs(values[FAST]) > 1 or spread(baseline, error) < 2 * baseline.sigma:  # or it is small for other reasons
+        set_size(signals, NOISE, min(abs(values[FAST]), TRIM), 0.0)
     values[REPEATS] = stickiness(baseline.noise)
     seasonal = baseline.above + baseline.below + SWING_LEEWAY * abs(baseline.slow - baseline.line.y)
     doubt = (baseline.sigma / 2 + seasonal * baseline.seasons[0].trust ** 2) / steepness(
