@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -100,6 +101,12 @@ def events_table(events: Sequence[Event], clock: Times) -> pl.DataFrame:
         else:
             columns[name] = pl.Series(cells, dtype=dtype)
     return pl.DataFrame(columns)
+
+
+@cache
+def no_events(clock: Times, *, pandas: bool) -> Any:
+    """The empty table, to be copied. Most updates have no events, and building it takes longer than the update."""
+    return events_table([], clock).to_pandas() if pandas else events_table([], clock)
 
 
 def _lists(cells: list[tuple[str, ...]]) -> pl.Series:

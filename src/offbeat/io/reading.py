@@ -18,7 +18,7 @@ from offbeat.io.columns.numbers import typed_numbers
 from offbeat.io.columns.roles import listing, survey
 from offbeat.io.columns.table import POLARS_FAILURES, Table, empty_columns, flattened
 from offbeat.io.ending import end_of_table
-from offbeat.io.formats.memory import from_memory
+from offbeat.io.formats.memory import from_memory, is_pandas
 from offbeat.io.formats.sources import as_paths, list_files, load, naming, parquet_cells
 from offbeat.io.large.batches import BATCH_VALUES, gather
 from offbeat.io.layout import Layout
@@ -33,15 +33,8 @@ def read(data: Any, options: Options, *, layout: Layout | None = None, workers: 
     (['a', 'b'], [2023, 2023], [45.0, nan])
     """
     forks.check()
-    if (
-        layout
-        and layout.values
-        and not (layout.time.columns or layout.by or layout.given or layout.empty)
-        and _is_bare(data, layout)
-    ):
-        values = np.asarray(data, dtype=np.float64).reshape(-1, len(layout.values))
-        groups, ticks = np.zeros(len(values), np.int32), np.arange(len(values))
-        return long_form([""], groups, ticks, values, layout, options.joint, [], False)
+    if layout and layout.values and not (layout.given or layout.empty) and (plain := _plain(data, options, layout)):
+        return plain
     paths = None if isinstance(data, pl.DataFrame) else as_paths(data)
     if paths is None:
         with _in_our_words():
@@ -80,6 +73,19 @@ def _in_our_words() -> Iterator[None]:
         raise OffbeatError(
             "The table cannot be read: a column in use holds no plain numbers, times or text."
         ) from error
+
+
+def _plain(data: Any, options: Options, layout: Layout) -> Readings | None:
+    """The chunks of a stream that need no table: bare numbers, and a single row of pandas."""
+    if not (layout.time.columns or layout.by) and _is_bare(data, layout):
+        values = np.asarray(data, dtype=np.float64).reshape(-1, len(layout.values))
+        groups, ticks = np.zeros(len(values), np.int32), np.arange(len(values))
+        return long_form([""], groups, ticks, values, layout, options.joint, [], False)
+    if is_pandas(data) and len(data) == 1:
+        from offbeat.io.formats.pandas_row import read_row
+
+        return read_row(data, layout, joint=options.joint)
+    return None
 
 
 def _is_bare(data: Any, layout: Layout) -> bool:

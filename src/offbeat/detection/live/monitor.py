@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
-from functools import cache, partial
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self, Unpack
@@ -28,7 +28,7 @@ from offbeat._core.reasons import counted
 from offbeat._core.records import VERDICT
 from offbeat._core.state import State
 from offbeat.detection.context.totals import causes_table
-from offbeat.detection.events import Event, events_table, points_table
+from offbeat.detection.events import Event, events_table, no_events, points_table
 from offbeat.detection.live.core import Core
 from offbeat.detection.live.forecast import forecast
 from offbeat.detection.live.update import Update
@@ -150,6 +150,7 @@ class Monitor:
             failed=readings.failed,
             thresholds=dict(zip(readings.names, update.thresholds.tolist(), strict=True)),
             pandas=self._pandas,
+            eventless=None if events else update.clock,
             index=readings.index,
             forecast=lambda horizon: forecast(
                 core, horizon, [name for name in readings.names if name in core.fleet.slots]
@@ -511,10 +512,4 @@ class Monitor:
 
 
 def _table(events: Sequence[Event], clock: Clock) -> pl.DataFrame:
-    return events_table(events, clock) if events else _no_events(clock).clone()
-
-
-@cache
-def _no_events(clock: Clock) -> pl.DataFrame:
-    """Most updates have none, and building the table costs several times as much as judging a row."""
-    return events_table([], clock)
+    return events_table(events, clock) if events else no_events(clock, pandas=False).clone()

@@ -1,7 +1,7 @@
 """What `detect` and `Monitor.update` return."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ import polars as pl
 from offbeat._core import files
 from offbeat._core.errors import OffbeatError
 from offbeat._core.options import Options
+from offbeat.detection.events import no_events
 from offbeat.detection.result import overview
+from offbeat.io.times.clock import Clock
 
 Table = Any
 """A pandas DataFrame if pandas went in, else a Polars one."""
@@ -21,12 +23,6 @@ Deferred = pl.DataFrame | Callable[[], pl.DataFrame]
 
 Selection = Callable[[Collection[str]], pl.DataFrame]
 """Builds a table for some series alone."""
-
-
-@lru_cache(maxsize=16)
-def _empty_pandas(schema: tuple[tuple[str, pl.DataType], ...]) -> Any:
-    """Most updates of a monitor have no events, and converting even an empty table takes longer than the update."""
-    return pl.DataFrame(schema=schema).to_pandas()
 
 
 def _name(method: object) -> str:
@@ -67,6 +63,7 @@ class Result:
         thresholds: Mapping[str, float] | None = None,
         scored: Mapping[str, int] | None = None,
         pandas: bool = False,
+        eventless: Clock | None = None,
         index: Any = None,
         inputs: Iterable[Path] = (),
         points_of: Selection | None = None,
@@ -76,6 +73,7 @@ class Result:
     ) -> None:
         self._tables = dict(tables)
         self._scored = scored
+        self._eventless = eventless  # the clock of an update that has no events
         self._pandas, self._index = pandas, index
         self._inputs = [path.absolute() for path in inputs]
         self._points_of = points_of
@@ -96,6 +94,8 @@ class Result:
     @cached_property
     def events(self) -> Table:
         """One row per event."""
+        if self._eventless and self._pandas:
+            return no_events(self._eventless, pandas=True).copy()
         return self._native(self.polars_events)
 
     @cached_property
@@ -290,9 +290,7 @@ class Result:
         return table() if callable(table) else table
 
     def _native(self, table: pl.DataFrame) -> Table:
-        if not self._pandas:
-            return table
-        return table.to_pandas() if table.height else _empty_pandas(tuple(table.schema.items())).copy()
+        return table.to_pandas() if self._pandas else table
 
     def __getstate__(self) -> dict[str, Any]:
         """For a result that leaves a worker process: the tables travel, and not the functions that build them."""

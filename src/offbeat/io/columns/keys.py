@@ -31,7 +31,12 @@ def _numbered(names: Iterable[str]) -> tuple[list[str], Codes]:
 
 
 def _names(columns: list[pl.Series]) -> Iterable[str]:
-    parts = [map(_part, column.to_list()) for column in columns]
+    return series_names([column.to_list() for column in columns])
+
+
+def series_names(columns: list[list[object]]) -> Iterable[str]:
+    """The name of each row's series, from the cells of its keys."""
+    parts = [map(_part, column) for column in columns]
     if len(parts) == 1:
         return parts[0]
     # A slash inside a part is escaped, so that "a/b" with "c" and "a" with "b/c" stay two series.

@@ -35,6 +35,12 @@ def from_memory(data: Any, header: tuple[str, ...] = ()) -> Table:
         ) from error
 
 
+def is_pandas(data: Any) -> bool:
+    """Whether it is a pandas table or series, found without importing pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, (pandas.DataFrame, pandas.Series))
+
+
 def _collected(query: pl.LazyFrame) -> pl.DataFrame:
     try:
         return query.collect()
@@ -43,14 +49,14 @@ def _collected(query: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _converted(data: Any, header: tuple[str, ...]) -> Table:
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
+    if is_pandas(data):
         from offbeat.io.formats.pandas_input import from_pandas
 
         return from_pandas(data, header)
     if isinstance(data, pl.Series):
         return Table(data.to_frame(data.name or "value"), named=bool(data.name))
     if isinstance(data, Mapping):
+        pandas = sys.modules.get("pandas")
         if pandas and data and all(isinstance(cells, pandas.Series) for cells in data.values()):
             return replace(_converted(pandas.DataFrame(data), header), pandas=False, pandas_index=None)
         if are_times(data) and not np.ndim(next(iter(data.values()))):

@@ -57,6 +57,8 @@ def _series(column: Any) -> pl.Series:
         return arrow_column(column.array.__arrow_array__())
     if dtype.kind == "f":
         return pl.Series(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    if isinstance(dtype, pd.StringDtype):
+        return object_column(column.array.to_numpy(object, na_value=None).tolist())
     cells = np.array(column.astype(object))
     cells[pd.isna(cells)] = None
     return object_column(cells.tolist())
