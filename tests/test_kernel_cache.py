@@ -1,10 +1,19 @@
-"""Whatever happens to the cache of compiled kernels, a run gives the right result."""
+"""Whatever happens to the cache of compiled kernels, a run gives the right result.
+
+These tests also fail when Numba changes one of the private names that compiling relies on.
+"""
 
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
+from numba import TypingError
+
+from offbeat._core import compiled
 
 KERNELS = """
 from callee import twice
@@ -57,3 +66,19 @@ def test_a_damaged_or_stale_cache_is_compiled_again_and_mended(run, tmp_path):
 def test_a_full_disk_does_not_stop_the_run(run, tmp_path):
     assert run("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); ") == ["15", "1.5", "0"]
     assert [path for path in (tmp_path / "cache").rglob("*") if path.is_file()] == []
+
+
+def test_python_can_call_a_helper_before_and_after_a_kernel_does(run):
+    call = "from callee import twice; from kernels import plus_twice; print(twice(4), plus_twice(4), twice(4)); "
+    assert run(call)[:3] == ["8", "12", "8"]
+
+
+def test_an_uncounted_kernel_is_compiled_without_numbas_runtime():
+    with pytest.raises((RuntimeError, TypingError), match="NRT"):
+        compiled.kernel(counted=False)(lambda: np.zeros(3))()
+
+
+def test_one_file_uses_numbas_private_names():
+    private = re.compile(r"numba\.core(?! import event$)|\b_nrt\b|\brtsys\b|\._cache\b", re.MULTILINE)
+    sources = Path(compiled.__file__).parents[1].rglob("*.py")
+    assert [path.name for path in sources if private.search(path.read_text(encoding="utf-8"))] == ["compiled.py"]

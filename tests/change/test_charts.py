@@ -132,7 +132,7 @@ def test_an_enormous_value_alarms_and_leaves_no_damage(chart):
 def test_the_vectorising_power_is_accurate():
     bases = 1 + 10 ** np.random.default_rng(0).uniform(-12, 2, 500)
     exponents = -np.random.default_rng(1).uniform(0.5, 60, 500)
-    np.testing.assert_allclose(list(map(power.py_func, bases, exponents)), bases**exponents, rtol=1e-12)
+    np.testing.assert_allclose(list(map(power, bases, exponents)), bases**exponents, rtol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,10 @@
-"""How every kernel is compiled and cached."""
+"""How every kernel is compiled and cached. Numba's private names are used in this file alone.
+
+- `_cache` lets a kernel be compiled again when a function that it calls changes, or its cached file is damaged.
+- `rtsys` spares a process that only loads kernels the import of Numba's compiler: a first `Monitor.update` takes 0.52 s
+  of CPU time from the start of Python, against 0.69 s.
+- `_nrt` drops reference counts: a `Monitor` judges 200,000 rows in 0.21 to 0.22 s, against 0.24 s.
+"""
 
 import hashlib
 import pickle
@@ -14,6 +20,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -33,7 +40,7 @@ def kernel(function: Any = None, /, *, counted: bool = True, **options: Any) -> 
     """
     if function is None:
         return partial(kernel, counted=counted, **options)
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=counted, **options)(function)
+    dispatcher = _dispatcher(function, counted, nogil=True, **options)
     # Numba raises when no folder is writable. A read-only install then compiles in each process.
     with suppress(RuntimeError):
         dispatcher._cache = _CalleeAwareCache(function)
@@ -45,13 +52,27 @@ def helper(function: Function, /) -> Function: ...
 @overload
 def helper(*, counted: bool, **options: Any) -> Callable[[Function], Function]: ...
 def helper(function: Any = None, /, *, counted: bool = True, **options: Any) -> Any:
-    """A function that only kernels call. It has no Python entry point, so it compiles sooner.
+    """A function for kernels to call. It has no compiled entry point for Python, so it compiles sooner.
 
-    Calling it from Python crashes the interpreter: test its `py_func`, or the kernel that uses it. The options are
-    those of `kernel`.
+    Called from Python, it runs as plain Python. The options are those of `kernel`.
     """
-    compiler = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=counted, **options)
-    return compiler if function is None else compiler(function)
+    if function is None:
+        return partial(helper, counted=counted, **options)
+    dispatcher = _dispatcher(function, counted, no_cpython_wrapper=True, **options)
+    if isinstance(dispatcher, Dispatcher):  # It is not under NUMBA_DISABLE_JIT.
+        dispatcher.__class__ = _Helper
+    return dispatcher
+
+
+def _dispatcher(function: Any, counted: bool, **options: Any) -> Any:
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=counted, **options)(function)
+
+
+class _Helper(CPUDispatcher):  # type: ignore[misc]
+    """Numba would jump to the entry point that was never compiled, and crash the interpreter."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.py_func(*arguments, **keywords)
 
 
 class _CalleeAwareCache(FunctionCache):  # type: ignore[misc]

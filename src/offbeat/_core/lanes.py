@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
@@ -55,9 +54,10 @@ def _operation(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
 
     def decorate(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+            given = [builder.extract_value(operands[0], place) for place in range(len(signature.args[0]))]
             values = [
                 context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
-                for kind, value in zip(signature.args[0], cgutils.unpack_tuple(builder, operands[0]), strict=True)
+                for kind, value in zip(signature.args[0], given, strict=True)
             ]
             emitted = emit(builder, *values)
             return context.get_dummy_value() if result is types.none else emitted
@@ -114,7 +114,8 @@ def times(builder: Any, lanes: Any, factor: Any) -> Any:
 @_operation()
 def times_plus(builder: Any, lanes: Any, factor: Any, addend: Any) -> Any:
     name = f"llvm.fmuladd.v{WIDTH}{lanes.type.element.intrinsic_name}"
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(lanes.type, [lanes.type] * 3), name)
+    kind = ir.FunctionType(lanes.type, [lanes.type] * 3)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
     return builder.call(function, [lanes, _spread(builder, factor), _spread(builder, addend)])
 
 

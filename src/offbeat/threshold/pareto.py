@@ -46,7 +46,7 @@ class Pareto(NamedTuple):
         >>> round(Pareto(shape=1.0, scale=2.0).quantile(0.1), 6)
         18.0
         """
-        return excess_quantile.py_func(self.shape, self.scale, p)  # type: ignore[attr-defined,no-any-return]
+        return excess_quantile(self.shape, self.scale, p)
 
     def score(self, excess: ArrayLike) -> Floats:
         """How rare each excess is.
