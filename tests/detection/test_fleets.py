@@ -9,7 +9,7 @@ from detection_inputs import Plain, noise, said, times
 
 from offbeat import OffbeatError, detect, io, progress
 from offbeat.cli import main
-from offbeat.detection.offline import fleet, store
+from offbeat.detection.offline import fleet, point_spill
 from offbeat.detection.offline.points import Points
 
 
@@ -115,7 +115,7 @@ def small_batches(monkeypatch, tmp_path):
     """A file that is read in four batches and is too large to keep, and what it holds."""
     monkeypatch.setattr(io, "read_batches", partial(io.read_batches, size=1000))
     monkeypatch.setattr(fleet, "_KEPT_ENTRIES", 1500)
-    monkeypatch.setattr(store, "_BLOCK_ENTRIES", 700)
+    monkeypatch.setattr(point_spill, "_BLOCK_ENTRIES", 700)
     frame = hosts(20, spikes=[(2, 50, 30), (17, 120, 30), (9, slice(None), np.nan)]).sort("time", maintain_order=True)
     frame.write_parquet(tmp_path / "fleet.parquet")
     return tmp_path / "fleet.parquet", frame

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from offbeat import evaluate
-from offbeat.evaluate.baselines import memory, random_twins, trailing_z
+from offbeat.evaluate.baselines import history_rows, random_twins, trailing_z
 from offbeat.evaluate.detections import Detection
 from offbeat.evaluate.measures.flaws import findings
 
@@ -66,4 +66,6 @@ def test_the_live_baseline_sees_no_later_row_and_forgets_as_it_says(period):
     values = np.random.default_rng(0).normal(size=3000)
     whole = trailing_z(values, period)
     np.testing.assert_array_equal(trailing_z(values[:2500], period), whole[:2500])
-    np.testing.assert_array_equal(trailing_z(values[2500 - memory(period) :], period)[memory(period) :], whole[2500:])
+    np.testing.assert_array_equal(
+        trailing_z(values[2500 - history_rows(period) :], period)[history_rows(period) :], whole[2500:]
+    )

@@ -5,15 +5,13 @@ import pandas as pd
 import pytest
 
 from offbeat._core.smoothing import (
+    autocorrelation,
     bridged,
     cells,
     distance,
-    memory,
     middles,
     moving_mean,
     quantiles,
-    sigma_of,
-    slow_level,
     variance,
 )
 
@@ -36,21 +34,13 @@ def test_holes_are_bridged_by_lines():
     assert bridged(np.array([np.nan, 1, np.nan, np.nan, 4])).tolist() == [1, 1, 2, 3, 4]
 
 
-def test_a_slow_level_follows_a_curve_to_its_ends_and_ignores_an_excursion():
-    curve = np.exp(np.arange(6000) / 3000)
-    values = curve + np.random.default_rng(1).normal(0, 0.05, 6000)
-    values[3000:3200] += 50
-    assert slow_level(values, 1200) == pytest.approx(curve, abs=0.1)
-
-
-def test_memory_is_unswayed_by_a_wild_value():
+def test_the_autocorrelation_is_unswayed_by_a_wild_value():
     values = np.convolve(np.random.default_rng(2).normal(size=5000), [1, 1], "valid")
     values[100] = 1e9
-    assert memory(values) == pytest.approx(0.5, abs=0.05)
+    assert autocorrelation(values) == pytest.approx(0.5, abs=0.05)
 
 
 def test_spreads_and_distances():
     noise = np.random.default_rng(3).normal(1e6, 2, 20_000)
     assert variance(noise, 1e6 + 1) == pytest.approx(noise.clip(max=1e6 + 1).var())
-    assert [sigma_of(noise - 1e6, share) for share in (0.5, 0.9)] == pytest.approx([2, 2], rel=0.03)
     assert distance(HOLED, HOLED[::-1].copy()) == pytest.approx(np.nansum(np.abs(HOLED - HOLED[::-1])))

@@ -1,14 +1,10 @@
-"""Averages and robust lines over rows, all of which skip missing values."""
-
-from statistics import NormalDist
+"""Averages and quantiles over rows, all of which skip missing values."""
 
 import numpy as np
 
 from offbeat._core.arrays import Floats, Ints
 from offbeat._core.compiled import kernel
 
-CELLS_PER_WINDOW = 15
-"""A slow level is fitted to this many cells per window: enough for a median, and few enough to cost nothing."""
 SAMPLE_SIZE = 8192
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
@@ -90,11 +86,6 @@ def quantiles(values: Floats, shares: tuple[float, ...]) -> list[float]:
     return found or [0.0] * len(shares)
 
 
-def sigma_of(residuals: Floats, share: float) -> float:
-    """The sigma of the Gaussian noise that would match the residuals' sizes at this quantile."""
-    return quantile(np.abs(residuals), share) / NormalDist().inv_cdf((1 + share) / 2)
-
-
 def sampled(values: Floats) -> Floats:
     """Enough of the values for a central quantile, spread over all rows and all phases."""
     return values if len(values) <= 2 * SAMPLE_SIZE else values.take(scattered(len(values), SAMPLE_SIZE))
@@ -110,7 +101,7 @@ def scattered(rows: int, count: int) -> Ints:
     return chosen
 
 
-def memory(values: Floats) -> float:
+def autocorrelation(values: Floats) -> float:
     """The correlation of each value with the one before, unswayed by a few wild ones."""
     present = values[~np.isnan(values)]
     centre = median(sampled(present))
@@ -143,7 +134,7 @@ def distance(values: Floats, others: Floats) -> float:
 
 def whiteness(values: Floats) -> float:
     """1 if each value is independent of the one before, and near 0 if they move together."""
-    return 1 - max(memory(values), 0.0)
+    return 1 - max(autocorrelation(values), 0.0)
 
 
 def bridged(values: Floats) -> Floats:
@@ -156,59 +147,3 @@ def bridged(values: Floats) -> Floats:
     filled = values.copy()
     filled[missing] = np.interp(np.flatnonzero(missing), np.flatnonzero(~missing), values[~missing])
     return filled
-
-
-def cell_levels(values: Floats, width: int) -> Floats:
-    """The robust mean of each whole cell of `width` rows. One that a gap cuts into would lean to a side, and is NaN."""
-    table = values[: len(values) // width * width].reshape(-1, width)
-    levels, missing = middles(table, trim=0.25), np.isnan(table)
-    if missing.any():
-        counts = width - missing.sum(axis=1)
-        usual = median(counts[counts > 0].astype(np.float64))
-        thin = np.concatenate([[False], counts < usual / 2, [False]])
-        levels[(counts < usual) & (thin[:-2] | thin[1:-1] | thin[2:])] = np.nan
-    return levels
-
-
-def slow_level(values: Floats, window: int) -> Floats:
-    """A robust local line, which ignores excursions shorter than half of `window` and follows a trend to the ends."""
-    rows = len(values)
-    width = max(min(window, rows) // CELLS_PER_WINDOW, 1)
-    levels = bridged(cell_levels(values, width))
-    span = min(max(window // width, 3) | 1, len(levels))
-    if span < 3:
-        return np.full(rows, median(values))
-    level = _local_lines(levels, span)
-    if len(levels) >= 3 * span:
-        # Lines fall short of a trend that curves, most of all at the ends, so its overall curve is taken out first.
-        powers = np.vander(np.linspace(-1, 1, len(levels)), 4)
-        inner = slice(span // 2, -(span // 2))
-        curve = powers @ np.linalg.solve(powers[inner].T @ powers[inner], powers[inner].T @ level[inner])
-        curved = curve + _local_lines(levels - curve, span)
-        level = min(level, curved, key=lambda fit: distance(levels, fit))
-    _through_cells(level, width, line := np.empty(rows))
-    return line
-
-
-@kernel
-def _through_cells(levels: Floats, width: int, line: Floats) -> None:
-    """Straight lines between the middles of the cells, which go on past the first and the last."""
-    for row in range(len(line)):
-        place = (row + 0.5) / width - 0.5
-        cell = min(int(max(place, 0.0)), len(levels) - 2)
-        line[row] = levels[cell] + (place - cell) * (levels[cell + 1] - levels[cell])
-
-
-def _local_lines(levels: Floats, span: int) -> Floats:
-    windows = levels[np.arange(len(levels) - span + 1)[:, None] + np.arange(span)]
-    lag = max(span // 4, 1)
-    steps = windows[:, lag:] - windows[:, :-lag]
-    typical = middles(steps)
-    # A slope that the steps do not agree on is noise, and would only swing the ends about.
-    doubt = middles(np.abs(steps - typical[:, None]))
-    overall = median(typical)
-    slopes = np.where(np.abs(typical) > doubt, typical, overall if abs(overall) > median(doubt) else 0.0) / lag
-    offsets = np.arange(span) - span // 2
-    centres = middles(windows - slopes[:, None] * offsets, trim=0.4)
-    first, last = centres[0] + slopes[0] * offsets[offsets < 0], centres[-1] + slopes[-1] * offsets[offsets > 0]
-    return np.concatenate([first, centres, last])

@@ -43,9 +43,9 @@ def traced(last_start: Ints) -> list[int]:
 
 @kernel(counted=False)  # It allocates nothing, and counting references to its arrays would cost a sixth of its time.
 def _search(
-    values: Floats, penalty: float, least_steps: Floats, pieces: Floats, spare: Floats, calm: Floats, starts: Ints
+    values: Floats, penalty: float, least_steps: Floats, pieces: Floats, spare: Floats, no_change: Floats, starts: Ints
 ) -> bool:
-    """`calm` is room for a row of starts: the lowest, then the highest, level from which each can be no change."""
+    """`no_change` is room for a row of starts: the lowest, then the highest, level from which each can be no change."""
     pieces[0, _EDGE] = math.inf
     count = 1
     leader = level = lead = 0.0
@@ -57,8 +57,8 @@ def _search(
             screened = boundary + WIDTH + _AHEAD <= len(values)
             for side in range(2 * screened):
                 sign = 1.0 - 2 * side
-                store(calm, side * WIDTH, times(_highest_before_rise(values, boundary, sign, least_steps), sign))
-        low, high = calm[lane], calm[lane + uint64(WIDTH)]
+                store(no_change, side * WIDTH, times(_highest_before_rise(values, boundary, sign, least_steps), sign))
+        low, high = no_change[lane], no_change[lane + uint64(WIDTH)]
         waiting, waiting_sum = waiting + 1, waiting_sum + values[uint64(boundary - 1)]
         drift = waiting_sum - waiting * level
         # No rival can gain more on the leader than a free change of level would.

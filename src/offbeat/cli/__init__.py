@@ -16,7 +16,7 @@ import typer
 from offbeat._core.errors import OffbeatError
 from offbeat.cli import commands
 from offbeat.cli.options import with_bare_flags
-from offbeat.cli.status import Status
+from offbeat.cli.status import ExitStatus
 from offbeat.cli.terminal import complain
 
 OBJECTS_PER_COLLECTION = 100_000
@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()  # None if closed, as by >&-.
     status = _guarded(sys.argv[1:])
-    if status == Status.INTERRUPTED:
+    if status == ExitStatus.INTERRUPTED:
         # Python would wait for the threads that are still in a kernel, or compiling one.
         os._exit(status)
     _close_output()
@@ -47,16 +47,16 @@ def _guarded(arguments: list[str]) -> int:
         status = _run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        return Status.PIPE_CLOSED
+        return ExitStatus.PIPE_CLOSED
     except (KeyboardInterrupt, typer.Abort):
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     except (OffbeatError, OSError, MemoryError, typer.TyperException) as error:
         complain(_sentence(error))
-        return Status.BAD_INPUT
+        return ExitStatus.BAD_INPUT
     except Exception:
         traceback.print_exc()
         complain("This is a fault in offbeat, not in your input: please report it with the lines above.")
-        return Status.CRASHED
+        return ExitStatus.CRASHED
     return status
 
 
@@ -65,7 +65,7 @@ def _run(arguments: list[str]) -> int:
     group = typer.main.get_command(_application())
     try:
         with group.make_context("offbeat", with_bare_flags(arguments) or ["--help"]) as context:
-            return int(group.invoke(context) or Status.DONE)
+            return int(group.invoke(context) or ExitStatus.DONE)
     except typer.Exit as stop:
         return stop.exit_code
 

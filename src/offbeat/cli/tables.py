@@ -10,7 +10,7 @@ from offbeat._core.reasons import figures
 from offbeat.cli.options import Format
 from offbeat.cli.scripts import print_csv, print_json
 from offbeat.cli.terminal import print_grid
-from offbeat.report.listing import Entry, listed, time_labels
+from offbeat.report.listing import ListedEvent, listed_events, time_labels
 from offbeat.report.palette import KINDS
 from offbeat.report.text import shortened
 
@@ -40,12 +40,12 @@ def print_events(events: pl.DataFrame, format: Format = "table", *, header: bool
         print_table(events, format, header=header)
     elif events.height:
         first = 0 if named else 1
-        rows = [(fitted(event.series), *event_cells(event))[first:] for event in listed(events)]
+        rows = [(fitted(event.series), *event_cells(event))[first:] for event in listed_events(events)]
         print_grid(("series", *EVENT_HEADS)[first:], rows, right=["score"])
         sys.stdout.flush()
 
 
-def event_cells(event: Entry) -> tuple[str | Text, ...]:
+def event_cells(event: ListedEvent) -> tuple[str | Text, ...]:
     """The cells under `EVENT_HEADS`. The kind comes with the mark that it has under a chart."""
     look = KINDS[event.kind]
     return event.start, event.end, Text(f"{look.mark} {event.kind}", style=look.terminal), event.score, event.reason

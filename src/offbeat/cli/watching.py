@@ -11,12 +11,12 @@ from offbeat.cli.options import Format
 from offbeat.cli.results import print_strongest
 from offbeat.cli.tables import print_events, print_table
 from offbeat.cli.terminal import console, note, print_grid, say
-from offbeat.report.listing import Entry, listed
+from offbeat.report.listing import ListedEvent, listed_events
 from offbeat.report.palette import KINDS
 from offbeat.report.text import visible
-from offbeat.watch.rehearsal import Rehearsal
+from offbeat.watch.dry_run import DryRun
 
-MOST_REHEARSED = 20
+MOST_DRY_RUN_EVENTS = 20
 _KIND_WIDTH = max(map(len, KINDS))
 
 
@@ -31,7 +31,7 @@ class Announcer:
             print_table(events, self._format, header=not self._has_begun)
             self._has_begun = True
             return
-        lines = list(map(_line, listed(events), events["id"], events["open"]))
+        lines = list(map(_line, listed_events(events), events["id"], events["open"]))
         if sys.stdout.isatty():
             console().print(Text("\n").join(Text.assemble(*line) for line in lines), soft_wrap=True)
         else:  # Rich would take seconds over the events of a fleet.
@@ -39,7 +39,7 @@ class Announcer:
         sys.stdout.flush()
 
 
-def _line(entry: Entry, key: str, is_open: bool) -> list[tuple[str, str]]:
+def _line(entry: ListedEvent, key: str, is_open: bool) -> list[tuple[str, str]]:
     """Pieces of text with their styles."""
     look, until = KINDS[entry.kind], f", until {entry.end}" if entry.end and not is_open else ""
     return [
@@ -52,15 +52,15 @@ def _line(entry: Entry, key: str, is_open: bool) -> list[tuple[str, str]]:
     ]
 
 
-def print_rehearsal(rehearsal: Rehearsal, format: Format) -> None:
-    events, tallies, _ = rehearsal
+def print_dry_run(dry_run: DryRun, format: Format) -> None:
+    events, tallies, _ = dry_run
     verdict = f"This would have raised {counted(events.height, 'alert')}. Nothing was saved or sent."
     if format != "table":
         print_events(events, format)
         note(verdict)
         return
     if events.height:
-        print_strongest(events, MOST_REHEARSED)
+        print_strongest(events, MOST_DRY_RUN_EVENTS)
         say()
     header = ("source", "series", "alerts", "gaps among them", "a week", "history")
     rows = [

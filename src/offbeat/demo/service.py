@@ -17,15 +17,15 @@ NOISE = 0.025
 class Planted(NamedTuple):
     """An incident that multiplies the metric by `factor`, from `start` until just before `stop`."""
 
-    story: str
+    label: str
     start: dt.datetime
     stop: dt.datetime
     factor: float
 
 
-def _planted(story: str, day: int, hour: int, hours: float, factor: float) -> Planted:
+def _planted(label: str, day: int, hour: int, hours: float, factor: float) -> Planted:
     start = START + dt.timedelta(days=day, hours=hour)
-    return Planted(story, start, start + dt.timedelta(hours=hours), factor)
+    return Planted(label, start, start + dt.timedelta(hours=hours), factor)
 
 
 PLANTED = (

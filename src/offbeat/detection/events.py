@@ -15,7 +15,7 @@ from offbeat._core.records import Status
 from offbeat.verdict import Direction, Kind
 
 
-class Times(Protocol):
+class TimeScale(Protocol):
     """The part of a `Clock` that the tables need."""
 
     def times(self, ticks: Ints, /) -> pl.Series:
@@ -86,7 +86,7 @@ _EVENT_TYPES: dict[str, pl.DataType | None] = {
 TIME_COLUMNS = tuple(name for name, dtype in _EVENT_TYPES.items() if dtype is None)
 
 
-def events_table(events: Sequence[Event], clock: Times) -> pl.DataFrame:
+def events_table(events: Sequence[Event], clock: TimeScale) -> pl.DataFrame:
     """The events in the order given. An empty table has the same schema."""
     columns = {}
     for name, dtype in _EVENT_TYPES.items():
@@ -104,7 +104,7 @@ def events_table(events: Sequence[Event], clock: Times) -> pl.DataFrame:
 
 
 @cache
-def no_events(clock: Times, *, pandas: bool) -> Any:
+def no_events(clock: TimeScale, *, pandas: bool) -> Any:
     """The empty table, to be copied. Most updates have no events, and building it takes longer than the update."""
     return events_table([], clock).to_pandas() if pandas else events_table([], clock)
 
@@ -120,7 +120,7 @@ def points_table(
     names: Sequence[str],
     codes: NDArray[np.integer[Any]],
     ticks: Ints,
-    clock: Times,
+    clock: TimeScale,
     *,
     value: Floats,
     expected: Floats,

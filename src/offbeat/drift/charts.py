@@ -10,7 +10,7 @@ from offbeat._core.reasons import figures
 from offbeat.drift.columns import Column
 from offbeat.drift.sentinels import sentinel_name, sentinels
 from offbeat.drift.sides import Side
-from offbeat.drift.verdicts import Verdict
+from offbeat.drift.verdicts import ColumnVerdict
 from offbeat.report import palette
 from offbeat.report.listing import time_labels
 from offbeat.report.page import layout
@@ -36,7 +36,7 @@ LABEL_WIDTH = 20
 Figure = dict[str, Any]
 
 
-def of_column(verdict: Verdict, after: Side) -> list[Figure]:
+def of_column(verdict: ColumnVerdict, after: Side) -> list[Figure]:
     """The two distributions, and the course of the current rows."""
     assert verdict.check
     column, check = verdict.check.column, verdict.check
@@ -137,7 +137,7 @@ def _labelled(names: list[str]) -> dict[str, Any]:
     }
 
 
-def _course(verdict: Verdict, after: Side, is_numeric: bool, codes: list[float]) -> Figure:
+def _course(verdict: ColumnVerdict, after: Side, is_numeric: bool, codes: list[float]) -> Figure:
     """Quantiles over the current rows, or else the share of the gaps, sentinel or category that changed most."""
     assert verdict.check
     check, rows = verdict.check, len(after.ticks)

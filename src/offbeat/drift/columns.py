@@ -13,13 +13,13 @@ from offbeat.io.columns import vocabulary
 from offbeat.io.columns.kinds import TIME_KINDS, column_kind
 from offbeat.report.text import shortened
 
-Kind = Literal["number", "category", "id", "time", "other"]
+ColumnKind = Literal["number", "category", "id", "time", "other"]
 
 MOST_CODES = 10
 """Numbers with no more distinct values than this, each seen a few times, are treated as categories."""
 ROWS_PER_CODE = 4
 MOSTLY_DISTINCT = 0.9
-FEWEST_ROWS = 20
+FEWEST_TO_CLASSIFY = 20
 """Fewer cannot show that a column is an id, a counter or the key that its table is sorted by."""
 NAME_WIDTH = 40
 SAMPLE_ROWS = 1000
@@ -33,7 +33,7 @@ class Column:
     """
 
     name: str
-    kind: Kind
+    kind: ColumnKind
     values: Floats
     categories: tuple[str, ...] = ()
     """What the values of a category stand for."""
@@ -55,7 +55,7 @@ def column_of(before: pl.Series, after: pl.Series) -> Column:
 
     before, after = _texts(before), _texts(after)
     known = before.drop_nulls().unique()
-    is_telling = before.count() >= FEWEST_ROWS and first_kind == "text"
+    is_telling = before.count() >= FEWEST_TO_CLASSIFY and first_kind == "text"
     if is_telling and (len(known) > MOSTLY_DISTINCT * before.count() or _is_row_id(name, known, after)):
         return _uncompared(name, "id", before, after)
     distinct = pl.concat([known, after.drop_nulls().unique()]).unique().sort()
@@ -67,14 +67,14 @@ def is_sort_key(values: Floats, *, numeric: bool) -> bool:
     """Whether a table is sorted or grouped by this column, so that the order of its values says nothing."""
     present = without_missing(values)
     rises, falls = np.count_nonzero(present[1:] > present[:-1]), np.count_nonzero(present[1:] < present[:-1])
-    if len(present) < FEWEST_ROWS or not rises + falls:
+    if len(present) < FEWEST_TO_CLASSIFY or not rises + falls:
         return False
     if numeric:
         return not rises or not falls
     return bool(rises + falls + 1 == np.count_nonzero(np.bincount(present.astype(np.int64))))
 
 
-def _uncompared(name: str, kind: Kind, *sides: pl.Series) -> Column:
+def _uncompared(name: str, kind: ColumnKind, *sides: pl.Series) -> Column:
     present = np.concatenate([side.is_not_null().to_numpy() for side in sides])
     return Column(name, kind, np.where(present, 0.0, np.nan))
 
@@ -119,7 +119,7 @@ def _is_row_id(name: str, before: pl.Series, after: pl.Series) -> bool:
 
 def _counts_up(before: Floats, after: Floats) -> bool:
     """A clock or a counter: it never falls, even from one table to the next, or it numbers the rows of each."""
-    if len(before) < FEWEST_ROWS or not len(after) or (np.diff(_sample(before)) < 0).any():
+    if len(before) < FEWEST_TO_CLASSIFY or not len(after) or (np.diff(_sample(before)) < 0).any():
         return False
     steps, later_steps = np.diff(before), np.diff(after)
     if (steps == 1).all() and (later_steps == 1).all():

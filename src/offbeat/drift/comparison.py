@@ -11,7 +11,7 @@ from offbeat.drift.columns import column_of
 from offbeat.drift.result import Drift
 from offbeat.drift.sides import chosen_columns, named_like, side_of
 from offbeat.drift.significance import LARGEST_EFFECT
-from offbeat.drift.verdicts import Verdict, verdicts_of
+from offbeat.drift.verdicts import ColumnVerdict, verdicts_of
 from offbeat.drift.windows import cut_up, settled_window, split
 from offbeat.io.columns.roles import listing
 from offbeat.io.formats.sources import as_paths, list_files
@@ -116,6 +116,6 @@ def compare(
     return Drift(verdicts, before, after, window, fdr=fdr, min_effect=min_effect, inputs=inputs)
 
 
-def _one_sided(name: str, *, gone: bool) -> Verdict:
+def _one_sided(name: str, *, gone: bool) -> ColumnVerdict:
     reason = "the current table lacks this column" if gone else "the reference lacks this column"
-    return Verdict(name, "absent", "drifted", LARGEST_EFFECT, None, None, reason, [])
+    return ColumnVerdict(name, "absent", "drifted", LARGEST_EFFECT, None, None, reason, [])

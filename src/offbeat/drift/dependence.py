@@ -7,7 +7,7 @@ from offbeat.drift.cells import Cells, counts_by_block
 
 MOST_BLOCKS = 128
 """Longer columns are averaged in blocks: that is quick, and it shows faint dependence that lasts long."""
-FEWEST_ROWS = 8
+FEWEST_TO_CORRELATE = 8
 CHANCE = 1.5
 """A first autocorrelation below this many standard errors is taken for none."""
 PARTS = 5
@@ -39,7 +39,7 @@ def local_inflation(cells: Cells, scorings: Floats) -> Floats:
 def _inflations(parts: Cells, scorings: Floats) -> Floats:
     """An array of parts by scorings."""
     count, rows = parts.shape
-    if rows < FEWEST_ROWS:
+    if rows < FEWEST_TO_CORRELATE:
         return np.ones((count, len(scorings)))
     width = -(-rows // MOST_BLOCKS)
     blocks = rows // width

@@ -11,10 +11,10 @@ from offbeat.drift.dating import onset
 from offbeat.drift.evidence import share_change
 from offbeat.drift.sentinels import sentinel_name, sentinels
 from offbeat.drift.significance import count_test
-from offbeat.drift.verdicts import Verdict, rank, reason_of, status_alone
+from offbeat.drift.verdicts import ColumnVerdict, rank, reason_of, status_alone
 
 
-def episode(windows: Sequence[Verdict], fdr: float, min_effect: float) -> Verdict:
+def episode(windows: Sequence[ColumnVerdict], fdr: float, min_effect: float) -> ColumnVerdict:
     """A column's most urgent verdict. If it is a drift, its figures are those of the rows from its start to its end."""
     worst = min(windows, key=rank)
     if worst.check is None or worst.status in ("steady", "skipped"):
@@ -50,7 +50,7 @@ def _end(check: Check, rows: slice, fdr: float, min_effect: float) -> int | None
     return end if not after.evidence or status_alone(after, fdr, min_effect) in ("steady", "slight") else None
 
 
-def _worded(verdict: Verdict, check: Check, fdr: float, min_effect: float) -> Verdict:
+def _worded(verdict: ColumnVerdict, check: Check, fdr: float, min_effect: float) -> ColumnVerdict:
     """A sentinel is named, and then the other values are judged without it."""
     verdict = verdict._replace(check=check, reason=reason_of(check, verdict.status, fdr, min_effect))
     if check.column.kind != "number" or not check.compared:

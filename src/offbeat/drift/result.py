@@ -12,7 +12,7 @@ from offbeat._core.files import check_output
 from offbeat._core.reasons import counted
 from offbeat.drift.episodes import episode
 from offbeat.drift.sides import Side
-from offbeat.drift.verdicts import Status, Verdict, rank
+from offbeat.drift.verdicts import ColumnVerdict, DriftStatus, rank
 from offbeat.io.columns.roles import listing
 from offbeat.report.listing import time_labels
 
@@ -20,13 +20,13 @@ STRONG_DEPENDENCE = 5
 """A note says so when this many rows count as one."""
 
 
-class Entry(NamedTuple):
+class ColumnSummary(NamedTuple):
     """One column as people read it: its worst drift, and its status in each window."""
 
-    verdict: Verdict
+    verdict: ColumnVerdict
     effect: str
     since: str
-    history: list[Status]
+    history: list[DriftStatus]
 
 
 class Drift:
@@ -45,7 +45,7 @@ class Drift:
 
     def __init__(
         self,
-        verdicts: Sequence[Verdict],
+        verdicts: Sequence[ColumnVerdict],
         before: Side,
         after: Side,
         window: int | str | None,
@@ -56,7 +56,7 @@ class Drift:
     ) -> None:
         self._verdicts, self._before, self._after, self._inputs = verdicts, before, after, inputs
         self.window, self.fdr, self.min_effect = window, fdr, min_effect
-        self._by_column: dict[str, list[Verdict]] = {}
+        self._by_column: dict[str, list[ColumnVerdict]] = {}
         for verdict in verdicts:
             self._by_column.setdefault(verdict.column, []).append(verdict)
         self._worst = sorted((episode(own, fdr, min_effect) for own in self._by_column.values()), key=rank)
@@ -115,12 +115,12 @@ class Drift:
             )
         return notes
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ColumnSummary]:
         """`columns` as text, for a terminal or a page."""
         dated = [row for verdict in self._worst for row in (verdict.start, verdict.end) if row is not None]
         labels = dict(zip(dated, self._labels(dated), strict=True)) | {self._before.table.height: "the start"}
         return [
-            Entry(
+            ColumnSummary(
                 verdict,
                 "-" if verdict.effect is None else f"{verdict.effect:.2f}",
                 " until ".join(labels[row] for row in (verdict.start, verdict.end) if row is not None),
@@ -156,7 +156,7 @@ class Drift:
         }
         write_page(path, "drift.html", package="offbeat.drift", title=title, **context)
 
-    def _table(self, verdicts: Sequence[Verdict]) -> pl.DataFrame:
+    def _table(self, verdicts: Sequence[ColumnVerdict]) -> pl.DataFrame:
         types: list[Any] = [
             pl.String,
             pl.String,
@@ -168,11 +168,11 @@ class Drift:
             pl.List(pl.String),
             pl.Int64,
         ]
-        schema = dict(zip(Verdict._fields, types, strict=False))
+        schema = dict(zip(ColumnVerdict._fields, types, strict=False))
         table = pl.DataFrame([verdict[: len(schema)] for verdict in verdicts], schema=schema, orient="row")
         return table.with_columns(**{name: self._times(table[name].to_list()) for name in ("start", "end")})
 
-    def _is_over(self, verdict: Verdict) -> bool:
+    def _is_over(self, verdict: ColumnVerdict) -> bool:
         starts = [each.start for each in self._by_column[verdict.column] if each.start is not None]
         return verdict.end is not None and max(starts) <= verdict.end
 

@@ -6,7 +6,7 @@ from offbeat._core.arrays import Floats
 from offbeat.drift.cells import without_missing
 
 MOST = 3
-FEWEST_ROWS, SMALLEST_SHARE = 3, 0.0005
+FEWEST_REPEATS, SMALLEST_SHARE = 3, 0.0005
 SAMPLED_ROWS = 50_000
 APART = 0.2
 """A gap of this share of the values' spread sets those beyond it apart."""
@@ -32,7 +32,7 @@ def sentinels(values: Floats) -> list[float]:
     least = max(APART * (distinct[-1 - tail] / 2 - distinct[tail] / 2), SKIPPED_STEPS * np.median(steps))
     groups = np.r_[0, np.cumsum(steps > least)]
     is_outer = (distinct < distinct[tail]) | (distinct > distinct[-1 - tail])
-    recurs = counts >= max(FEWEST_ROWS, SMALLEST_SHARE * len(values))
+    recurs = counts >= max(FEWEST_REPEATS, SMALLEST_SHARE * len(values))
     found = np.flatnonzero(is_outer & recurs & (groups != groups[middle]))
     return list(distinct[found[np.argsort(-counts[found], kind="stable")[:MOST]]].tolist())
 

@@ -25,7 +25,7 @@ CLEAR_CELL = 0.05
 """A cell whose own p-value is below this may set the effect alone."""
 
 
-class Outcome(NamedTuple):
+class Significance(NamedTuple):
     p: float
     effect: float
 
@@ -50,18 +50,18 @@ class Moments(NamedTuple):
         return cls(mean, float((scores - mean) ** 2 @ counts) / (rows - 1), rows)
 
 
-def mean_test(before: Moments, after: Moments, inflation: float) -> Outcome:
+def mean_test(before: Moments, after: Moments, inflation: float) -> Significance:
     """Student's test with the larger variance for both samples, so that skew and outliers cannot fake a shift."""
     variance = max(before.variance, after.variance)
     if not variance > 0:
-        return Outcome(1.0, 0.0)
+        return Significance(1.0, 0.0)
     shift = abs(after.mean - before.mean) / math.sqrt(variance)
     error = math.sqrt(inflation / before.rows + min(inflation / after.rows, 1))
     degrees = min(before.rows / (1 + ROWS_PER_DEGREE * (inflation - 1)), after.rows - 1, before.rows - 1)
-    return Outcome(float(2 * stdtr(max(degrees, 1), -shift / error)), _angle(math.exp(-shift * shift / 8)))
+    return Significance(float(2 * stdtr(max(degrees, 1), -shift / error)), _angle(math.exp(-shift * shift / 8)))
 
 
-def count_test(before: Ints, after: Ints, inflation: float) -> tuple[Outcome, int | None]:
+def count_test(before: Ints, after: Ints, inflation: float) -> tuple[Significance, int | None]:
     """Pearson's test over the full cells, and an exact test of each cell alone, which suits the sparse ones.
 
     Also gives the cell that changed most, or None if that is the pool of the rare ones.
@@ -80,7 +80,7 @@ def count_test(before: Ints, after: Ints, inflation: float) -> tuple[Outcome, in
     effect = max(overall, float(np.abs(new - old)[alone < CLEAR_CELL].max(initial=0)))
     # Of two cells that mirror each other, the rarer is the news.
     cell = int(np.lexsort((counts[0], -np.abs(new - old).round(9)))[0])
-    return Outcome(p, effect), int(common[cell]) if cell < len(common) else None
+    return Significance(p, effect), int(common[cell]) if cell < len(common) else None
 
 
 def simes(p: Sequence[float]) -> float:

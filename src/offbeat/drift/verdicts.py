@@ -10,7 +10,7 @@ from offbeat.drift.checks import Check
 from offbeat.drift.dating import onset
 from offbeat.drift.significance import q_values
 
-Status = Literal["drifted", "unclear", "slight", "steady", "skipped"]
+DriftStatus = Literal["drifted", "unclear", "slight", "steady", "skipped"]
 
 STRIKING = 0.5
 """An effect this large that is not significant must not read as steady."""
@@ -27,12 +27,12 @@ WHY_SKIPPED = {
 }
 
 
-class Verdict(NamedTuple):
+class ColumnVerdict(NamedTuple):
     """On one column in one window. A column that only one table has needs no check."""
 
     column: str
     kind: str
-    status: Status
+    status: DriftStatus
     effect: float | None
     q_value: float | None
     start: int | None
@@ -44,12 +44,12 @@ class Verdict(NamedTuple):
     check: Check | None = None
 
 
-def rank(verdict: Verdict) -> tuple[int, float]:
+def rank(verdict: ColumnVerdict) -> tuple[int, float]:
     """The most urgent first."""
-    return get_args(Status).index(verdict.status), -(verdict.effect or 0)
+    return get_args(DriftStatus).index(verdict.status), -(verdict.effect or 0)
 
 
-def verdicts_of(checks: Sequence[Check], fdr: float, min_effect: float) -> list[Verdict]:
+def verdicts_of(checks: Sequence[Check], fdr: float, min_effect: float) -> list[ColumnVerdict]:
     """Checks come column by column, with each column's windows in order.
 
     Small effects are dropped before false discoveries are controlled, so the rate holds for what is called drifted.
@@ -59,7 +59,7 @@ def verdicts_of(checks: Sequence[Check], fdr: float, min_effect: float) -> list[
     for rates, least in ((matters, min_effect), (exists, 0.0)):
         rates[tested] = q_values(np.array([check.p(least) for check in checks])[tested])
 
-    verdicts: list[Verdict] = []
+    verdicts: list[ColumnVerdict] = []
     for check, q_matters, q_exists in zip(checks, matters.tolist(), exists.tolist(), strict=True):
         recent = [verdict for verdict in verdicts[-REMEMBERED_WINDOWS:] if verdict.column == check.column.name]
         status = _status(check, q_matters <= fdr, q_exists <= fdr, fdr, min_effect)
@@ -69,16 +69,16 @@ def verdicts_of(checks: Sequence[Check], fdr: float, min_effect: float) -> list[
         new = [check.column.categories[index] for index in check.new_categories[:LISTED_CATEGORIES]]
         reason = reason_of(check, status, fdr, min_effect)
         column = check.column
-        verdicts.append(Verdict(column.name, column.kind, status, effect, q, start, reason, new, check=check))
+        verdicts.append(ColumnVerdict(column.name, column.kind, status, effect, q, start, reason, new, check=check))
     return verdicts
 
 
-def status_alone(check: Check, fdr: float, min_effect: float) -> Status:
+def status_alone(check: Check, fdr: float, min_effect: float) -> DriftStatus:
     """As if there were no other checks."""
     return _status(check, check.p(min_effect) <= fdr, check.p() <= fdr, fdr, min_effect)
 
 
-def _status(check: Check, matters: bool, exists: bool, fdr: float, min_effect: float) -> Status:
+def _status(check: Check, matters: bool, exists: bool, fdr: float, min_effect: float) -> DriftStatus:
     if matters:
         return "drifted"
     if not check.compared and not exists:
@@ -95,7 +95,7 @@ def _fewest_rows(check: Check) -> int:
     return int(min(part.stop - part.start for part in (check.reference, check.window)))
 
 
-def _start(check: Check, recent: list[Verdict], fdr: float, min_effect: float) -> int | None:
+def _start(check: Check, recent: list[ColumnVerdict], fdr: float, min_effect: float) -> int | None:
     for earlier in recent:
         if earlier.status == "drifted" and earlier.check and earlier.check.reference == check.reference:
             return earlier.start
@@ -106,7 +106,7 @@ def _start(check: Check, recent: list[Verdict], fdr: float, min_effect: float) -
     return first + onset(departure, lead.inflation, was_steady=bool(recent) and recent[-1].status == "steady")
 
 
-def reason_of(check: Check, status: Status, fdr: float, min_effect: float) -> str:
+def reason_of(check: Check, status: DriftStatus, fdr: float, min_effect: float) -> str:
     parts = []
     if status == "skipped":
         parts.append(WHY_SKIPPED.get(check.column.kind, "too few values to compare"))

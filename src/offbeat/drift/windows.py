@@ -14,7 +14,7 @@ USUAL_WINDOWS = 30
 """By default a window is the shortest of CALENDAR that gives at most this many, or else a tenth of the rows."""
 CALENDAR = (durations.MINUTE, durations.HOUR, durations.DAY, durations.WEEK, durations.MONTH, durations.YEAR)
 FEWEST_WINDOWS = 4
-FEWEST_ROWS = 30
+FEWEST_PER_WINDOW = 30
 """In a window that was not asked for."""
 
 
@@ -80,6 +80,6 @@ def _length(window: int | str, side: Side) -> int:
 def _usual_window(side: Side) -> int | str:
     rows, span = len(side.ticks), int(side.ticks[-1] - side.ticks[0])
     for length in CALENDAR if side.clock.kind == "time" else ():
-        if FEWEST_WINDOWS <= span / length <= min(USUAL_WINDOWS, rows / FEWEST_ROWS):
+        if FEWEST_WINDOWS <= span / length <= min(USUAL_WINDOWS, rows / FEWEST_PER_WINDOW):
             return durations.describe(length)
-    return max(-(-rows // 10), min(FEWEST_ROWS, rows // 2), 2)
+    return max(-(-rows // 10), min(FEWEST_PER_WINDOW, rows // 2), 2)

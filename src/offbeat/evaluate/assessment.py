@@ -18,10 +18,10 @@ from offbeat.evaluate.evaluation import Evaluation
 from offbeat.evaluate.marks import Marks
 from offbeat.evaluate.measures import ranges
 from offbeat.evaluate.remarks import remarks
-from offbeat.evaluate.runs import Runs
-from offbeat.evaluate.scorecard import Rules, Truth
+from offbeat.evaluate.runs import RunCache
+from offbeat.evaluate.scorecard import MeasureSettings, Truth
 from offbeat.evaluate.sources import Source, file_of, source_of
-from offbeat.evaluate.trials import Protocol
+from offbeat.evaluate.trials import TrialSetup
 from offbeat.verdict import Method
 
 RANDOM_ROWS = 1_000_000
@@ -120,7 +120,7 @@ def assess(
         changes=changes,
         tolerance=tolerance,
         buffer=buffer,
-        rules=Rules(alpha, bias, cardinality, nab_profile, point_adjusted, roc_auc),
+        rules=MeasureSettings(alpha, bias, cardinality, nab_profile, point_adjusted, roc_auc),
         options=options,
     )
     has_budget = alarms is None and not changes
@@ -131,7 +131,7 @@ def assess(
     _settle(protocol.detector.scores, corpus.notes)
     notes = [*corpus.notes, *remarks(protocol, trials)]
     judged = [(trial.case, trial.truth) for trial in trials]
-    runs = Runs(protocol, judged, [budgets] if isinstance(budgets, str) else budgets) if has_budget else None
+    runs = RunCache(protocol, judged, [budgets] if isinstance(budgets, str) else budgets) if has_budget else None
     return Evaluation(trials, notes, corpus.failed, threshold=threshold, runs=runs, inputs=corpus.inputs)
 
 
@@ -147,9 +147,9 @@ def prepare(
     changes: bool = False,
     tolerance: int | str | None,
     buffer: int | None = None,
-    rules: Rules | None = None,
+    rules: MeasureSettings | None = None,
     options: Keywords,
-) -> tuple[Protocol, Corpus, list[tuple[Case, Truth]]]:
+) -> tuple[TrialSetup, Corpus, list[tuple[Case, Truth]]]:
     """Read the data and settle its labels, so that a mismatch shows before any detector has run."""
     settled = Options.of(**options)
     given = {"labels": labels, "scores": scores, "alarms": alarms}
@@ -164,10 +164,10 @@ def prepare(
     placed = {what: _placed(source, what, settled, corpus.cases) for what, source in sources.items()}
 
     detector = Detector(placed.get("scores"), placed.get("alarms"), threshold, method, online)
-    rules = replace(rules or Rules(), alarm_once=not detector.is_outside)
+    rules = replace(rules or MeasureSettings(), alarm_once=not detector.is_outside)
     draws = int(np.clip(RANDOM_ROWS // sum(max(len(case.ticks), SHORTEST_SERIES) for case in corpus.cases), *DRAWS))
     shared_by = len(corpus.cases) if settled.budget_for == "all" else 1
-    protocol = Protocol(placed["labels"], detector, settled, rules, changes, tolerance, buffer, draws, shared_by)
+    protocol = TrialSetup(placed["labels"], detector, settled, rules, changes, tolerance, buffer, draws, shared_by)
 
     truths = corpus.surviving([(case,) for case in corpus.cases], lambda case: (case, protocol.truth(case)))
     _settle(placed["labels"], corpus.notes)

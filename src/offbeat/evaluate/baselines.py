@@ -17,7 +17,7 @@ FEWEST_CYCLES = 3
 """The median of fewer cannot outvote an anomaly."""
 LEVEL_ROWS = 1000
 """Without a season, the expected value is the median of this many rows."""
-FEWEST_ROWS = 30
+SHORTEST_WINDOW = 30
 TINY = 1e-9
 """Stands in for a scale of zero, so that any departure from a flat line is large."""
 
@@ -81,7 +81,7 @@ def mean_z(channels: Floats, periods: Sequence[int | None], *, live: bool) -> Fl
     return np.asarray(np.nansum(each, axis=0) / np.where(counts, counts, np.nan))
 
 
-def memory(period: int | None) -> int:
+def history_rows(period: int | None) -> int:
     """The rows on which `trailing_z` depends: a window of residuals, each of which has a window of its own."""
     return 2 * (PAST_CYCLES * period if period else LEVEL_ROWS)
 
@@ -94,10 +94,10 @@ def seasonal_z(values: Floats, period: int | None) -> Floats:
 def seasonal_residual(values: Floats, period: int | None) -> Floats:
     """What is left after a slow running median, and the median of each phase in the other cycles."""
     if period is None:
-        window = min(LEVEL_ROWS, len(values) // FEWEST_CYCLES + FEWEST_ROWS)
+        window = min(LEVEL_ROWS, len(values) // FEWEST_CYCLES + SHORTEST_WINDOW)
         return values - rolling_median(values, window, centred=True)
     # The level is taken from what the season leaves, since a part of a cycle would bend it at each end.
-    window = max(FEWEST_CYCLES * period, FEWEST_ROWS)
+    window = max(FEWEST_CYCLES * period, SHORTEST_WINDOW)
     level = rolling_median(values - seasonal_profile(values, period), window, centred=True)
     return values - level - seasonal_profile(values - level, period, leave_out=True)
 
@@ -105,8 +105,8 @@ def seasonal_residual(values: Floats, period: int | None) -> Floats:
 def trailing_z(values: Floats, period: int | None) -> Floats:
     """Live: the departure from the median of the same phase in the last seven cycles, over a trailing MAD."""
     if period is None:
-        residual = values - _delayed(rolling_median(values, LEVEL_ROWS, min_rows=FEWEST_ROWS), 1)
-        window, fewest = LEVEL_ROWS, FEWEST_ROWS
+        residual = values - _delayed(rolling_median(values, LEVEL_ROWS, min_rows=SHORTEST_WINDOW), 1)
+        window, fewest = LEVEL_ROWS, SHORTEST_WINDOW
     else:
         # One pass serves all phases: they are laid end to end, with enough missing rows between to keep them apart.
         cycles = np.pad(values, (0, -len(values) % period + PAST_CYCLES * period), constant_values=np.nan)

@@ -99,7 +99,7 @@ def detection_of(result: Result, case: Case) -> Detection:
         stops = edges[np.searchsorted(edges, case.rows_at(events["end"]), "right").clip(max=len(edges) - 1)]
         points = points[np.repeat(np.arange(len(edges)), np.diff(edges, prepend=0))]
     # A lasting change must not be credited with every later incident, so its alarm ends with its anomalous rows.
-    calm = np.append(np.flatnonzero((points["status"] != "anomalous").to_numpy()), last_row + 1)
+    unflagged = np.append(np.flatnonzero((points["status"] != "anomalous").to_numpy()), last_row + 1)
     lasting = (events["kind"] == "change").to_numpy()
-    stops = np.where(lasting, np.minimum(stops, calm[np.searchsorted(calm, firsts)]), stops)
+    stops = np.where(lasting, np.minimum(stops, unflagged[np.searchsorted(unflagged, firsts)]), stops)
     return Detection(as_scores(points["score"].to_numpy()), (firsts, np.maximum(stops, firsts + 1)))

@@ -17,9 +17,9 @@ from offbeat.evaluate.budgets import typed
 from offbeat.evaluate.choices import Choice, merit
 from offbeat.evaluate.intervals import estimate
 from offbeat.evaluate.measures.checks import choose
-from offbeat.evaluate.measures.flaws import Audit, Finding, findings
+from offbeat.evaluate.measures.flaws import Audit, AuditAnswer, findings
 from offbeat.evaluate.measures.incidents import ratio
-from offbeat.evaluate.runs import Runs
+from offbeat.evaluate.runs import RunCache
 from offbeat.evaluate.scorecard import MEASURES
 from offbeat.evaluate.trials import RANDOM, SIMPLE, Trial
 from offbeat.evaluate.wording import written
@@ -30,7 +30,7 @@ HEADLINE = ("event_recall", "alarm_precision", "false_per_1000", "f1", "vus_pr",
 """The measures that the report lists for each series."""
 
 
-class Line(NamedTuple):
+class MeasureRow(NamedTuple):
     """One measure as people read it, with an entry for each detector."""
 
     group: str
@@ -62,7 +62,7 @@ class Evaluation:
         failed: list[str],
         *,
         threshold: float | str | None,
-        runs: Runs | None,
+        runs: RunCache | None,
         inputs: list[Path],
     ) -> None:
         self.trials = trials
@@ -146,7 +146,7 @@ class Evaluation:
         return found | ({SIMPLE: simple} if simple else {})
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[AuditAnswer]:
         """The audit in three sentences."""
         audits = [trial.audit for trial in self.trials if trial.audit]
         return findings(audits) if audits else []
@@ -189,7 +189,7 @@ class Evaluation:
             f"{TUNED} The threshold was picked with the test labels." if self.figures["used_test_labels"].any() else ""
         )
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[MeasureRow]:
         """The figures as text, for a terminal or a page."""
         lines = []
         for (measure,), part in self.figures.group_by("measure", maintain_order=True):
@@ -203,7 +203,9 @@ class Evaluation:
                 for low, high in zip(lows, highs, strict=True)
             ]
             title = facts.title + (TUNED if part["used_test_labels"].any() else "")
-            lines.append(Line(facts.group, title, texts, intervals, _winner(values, texts, facts.higher_is_better)))
+            lines.append(
+                MeasureRow(facts.group, title, texts, intervals, _winner(values, texts, facts.higher_is_better))
+            )
         return lines
 
     def to_json(self) -> dict[str, Any]:

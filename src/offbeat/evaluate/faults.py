@@ -17,7 +17,7 @@ SWING = 6
 """The rows in one cycle of an injected oscillation."""
 
 
-class Kind(NamedTuple):
+class FaultKind(NamedTuple):
     sizes: tuple[float, ...]
     unit: str
     meaning: str
@@ -27,16 +27,16 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "point": Kind((3, 5, 8, 15), "sigma", "one row, at the top of the season", 1),
-    "contextual": Kind((3, 5, 8), "sigma", "three rows, at the bottom of the season", 3),
-    "collective": Kind((1, 2, 4), "sigma", "an oscillation of up to 24 rows", 4 * SWING),
-    "stuck": Kind((10, 50), "rows", "the value freezes", None),
-    "level": Kind((1, 2, 4), "sigma", "a lasting step", HORIZON, lasting=True),
-    "variance": Kind((2, 4), "times", "the noise grows for good", HORIZON, lasting=True),
-    "trend": Kind(
+    "point": FaultKind((3, 5, 8, 15), "sigma", "one row, at the top of the season", 1),
+    "contextual": FaultKind((3, 5, 8), "sigma", "three rows, at the bottom of the season", 3),
+    "collective": FaultKind((1, 2, 4), "sigma", "an oscillation of up to 24 rows", 4 * SWING),
+    "stuck": FaultKind((10, 50), "rows", "the value freezes", None),
+    "level": FaultKind((1, 2, 4), "sigma", "a lasting step", HORIZON, lasting=True),
+    "variance": FaultKind((2, 4), "times", "the noise grows for good", HORIZON, lasting=True),
+    "trend": FaultKind(
         (2, 8), "sigma", "a lasting slope, by this much in the rows in which it must be caught", HORIZON, lasting=True
     ),
-    "gap": Kind((10, 50), "rows", "the values stop", None),
+    "gap": FaultKind((10, 50), "rows", "the values stop", None),
 }
 
 

@@ -26,7 +26,7 @@ from offbeat.evaluate.sensitivity import Attempt, History, Sensitivity
 from offbeat.evaluate.trials import RANDOM, SIMPLE
 from offbeat.verdict import Method
 
-FEWEST_ROWS = 24
+FEWEST_TO_INJECT = 24
 """A third of these holds an anomaly of three rows, and the time to catch it."""
 LIVE_ROWS = 300
 MOST_PLACES = 1000
@@ -89,8 +89,8 @@ def inject(
     history: list[History] = []
     for case in corpus.cases:
         try:
-            rehearsal = _Rehearsal(case, settled, detector, math.ceil(places / len(corpus.cases)))
-            outcomes = [rehearsal.run(Budget.parse(budget), shared_by) for budget in dict.fromkeys(budgets)]
+            injected = _InjectedSeries(case, settled, detector, math.ceil(places / len(corpus.cases)))
+            outcomes = [injected.run(Budget.parse(budget), shared_by) for budget in dict.fromkeys(budgets)]
         except OffbeatError as error:
             corpus.fail(case.name, error)
             continue
@@ -117,16 +117,16 @@ def _budgets(case: Case, options: Options, live: bool) -> list[str]:
     return [*looser[-1:], str(own), *tighter[:1]]
 
 
-class _Rehearsal:
+class _InjectedSeries:
     """One series, its anomalies, and the baseline's scores, which are the same at every budget."""
 
     def __init__(self, case: Case, options: Options, detector: Detector, places: int) -> None:
         self.case, self.options, self.detector = case, options, detector
         rows, channels = case.values.shape
         earliest, horizon = max(int(LEARNING_SHARE * rows), case.reference(options)), horizon_of(rows)
-        if rows < FEWEST_ROWS or earliest > rows - horizon:
-            after = f", with {horizon} after the reference" if rows >= FEWEST_ROWS else ""
-            raise OffbeatError(f"Injection takes at least {FEWEST_ROWS} rows{after}, but there are {rows:,}.")
+        if rows < FEWEST_TO_INJECT or earliest > rows - horizon:
+            after = f", with {horizon} after the reference" if rows >= FEWEST_TO_INJECT else ""
+            raise OffbeatError(f"Injection takes at least {FEWEST_TO_INJECT} rows{after}, but there are {rows:,}.")
         if not (np.fmax.reduce(case.values) > np.fmin.reduce(case.values)).any():
             raise OffbeatError("The series is constant or empty, so it has no noise by which to size an anomaly.")
         room = (rows - horizon - earliest) / places
@@ -198,7 +198,7 @@ class _Rehearsal:
     def _simple_under(self, fault: Fault) -> Floats:
         """The baseline's scores over the anomaly, from as many rows before it as the baseline remembers."""
         live = self.detector.online
-        start = max(fault.first - max(map(baselines.memory, self.periods)), 0) if live else 0
+        start = max(fault.first - max(map(baselines.history_rows, self.periods)), 0) if live else 0
         values = fault.applied(self.case.values[start : fault.deadline if live else None], start)
         return baselines.mean_z(values, self.periods, live=live)[fault.first - start : fault.deadline - start]
 

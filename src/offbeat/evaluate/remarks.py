@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from offbeat._core.reasons import counted
-from offbeat.evaluate.trials import SIMPLE, Protocol, Trial
+from offbeat.evaluate.trials import SIMPLE, Trial, TrialSetup
 
 MOSTLY_ON = 0.25
 """A detector that flags this share of the normal rows touches most incidents by accident."""
 
 
-def remarks(protocol: Protocol, trials: Sequence[Trial]) -> Iterator[str]:
+def remarks(protocol: TrialSetup, trials: Sequence[Trial]) -> Iterator[str]:
     """Where the thresholds came from, what was left out, and which figures to doubt."""
     detector = protocol.detector
     verdicts = [next(iter(trial.detections.values())) for trial in trials]
@@ -31,8 +31,8 @@ def remarks(protocol: Protocol, trials: Sequence[Trial]) -> Iterator[str]:
         yield "No scores were given, so the measures of scores rank the alarms alone."
     if unscored := sum(int(np.isneginf(verdict.scores).sum()) for verdict in verdicts):
         yield f"{counted(unscored, 'row')} had no score; they rank last, and an incident among them counts as missed."
-    if calm := sum(not trial.truth.labels.any() for trial in trials):
-        yield f"No incident is labelled in {counted(calm, 'series')}; every alarm there counts as false."
+    if unlabelled := sum(not trial.truth.labels.any() for trial in trials):
+        yield f"No incident is labelled in {counted(unlabelled, 'series')}; every alarm there counts as false."
     if not any(len(verdict.alarms[0]) for verdict in verdicts):
         yield "The detector raised no alarm: loosen the budget, or give a threshold."
     normal = np.concatenate(
@@ -44,7 +44,7 @@ def remarks(protocol: Protocol, trials: Sequence[Trial]) -> Iterator[str]:
         yield "Point-adjusted F1 and ROC-AUC flatter: read them against what the random detector gets."
 
 
-def _threshold(protocol: Protocol, trials: Sequence[Trial]) -> str:
+def _threshold(protocol: TrialSetup, trials: Sequence[Trial]) -> str:
     detector, options = protocol.detector, protocol.options
     if detector.threshold == "best":
         return "The thresholds were picked with the test labels, series by series, so the figures are upper bounds."

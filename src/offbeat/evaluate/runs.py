@@ -17,7 +17,7 @@ from offbeat.evaluate.cases import Case
 from offbeat.evaluate.detections import Detection, within_budget
 from offbeat.evaluate.measures.incidents import match, ratio
 from offbeat.evaluate.scorecard import Truth
-from offbeat.evaluate.trials import Protocol
+from offbeat.evaluate.trials import TrialSetup
 
 BLOCKS = 5
 """Each series is cut into this many equal stretches of time, for `tune` to hold out in turn."""
@@ -66,10 +66,12 @@ class Counts:
         return f"{self.found:,.0f} of {incidents} with {false}"
 
 
-class Runs:
+class RunCache:
     """Runs the detector over all the series once for each set of options, and remembers what it found."""
 
-    def __init__(self, protocol: Protocol, truths: Sequence[tuple[Case, Truth]], budgets: Sequence[str] | None) -> None:
+    def __init__(
+        self, protocol: TrialSetup, truths: Sequence[tuple[Case, Truth]], budgets: Sequence[str] | None
+    ) -> None:
         self.protocol = replace(protocol, detector=replace(protocol.detector, threshold=None))
         self.cases, self._truths = [case for case, _ in truths], [truth for _, truth in truths]
         self.budgets = self.in_order(budgets or round_budgets(self.cases))
@@ -108,7 +110,7 @@ class Runs:
             detections.append(within_budget(scores, protocol.rows_per_event(case), skipped).after(skipped))
         return Counts.total(self._counted(detections))
 
-    def under(self, changes: Changes) -> Protocol:
+    def under(self, changes: Changes) -> TrialSetup:
         return replace(self.protocol, options=replace(self.protocol.options, **changes))
 
     @cached_property

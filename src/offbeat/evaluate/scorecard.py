@@ -52,7 +52,7 @@ MEASURES = {
 
 
 @dataclass(frozen=True)
-class Rules:
+class MeasureSettings:
     """The parameters of the measures."""
 
     alpha: float = 0.0
@@ -88,7 +88,7 @@ class Truth:
         return rows * (self.step or 0) / durations.DAY
 
 
-def tally(truth: Truth, detection: Detection, rules: Rules) -> Tally:
+def tally(truth: Truth, detection: Detection, rules: MeasureSettings) -> Tally:
     """A series without incidents still counts towards false alarms, and towards nothing that needs a positive."""
     if truth.annotations is not None:
         found = detection.alarms[0].tolist()
@@ -130,7 +130,7 @@ def mean_tally(tallies: Sequence[Tally]) -> Tally:
     return {name: (float(part), float(whole)) for name, (part, whole) in means.items()}
 
 
-def _row_measures(truth: Truth, detection: Detection, flagged: Flags, rules: Rules) -> dict[str, float]:
+def _row_measures(truth: Truth, detection: Detection, flagged: Flags, rules: MeasureSettings) -> dict[str, float]:
     labels, scores = truth.labels, detection.scores
     curve = pointwise.pr_curve(labels, scores)
     values = {

@@ -8,7 +8,7 @@ import polars as pl
 
 from offbeat._core import durations
 from offbeat.evaluate.choices import merit
-from offbeat.evaluate.runs import Changes, Counts, Runs
+from offbeat.evaluate.runs import Changes, Counts, RunCache
 
 LASTING_ROWS = (2, 3, 6, 12)
 SIZES = 4
@@ -19,7 +19,7 @@ Filters = dict[str, list[Any]]
 """The values to try for each option besides the budget, the mildest first."""
 
 
-def filters_of(runs: Runs) -> Filters:
+def filters_of(runs: RunCache) -> Filters:
     """What the user has set is left alone. No label has a say in these."""
     options, steps = runs.protocol.options, [case.step for case in runs.cases]
     filters: Filters = {}
@@ -33,7 +33,7 @@ def filters_of(runs: Runs) -> Filters:
     return filters
 
 
-def best_options(runs: Runs, budgets: list[str], filters: Filters, blocks: Collection[int]) -> Changes:
+def best_options(runs: RunCache, budgets: list[str], filters: Filters, blocks: Collection[int]) -> Changes:
     """Only the labels in these `blocks` have a say. An option is set only if it does better than leaving it out."""
 
     def found(options: Changes) -> Counts:
@@ -62,7 +62,7 @@ def best_options(runs: Runs, budgets: list[str], filters: Filters, blocks: Colle
     return best
 
 
-def _sizes(runs: Runs) -> list[float | str]:
+def _sizes(runs: RunCache) -> list[float | str]:
     """In the data's unit if there is one series of one channel, and otherwise as shares of the expected value."""
     protocol = runs.under({"budget": runs.budgets[0]})
     events = pl.concat(

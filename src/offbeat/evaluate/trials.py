@@ -19,7 +19,7 @@ from offbeat.evaluate.measures import changes
 from offbeat.evaluate.measures.flaws import Audit, audit
 from offbeat.evaluate.measures.incidents import flags_of
 from offbeat.evaluate.measures.volume import season_buffer
-from offbeat.evaluate.scorecard import Rules, Tally, Truth, mean_tally, tally
+from offbeat.evaluate.scorecard import MeasureSettings, Tally, Truth, mean_tally, tally
 
 SIMPLE, RANDOM, NO_CHANGE = "robust z", "random", "no change"
 PLAIN_BUFFER = 100
@@ -43,11 +43,11 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Protocol:
+class TrialSetup:
     labels: Flagging
     detector: Detector
     options: Options
-    rules: Rules
+    rules: MeasureSettings
     changes: bool
     tolerance: int | str | None
     buffer: int | None

@@ -17,7 +17,7 @@ from offbeat.evaluate.assessment import prepare
 from offbeat.evaluate.budgets import rows_per_event, typed
 from offbeat.evaluate.cases import Case
 from offbeat.evaluate.choices import Choice, merit
-from offbeat.evaluate.runs import BLOCKS, Changes, Counts, Runs
+from offbeat.evaluate.runs import BLOCKS, Changes, Counts, RunCache
 from offbeat.evaluate.scorecard import Truth
 from offbeat.evaluate.search import best_options, filters_of
 from offbeat.report.flags import flags
@@ -81,7 +81,7 @@ def tune(
         return case, truth
 
     judged = corpus.surviving(truths, judgeable)
-    runs = Runs(protocol, judged, [budgets] if isinstance(budgets, str) else budgets)
+    runs = RunCache(protocol, judged, [budgets] if isinstance(budgets, str) else budgets)
     given = {name: value for name, value in {**options, "method": method}.items() if value is not None}
     return Tuning(runs, given, corpus.notes, corpus.failed, only_these=bool(budgets), inputs=corpus.inputs)
 
@@ -104,7 +104,7 @@ class Tuning:
 
     def __init__(
         self,
-        runs: Runs,
+        runs: RunCache,
         given: dict[str, Any],
         notes: list[str],
         failed: list[str],
@@ -227,7 +227,7 @@ class Tuning:
             return "\n".join([self.summary, str(table), *self.notes])
 
 
-def _as_rate(runs: Runs) -> str:
+def _as_rate(runs: RunCache) -> str:
     """The budget in force. One per series becomes one per rows, which a Monitor takes too."""
     options = runs.protocol.options
     budget = runs.cases[0].budget(options, live=runs.protocol.detector.online)

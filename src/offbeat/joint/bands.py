@@ -26,7 +26,7 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scene:
+class Excerpt:
     """Some rows, with what each channel was expected to do on its own and, if the method knows, given the others."""
 
     values: Floats

@@ -13,7 +13,7 @@ from offbeat._core.arrays import Flags, Floats, Ints
 from offbeat._core.compiled import kernel
 from offbeat._core.smoothing import middles
 
-Table = NDArray[np.floating]
+Matrix = NDArray[np.floating]
 """One entry per row on the first axis, and one per channel on the last."""
 
 BLOCKS = 16
@@ -33,7 +33,7 @@ def blank_rows(values: Floats) -> Flags:
     return np.asarray(np.isnan(values).all(axis=1))
 
 
-def block_means(table: Table, present: Flags, *, squared: bool = False) -> Floats:
+def block_means(table: Matrix, present: Flags, *, squared: bool = False) -> Floats:
     """The mean of the values that are present in each stretch, or of their squares. NaN where there is none."""
     stops = np.array([rows.stop for rows in stretches(len(table))])
     flat = np.ascontiguousarray(table).reshape(len(table), -1)
@@ -44,7 +44,7 @@ def block_means(table: Table, present: Flags, *, squared: bool = False) -> Float
 
 
 @kernel
-def _add_up(table: Table, present: Flags, stops: Ints, squared: bool, totals: Floats, counts: Floats) -> None:
+def _add_up(table: Matrix, present: Flags, stops: Ints, squared: bool, totals: Floats, counts: Floats) -> None:
     block = 0
     for row in range(len(table)):
         block += row == stops[block]
@@ -60,7 +60,7 @@ def typical(table: Floats) -> Floats:
     return np.where(np.isnan(medians), 0.0, medians)
 
 
-def block_scale(table: Table, present: Flags) -> Floats:
+def block_scale(table: Matrix, present: Flags) -> Floats:
     """Each column's root mean square, with the loudest stretches reined in.
 
     >>> noise = np.tile([1.0, -1.0], 80)[:, None]
@@ -74,7 +74,7 @@ def block_scale(table: Table, present: Flags) -> Floats:
     return scale
 
 
-def running_median(values: Table, rows: int) -> Floats:
+def centred_median(values: Matrix, rows: int) -> Floats:
     """The median of the `rows` around each row."""
     from scipy.ndimage import median_filter
 

@@ -70,7 +70,7 @@ def _rest(alarms: Ints, cause_of: Callable[[int, int], Cause]) -> Episode:
 
 
 def _append(found: list[Episode], later: Episode, score: Floats, *, same_run: bool) -> None:
-    """Join it to the episode before if they are one story, and else let the weaker give way."""
+    """Join it to the episode before if they are one event, and else let the weaker give way."""
     if not found or not (same_run or later.cause.first <= found[-1].cause.stop):
         found.append(later)
         return

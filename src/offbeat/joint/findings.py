@@ -8,12 +8,12 @@ import numpy as np
 
 from offbeat._core.arrays import Floats, Ints
 from offbeat._core.smoothing import quantile
-from offbeat.joint.bands import PLAIN_SIGMAS, Band, Scene
+from offbeat.joint.bands import PLAIN_SIGMAS, Band, Excerpt
 from offbeat.joint.blame import Cause
 from offbeat.joint.blocks import blank_rows
 from offbeat.joint.episodes import episodes
 from offbeat.joint.tail import LINGER_ROWS
-from offbeat.joint.wording import tell
+from offbeat.joint.wording import describe
 from offbeat.verdict import Task, Verdict
 
 CELLS_AT_ONCE = 1 << 17
@@ -25,10 +25,10 @@ WILD_SHARE, WILD_ROWS = 0.002, 3
 """The extreme values that do not count towards a channel's usual range, on each side: a share, and a few more."""
 
 
-class Witness(Protocol):
+class Explainer(Protocol):
     """What a method can say about any stretch of rows."""
 
-    def scene(self, rows: slice) -> Scene: ...
+    def excerpt(self, rows: slice) -> Excerpt: ...
 
     def cause(self, first: int, stop: int) -> Cause: ...
 
@@ -38,30 +38,30 @@ def channel_names(task: Task) -> tuple[str, ...]:
     return task.channels or (tuple(map(str, range(task.values.shape[1]))) if task.values.ndim > 1 else ("value",))
 
 
-def verdict(task: Task, score: Floats, witness: Witness) -> Verdict:
+def verdict(task: Task, score: Floats, explainer: Explainer) -> Verdict:
     """Find the events, and the band of each row."""
     values = task.values.reshape(len(score), -1)
     score = np.where(blank_rows(values), np.nan, score)
     names, is_joint = channel_names(task), task.values.ndim > 1
     usual = cache(lambda channel: usual_range(values[: task.reference or None, channel]))
-    channel, expected, spread = _leading_channels(witness, *values.shape)
+    channel, expected, spread = _leading_channels(explainer, *values.shape)
     sizes = np.abs(Band(expected, spread).sigmas(values[np.arange(len(score)), channel]))
     width = spread * max(band_sigmas(task.threshold, len(names)), quantile(sizes[score < task.threshold], BAND_HOLDS))
     findings, end = [], int(np.flatnonzero(~np.isnan(score)).max(initial=0)) + 1
-    for start, stop, cause in episodes(score, task.threshold, witness.cause):
-        scene = witness.scene(slice(cause.first, cause.stop))
-        culprits = [culprit for culprit in cause.channels if not np.isnan(scene.values[:, culprit]).all()]
-        culprits = wanted(scene, culprits, task)
+    for start, stop, cause in episodes(score, task.threshold, explainer.cause):
+        excerpt = explainer.excerpt(slice(cause.first, cause.stop))
+        culprits = [culprit for culprit in cause.channels if not np.isnan(excerpt.values[:, culprit]).all()]
+        culprits = wanted(excerpt, culprits, task)
         if not culprits:
             score[start:stop] = np.minimum(score[start:stop], np.nextafter(task.threshold, 0))
             continue
         rows = cause.stop - cause.first
         ongoing = end - cause.stop <= min(LINGER_ROWS, rows // 4)
         lasting = ongoing and rows >= LASTING_ROWS
-        story = tell(scene, culprits, names, usual(culprits[0]), lasting)
+        described = describe(excerpt, culprits, names, usual(culprits[0]), lasting)
         named = tuple(names[culprit] for culprit in culprits) if is_joint else ()
-        place = cause.first, cause.stop - 1, cause.first + story.peak
-        findings.append(story.finding(*place, float(np.nanmax(score[start:stop])), ongoing, named))
+        place = cause.first, cause.stop - 1, cause.first + described.peak
+        findings.append(described.finding(*place, float(np.nanmax(score[start:stop])), ongoing, named))
     lower, upper = expected - width, expected + width
     return Verdict(expected, lower, upper, score, findings, channel=channel if is_joint else None)
 
@@ -71,16 +71,16 @@ def band_sigmas(threshold: float, channels: int) -> float:
     return -NormalDist().inv_cdf(min(10**-threshold / channels / 2, 0.1))
 
 
-def wanted(scene: Scene, culprits: list[int], task: Task) -> list[int]:
+def wanted(excerpt: Excerpt, culprits: list[int], task: Task) -> list[int]:
     """The culprits that departed in the direction that matters, and far enough."""
     if task.direction == "both" and not task.min_change and not task.min_share:
         return culprits
     # Apart from the first, a channel that only seems odd beside a faulty one must not stand in for it.
-    band = scene.band()
+    band = excerpt.band()
     kept = []
     for channel in culprits:
-        values = scene.values[:, channel]
-        expected, spread = (part[:, channel] for part in (band if channel == culprits[0] else scene.own))
+        values = excerpt.values[:, channel]
+        expected, spread = (part[:, channel] for part in (band if channel == culprits[0] else excerpt.own))
         moves = np.nan_to_num(values - expected)
         moves = {"both": np.abs(moves), "up": moves, "down": -moves}[task.direction]
         least = np.maximum(task.min_change, task.min_share * np.abs(expected))
@@ -91,18 +91,18 @@ def wanted(scene: Scene, culprits: list[int], task: Task) -> list[int]:
     return kept
 
 
-def _leading_channels(witness: Witness, rows: int, channels: int) -> tuple[Ints, Floats, Floats]:
+def _leading_channels(explainer: Explainer, rows: int, channels: int) -> tuple[Ints, Floats, Floats]:
     """On each row: the channel that departs most, its expected value and its spread."""
     size = max(CELLS_AT_ONCE // channels, 1)
-    parts = [leading(witness.scene(slice(first, min(first + size, rows)))) for first in range(0, rows, size)]
+    parts = [leading(explainer.excerpt(slice(first, min(first + size, rows)))) for first in range(0, rows, size)]
     channel, expected, spread = map(np.concatenate, zip(*parts, strict=True))
     return channel, expected, spread
 
 
-def leading(scene: Scene) -> tuple[Ints, Floats, Floats]:
-    """On each row of a scene: the channel that departs most, its expected value and its spread."""
-    band = scene.band()
-    channel = np.where(np.isnan(scene.values), -1.0, scene.sizes()).argmax(axis=1)
+def leading(excerpt: Excerpt) -> tuple[Ints, Floats, Floats]:
+    """On each row of an excerpt: the channel that departs most, its expected value and its spread."""
+    band = excerpt.band()
+    channel = np.where(np.isnan(excerpt.values), -1.0, excerpt.sizes()).argmax(axis=1)
     rows = np.arange(len(channel))
     return channel, band.expected[rows, channel], band.spread[rows, channel]
 

@@ -11,12 +11,12 @@ from offbeat.joint.blocks import blank_rows, stretches
 from offbeat.verdict import Task
 
 FOLDS = 4
-FEWEST_ROWS = 32
+FEWEST_TO_FOLD = 32
 MOST_TRAINING_ROWS = 16_384
 """More would cost time and change nothing."""
 
 
-def normal_rows(task: Task, fewest: int = FEWEST_ROWS) -> Ints:
+def normal_rows(task: Task, fewest: int = FEWEST_TO_FOLD) -> Ints:
     """The rows to learn from: those of the reference, or all, that hold a value."""
     known = task.values[: task.reference or None]
     rows = np.flatnonzero(~blank_rows(known.reshape(len(known), -1)))

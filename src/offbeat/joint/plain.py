@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from offbeat._core.arrays import Floats
-from offbeat.joint.bands import Band, Scene
+from offbeat.joint.bands import Band, Excerpt
 from offbeat.joint.blame import Cause, cause_in
 from offbeat.joint.findings import verdict
-from offbeat.joint.folds import FEWEST_ROWS, folds, normal_rows
+from offbeat.joint.folds import FEWEST_TO_FOLD, folds, normal_rows
 from offbeat.joint.rarity import Rarity
 from offbeat.verdict import Task, Verdict
 
@@ -26,26 +26,26 @@ class Assessor(Protocol):
 class Errors:
     """Blames the channels that lie furthest outside their bands."""
 
-    whole: Scene
+    whole: Excerpt
     blur: int = 0
     """The most rows by which the method's windows widen an event on each side."""
 
-    def scene(self, rows: slice) -> Scene:
+    def excerpt(self, rows: slice) -> Excerpt:
         bands = (band and Band(band.expected[rows], band.spread[rows]) for band in (self.whole.own, self.whole.implied))
-        return Scene(self.whole.values[rows], *bands)  # type: ignore[arg-type]
+        return Excerpt(self.whole.values[rows], *bands)  # type: ignore[arg-type]
 
     def cause(self, first: int, stop: int) -> Cause:
         first, stop = max(first - self.blur, 0), stop + self.blur
-        scene = self.scene(slice(first, stop))
-        sizes = scene.sizes()
-        strengths = np.where(np.isnan(scene.values).all(axis=0), -1.0, np.square((sizes - 1).clip(0)).sum(axis=0))
+        excerpt = self.excerpt(slice(first, stop))
+        sizes = excerpt.sizes()
+        strengths = np.where(np.isnan(excerpt.values).all(axis=0), -1.0, np.square((sizes - 1).clip(0)).sum(axis=0))
         return cause_in(first, strengths, sizes[:, np.argmax(strengths)] - 1, 2 * self.blur)
 
 
 def cross_fitted(task: Task, fit: Callable[[Floats], Assessor], window: int = 1) -> Verdict:
     """Judge each row by a model that was fitted to other rows, and looks at `window` rows around it."""
     values = task.values.reshape(len(task.values), -1)
-    normal = normal_rows(task, max(FEWEST_ROWS, 4 * window))
+    normal = normal_rows(task, max(FEWEST_TO_FOLD, 4 * window))
     evidence = np.empty(len(values))
     bands: list[Band] = []
     for training, parts in folds(normal, len(values)):
@@ -60,4 +60,4 @@ def cross_fitted(task: Task, fit: Callable[[Floats], Assessor], window: int = 1)
                 for whole, piece in zip(band, found_band, strict=True):
                     whole[part] = piece if piece.ndim == 1 else piece[own]
     score = Rarity.fit(evidence[normal]).score(evidence)
-    return verdict(task, score, Errors(Scene(values, *bands), window // 2))
+    return verdict(task, score, Errors(Excerpt(values, *bands), window // 2))

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from offbeat._core.arrays import Flags, Floats
-from offbeat.joint.blocks import running_median
+from offbeat.joint.blocks import centred_median
 from offbeat.joint.tail import Tail, positive
 
 CONTEXT = 81
@@ -27,8 +27,8 @@ class Rarity(NamedTuple):
         low, middle, high, highest = np.quantile(evidence, [0.1, 0.5, 0.75, 1]).tolist()
         spread = high - low or highest - low or 1.0
         line = np.arcsinh((evidence - middle) / spread)
-        calm = calm_rows(lasting(line), len(line))
-        return cls(middle, spread, Tail.fit(line[calm]))
+        unaffected = unaffected_rows(lasting(line), len(line))
+        return cls(middle, spread, Tail.fit(line[unaffected]))
 
     def score(self, evidence: Floats) -> Floats:
         """Log10 of the normal rows to expect between events this strong."""
@@ -37,14 +37,14 @@ class Rarity(NamedTuple):
 
 def lasting(excess: Floats) -> Floats:
     """Above 1 where the excess stays high for long."""
-    severity: Floats = np.max([running_median(excess, rows) / limit for rows, limit in LASTING], axis=0)
+    severity: Floats = np.max([centred_median(excess, rows) / limit for rows, limit in LASTING], axis=0)
     return severity
 
 
-def calm_rows(severity: Floats, normal: int) -> Flags:
+def unaffected_rows(severity: Floats, normal: int) -> Flags:
     """The rows that no incident reaches, so that none fattens a tail. At least half of the `normal` leading rows."""
     from scipy.ndimage import maximum_filter1d
 
     nearby = maximum_filter1d(severity, min(2 * CONTEXT - 1, max(normal // 4, 1)))
-    calm: Flags = nearby <= max(1.0, np.median(nearby[:normal]))
-    return calm
+    unaffected: Flags = nearby <= max(1.0, np.median(nearby[:normal]))
+    return unaffected

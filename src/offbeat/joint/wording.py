@@ -7,7 +7,7 @@ import numpy as np
 from offbeat._core import reasons
 from offbeat._core.arrays import Floats
 from offbeat._core.smoothing import median
-from offbeat.joint.bands import PLAIN_SIGMAS, Scene
+from offbeat.joint.bands import PLAIN_SIGMAS, Excerpt
 from offbeat.verdict import Direction, Finding, Kind, direction_of
 
 SHORT_ROWS = 5
@@ -19,8 +19,8 @@ CLEARLY_RELATIVE = 1.5
 """A channel is described by its relations only if it lies this many times further outside their band than its own."""
 
 
-class Story(NamedTuple):
-    """An event as told by its first channel. `peak` counts from the first row of the scene."""
+class Description(NamedTuple):
+    """An event as described by its first channel. `peak` counts from the first row of the excerpt."""
 
     kind: Kind
     peak: int
@@ -30,30 +30,32 @@ class Story(NamedTuple):
     reason: str
 
     def finding(self, first: int, last: int, peak: int, score: float, is_open: bool, names: tuple[str, ...]) -> Finding:
-        """The story, placed in its series."""
+        """The event, placed in its series."""
         return Finding(
             self.kind, first, last, peak, score, self.direction, self.value, self.expected, self.reason, is_open, names
         )
 
 
-def tell(scene: Scene, culprits: list[int], names: tuple[str, ...], usual: tuple[float, float], lasting: bool) -> Story:
-    """Describe the scene, given the range of the first culprit's usual values and whether the event is a change."""
+def describe(
+    excerpt: Excerpt, culprits: list[int], names: tuple[str, ...], usual: tuple[float, float], lasting: bool
+) -> Description:
+    """Describe the excerpt, given the range of the first culprit's usual values and whether the event is a change."""
     first = culprits[0]
-    present = ~np.isnan(scene.values[:, first])
-    band, z = scene.own, scene.own.sigmas(scene.values)[present, first]
-    if scene.implied is not None:
-        implied = scene.implied.sigmas(scene.values)[present, first]
+    present = ~np.isnan(excerpt.values[:, first])
+    band, z = excerpt.own, excerpt.own.sigmas(excerpt.values)[present, first]
+    if excerpt.implied is not None:
+        implied = excerpt.implied.sigmas(excerpt.values)[present, first]
         if _size(z) < min(PLAIN_SIGMAS, _size(implied) / CLEARLY_RELATIVE):
-            band, z = scene.implied, implied
-    values, expected, spread = (part[present, first] for part in (scene.values, *band))
-    peak, rows = int(np.argmax(np.abs(z))), len(scene.values)
+            band, z = excerpt.implied, implied
+    values, expected, spread = (part[present, first] for part in (excerpt.values, *band))
+    peak, rows = int(np.argmax(np.abs(z))), len(excerpt.values)
     value, foreseen = float(values[peak]), float(expected[peak])
     kind: Kind = "change" if lasting else "collective"
     direction, level = direction_of(value, foreseen), median(values)
     if rows <= SHORT_ROWS:
         kind = "contextual" if usual[0] <= value <= usual[1] else "point"
         what = (reasons.point if kind == "point" else reasons.contextual)(value, foreseen)
-        if band is scene.implied:
+        if band is excerpt.implied:
             what = "was {} where the other channels implied {}".format(*reasons.figures(value, foreseen))
         elif kind == "contextual":
             what = f"at {what}"
@@ -65,13 +67,13 @@ def tell(scene: Scene, culprits: list[int], names: tuple[str, ...], usual: tuple
         what = (
             reasons.change("level", normal, seen) if lasting else reasons.sustained(seen, normal, reasons.length(rows))
         )
-        what += ", given the other channels" if band is scene.implied else ""
+        what += ", given the other channels" if band is excerpt.implied else ""
     else:
         strayed = float(_size(z) * median(spread))
         what = reasons.odd_shape(strayed, median(spread), reasons.length(rows))
     others = [names[channel] for channel in culprits[1:]]
     reason = f"{names[first]} {what}" + (f"; {reasons.listed(others)} also departed" if others else "")
-    return Story(kind, int(np.flatnonzero(present)[peak]), direction, value, foreseen, reason)
+    return Description(kind, int(np.flatnonzero(present)[peak]), direction, value, foreseen, reason)
 
 
 def _size(z: Floats) -> float:

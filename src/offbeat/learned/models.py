@@ -13,7 +13,7 @@ from offbeat._core.errors import OffbeatError
 from offbeat._core.files import PathLike
 from offbeat._core.smoothing import bridged, moving_mean
 from offbeat._core.state import State
-from offbeat.joint.bands import Band, Scene
+from offbeat.joint.bands import Band, Excerpt
 from offbeat.joint.blocks import block_scale, typical
 from offbeat.joint.findings import verdict
 from offbeat.joint.folds import normal_rows
@@ -149,7 +149,7 @@ class Learned:
                 f"The model was fitted to the channels {', '.join(self._learnt.channels)}, in that order."
             )
         band, evidence = self._assess(values)
-        return verdict(task, self._learnt.rarity.score(evidence), Errors(Scene(values, band), self.window))
+        return verdict(task, self._learnt.rarity.score(evidence), Errors(Excerpt(values, band), self.window))
 
     def save(self, path: PathLike) -> None:
         """Write the settings as JSON and the weights as plain arrays, for `load`.

@@ -18,7 +18,7 @@ from offbeat.recipes.baselines import FOR_EVER
 from offbeat.recipes.limits import RAREST, chance
 from offbeat.recipes.seasons import main_season, steady_season
 from offbeat.recipes.segments import MIN_VALUES, local_noise, long_run_noise, refuse_hold
-from offbeat.recipes.stream import Causal, Watch
+from offbeat.recipes.stream import Causal, FittedMethod
 from offbeat.recipes.tracker import Tracker
 from offbeat.scale.quantiles import present
 from offbeat.threshold import gaussian
@@ -37,7 +37,7 @@ HAZARDS = (1e-100, 0.02)
 """Outside these, BOCPD's newest run would underflow, or its runs would be too short to learn a level."""
 
 
-class RegimeWatch(Watch):
+class RegimeWatch(FittedMethod):
     """Feeds a chart with each row's distance from the mean of its regime so far, as in Hawkins (1987).
 
     Those distances are independent however young the regime is, so the chart's false-alarm rate holds throughout.
@@ -150,12 +150,12 @@ class BocpdWatch(RegimeWatch):
 
 
 @dataclass(frozen=True)
-class Chart(Causal):
+class ControlChart(Causal):
     watch: type[RegimeWatch]
 
     def check(self, task: Task) -> None:
         super().check(task)
         refuse_hold(task)
 
-    def fit(self, task: Task) -> Watch:
+    def fit(self, task: Task) -> FittedMethod:
         return self.watch(task)

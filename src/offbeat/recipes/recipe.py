@@ -14,7 +14,7 @@ from offbeat._core.errors import OffbeatError
 from offbeat.expected import Forecaster, global_median
 from offbeat.recipes import baselines
 from offbeat.recipes.limits import Limits, Rule
-from offbeat.recipes.stream import Causal, Watch
+from offbeat.recipes.stream import Causal, FittedMethod
 from offbeat.recipes.tracker import QUIET_ROWS, Tracker
 from offbeat.scale import RollingZ, mad, median, rolling_mad
 from offbeat.scale.zero import residual_sigma, resolution, tied_sigma
@@ -82,7 +82,7 @@ class Recipe(Causal):
         totals, counts = (np.bincount(rows[placed], weights, size) for weights in (forecasts[placed], None))
         return replace(self, expected=totals / np.where(counts, counts, np.nan))
 
-    def fit(self, task: Task) -> Watch:
+    def fit(self, task: Task) -> FittedMethod:
         """Fit the three parts to a series, or to its reference rows if it has some. `detect` and a `Monitor` call this.
 
         Parameters
@@ -108,7 +108,7 @@ def _function_or_positive(choice: Any) -> bool:
     return callable(choice) or (isinstance(choice, Real) and 0 < float(choice) < math.inf)
 
 
-class _Residuals(Watch):
+class _Residuals(FittedMethod):
     """A recipe fitted to one series."""
 
     def __init__(self, recipe: Recipe, task: Task) -> None:

@@ -20,7 +20,7 @@ LONGEST_AWAITED = 1440
 """Unless it is given, a live method waits for no season longer than a day of minutes."""
 
 
-class Watch(ABC):
+class FittedMethod(ABC):
     """A method fitted to one series, which it then takes from the first row, in any chunks."""
 
     tracker: Tracker
@@ -38,7 +38,7 @@ class Causal(ABC):
         return False
 
     @abstractmethod
-    def fit(self, task: Task) -> Watch:
+    def fit(self, task: Task) -> FittedMethod:
         """Learn from the task's values, or from its reference rows if it has some."""
 
     def check(self, task: Task) -> None:
@@ -71,7 +71,7 @@ class Stream:
         self._wanted = task.reference or max(round((AMPLE_CYCLES + 1) * max(awaited, default=0)), MIN_WARM_UP)
         self._history = np.empty(0)
         self._first_row = 0
-        self._watch: Watch | None = None
+        self._watch: FittedMethod | None = None
 
     def update(self, x: Floats) -> Verdict:
         """The verdict on these rows. Its findings count rows from the start of the stream, and keep their `first`."""

@@ -11,14 +11,14 @@ from offbeat._core.errors import OffbeatError
 from offbeat._core.reasons import counted
 from offbeat.report import fleet
 from offbeat.report.figure import MOST_ROWS, chosen
-from offbeat.report.incidents import Incidents
+from offbeat.report.incidents import IncidentCharts
 from offbeat.report.listing import listed_misses
 from offbeat.report.packing import packed
 from offbeat.report.page import render, write_page
 from offbeat.report.sections import section
 from offbeat.report.standings import standings
 from offbeat.report.text import visible
-from offbeat.report.track import Outcome, Track, by_attention, tracks
+from offbeat.report.track import ShownResult, Track, by_attention, tracks
 
 MOST_BYTES = 20_000_000
 """Of the incidents, the list and the charts. Plotly adds 5 MB."""
@@ -28,7 +28,7 @@ FEWEST_CHARTS = 24
 MOST_UNFOLDED = 4
 """With more series than this, only the first starts open."""
 PAGE_ROWS = 240_000
-FEWEST_ROWS = 700
+FEWEST_DRAWN = 700
 """A chart gets its share of PAGE_ROWS, but at least this many."""
 LOADED_ROWS = 5_000_000
 """About this many points are in memory at a time."""
@@ -36,7 +36,7 @@ LOADED_ROWS = 5_000_000
 
 def write(
     path: str | PathLike[str],
-    outcome: Outcome,
+    outcome: ShownResult,
     *,
     title: str | None = None,
     series: str | Sequence[str] | None = None,
@@ -66,7 +66,7 @@ def write(
         write_page(path, "fleet.html", **context, **_fleet(outcome, wanted, owed, skip, command))
 
 
-def write_examples(path: str | PathLike[str], title: str, examples: Sequence[tuple[str, str, Outcome]]) -> None:
+def write_examples(path: str | PathLike[str], title: str, examples: Sequence[tuple[str, str, ShownResult]]) -> None:
     """A report of unrelated results, each given with a heading and a sentence on where its data is from."""
     sections = [
         section(track)._replace(name=heading, caption=caption)
@@ -78,12 +78,12 @@ def write_examples(path: str | PathLike[str], title: str, examples: Sequence[tup
     write_page(path, "report.html", title=title, summary=summary, sections=sections, notes=notes)
 
 
-def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: str | None) -> dict[str, Any]:
+def _fleet(outcome: ShownResult, wanted: list[str], owed: int, skip: int, command: str | None) -> dict[str, Any]:
     """The first `owed` of the `wanted` series must get a chart, here or on a page whose command this one gives."""
     noted = owed + outcome.polars_near_misses.height
     names = wanted[skip:][: min(max(noted - skip, FEWEST_CHARTS), MOST_CHARTS)]
-    states, incidents = standings(outcome), Incidents(outcome)
-    rows = min(max(PAGE_ROWS // max(len(names), 1), FEWEST_ROWS), MOST_ROWS)
+    states, incidents = standings(outcome), IncidentCharts(outcome)
+    rows = min(max(PAGE_ROWS // max(len(names), 1), FEWEST_DRAWN), MOST_ROWS)
     places = {name: place for place, name in enumerate(names)}
     charts: dict[str, Markup] = {}
     size = 0
@@ -121,7 +121,7 @@ def _fleet(outcome: Outcome, wanted: list[str], owed: int, skip: int, command: s
     }
 
 
-def _loaded(outcome: Outcome, names: list[str]) -> Iterator[Track]:
+def _loaded(outcome: ShownResult, names: list[str]) -> Iterator[Track]:
     """The tracks of any number of series, a few million rows at a time."""
     batch: list[str] = []
     rows = 0

@@ -10,7 +10,7 @@ from offbeat.report.page import layout
 from offbeat.report.panels import Panel, Spec, channel_panel, score_panel, series_panel, shade
 from offbeat.report.text import plotly_text, shortened
 from offbeat.report.times import time_axis
-from offbeat.report.track import Mark, Outcome, Track, by_attention, tracks
+from offbeat.report.track import Mark, ShownResult, Track, by_attention, tracks
 
 MOST_ROWS = 24_000
 """Drawn in one chart: a dozen to a pixel, and still smooth to zoom."""
@@ -24,7 +24,7 @@ TITLE_COLUMNS = 44
 MARGIN = {"l": 36, "r": 12, "t": 26, "b": 44}
 
 
-def chart(outcome: Outcome, series: str | Sequence[str] | None = None) -> Any:
+def chart(outcome: ShownResult, series: str | Sequence[str] | None = None) -> Any:
     """A Plotly figure of the named series, or else of the few that most need attention."""
     from plotly.graph_objects import Figure
 

@@ -7,21 +7,21 @@ import polars as pl
 from offbeat._core.reasons import counted
 from offbeat.preprocess.notes import examples
 from offbeat.recipes.names import CLASSICS
-from offbeat.report.listing import Entry, listed, score_label, time_labels
+from offbeat.report.listing import ListedEvent, listed_events, score_label, time_labels
 from offbeat.report.palette import KINDS
-from offbeat.report.track import Outcome, by_attention
+from offbeat.report.track import ShownResult, by_attention
 
 UNJUDGED = "Not judged: no row has a score"
 
 
-class Standing(NamedTuple):
+class RankedSeries(NamedTuple):
     """A series in the ranking."""
 
     events: int
-    worst: Entry
+    worst: ListedEvent
 
 
-class Together(NamedTuple):
+class FleetIncident(NamedTuple):
     """An incident: events that start together in several series."""
 
     start: str
@@ -47,14 +47,14 @@ def summary(events: pl.DataFrame, series: int = 1, unjudged: int = 0) -> str:
     return f"{counted(events.height, 'event')}{where}: {kinds}{failures}"
 
 
-def headline(outcome: Outcome) -> str:
+def headline(outcome: ShownResult) -> str:
     """The `summary` of a whole result."""
     names, eventful = by_attention(outcome), set(outcome.polars_ranking["series"])
     unscored = sum(name not in eventful and not outcome.scored.get(name) for name in names)
     return summary(outcome.polars_events, len(names) + len(outcome.failed), unscored + len(outcome.failed))
 
 
-def method(outcome: Outcome) -> str:
+def method(outcome: ShownResult) -> str:
     """What judged the rows, in a sentence."""
     name, classic = outcome.method, CLASSICS.get(outcome.method)
     what = "offbeat's default detector" if name == "default" else f"the method {name}"
@@ -62,19 +62,19 @@ def method(outcome: Outcome) -> str:
     return f"Judged by {what}, {'live: no verdict used a later row' if outcome.live else 'looking back'}."
 
 
-def ranked(events: pl.DataFrame, ranking: pl.DataFrame) -> list[Standing]:
+def ranked(events: pl.DataFrame, ranking: pl.DataFrame) -> list[RankedSeries]:
     """Each series of a ranking, with the event for which it is ranked."""
     keys = ["series", "start", "kind"]
     worst = ranking.select("events", *keys).join(events, on=keys, maintain_order="left")
     worst = worst.unique("series", keep="first", maintain_order=True)
-    return list(map(Standing, worst["events"], listed(worst)))
+    return list(map(RankedSeries, worst["events"], listed_events(worst)))
 
 
-def together(incidents: pl.DataFrame, most: int) -> list[Together]:
+def together(incidents: pl.DataFrame, most: int) -> list[FleetIncident]:
     """The first incidents of a result."""
     first = incidents.head(most)
     return [
-        Together(start, len(names), score_label(score), examples(names, len(names)))
+        FleetIncident(start, len(names), score_label(score), examples(names, len(names)))
         for start, names, score in zip(
             time_labels(first["start"]), first["series"].to_list(), first["score"], strict=True
         )

@@ -9,10 +9,10 @@ from markupsafe import Markup
 
 from offbeat._core.arrays import Floats
 from offbeat.report import fleet
-from offbeat.report.listing import listed
-from offbeat.report.overlay import Line, line_of, overlay
+from offbeat.report.listing import listed_events
+from offbeat.report.overlay import Trace, line_of, overlay
 from offbeat.report.page import render
-from offbeat.report.track import Outcome, Track, as_numbers
+from offbeat.report.track import ShownResult, Track, as_numbers
 
 MOST_INCIDENTS = 50
 MOST_LINES = 5000
@@ -28,13 +28,13 @@ class _Incident:
     members: pl.DataFrame
     """The first event of each series, the earliest first."""
     starts: Floats
-    lines: dict[int, Line] = field(default_factory=dict)
+    lines: dict[int, Trace] = field(default_factory=dict)
 
 
-class Incidents:
+class IncidentCharts:
     """Takes the track of each series that is `drawn`, in any order, and keeps only what it draws of them."""
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: ShownResult) -> None:
         self._table = outcome.polars_incidents.head(MOST_INCIDENTS)
         self._incidents = []
         for ids in self._table["events"]:
@@ -69,7 +69,7 @@ class Incidents:
                 shared=facts["shared"],
                 figure=overlay(lines, members["start"][:1]),
                 undrawn=members.height - len(lines),
-                entries=listed(members.head(MOST_DESCRIBED)),
+                entries=listed_events(members.head(MOST_DESCRIBED)),
                 others=members["series"][MOST_DESCRIBED:].to_list(),
             )
             pages.append(Markup(page))

@@ -12,7 +12,7 @@ from offbeat.report.palette import NEAR_MISS
 NAMED_CHANNELS = 3
 
 
-class Entry(NamedTuple):
+class ListedEvent(NamedTuple):
     """One event as people read it. `end` is empty for a single row, and leaves out what it shares with `start`."""
 
     series: str
@@ -23,14 +23,14 @@ class Entry(NamedTuple):
     reason: str
 
 
-class Miss(NamedTuple):
+class ListedMiss(NamedTuple):
     """A near miss, and the option that would report it."""
 
-    entry: Entry
+    entry: ListedEvent
     budget: str
 
 
-class Cause(NamedTuple):
+class ListedCause(NamedTuple):
     """A segment behind an event of a total. `share` is its part of the departure."""
 
     segment: str
@@ -39,11 +39,11 @@ class Cause(NamedTuple):
     expected: str
 
 
-def listed_causes(causes: pl.DataFrame) -> list[Cause]:
+def listed_causes(causes: pl.DataFrame) -> list[ListedCause]:
     """One entry per row of `causes`, whose keys lie between its first column and its last three."""
     keys = causes.columns[1:-3]
     return [
-        Cause(
+        ListedCause(
             ", ".join(f"{key}={label}" for key, label in zip(keys, labels, strict=True) if label is not None) or "all",
             share,
             *figures(value, expected),
@@ -52,22 +52,22 @@ def listed_causes(causes: pl.DataFrame) -> list[Cause]:
     ]
 
 
-def listed_misses(misses: pl.DataFrame) -> list[Miss]:
+def listed_misses(misses: pl.DataFrame) -> list[ListedMiss]:
     """One entry per row of `near_misses`."""
     events = misses.with_columns(raised="start", open=False, kind=pl.lit(NEAR_MISS), channels=None)
     return [
-        Miss(entry, flags({"budget": budget.replace(" per ", "/")}))
-        for entry, budget in zip(listed(events), misses["budget"], strict=True)
+        ListedMiss(entry, flags({"budget": budget.replace(" per ", "/")}))
+        for entry, budget in zip(listed_events(events), misses["budget"], strict=True)
     ]
 
 
-def listed(events: pl.DataFrame) -> list[Entry]:
+def listed_events(events: pl.DataFrame) -> list[ListedEvent]:
     """One entry per row of an events table."""
     count = events.height
     labels = time_labels(pl.concat([events["start"], events["end"], events["raised"]]))
     moments = zip(labels[:count], labels[count : 2 * count], labels[2 * count :], strict=True)
     return [
-        Entry(
+        ListedEvent(
             event["series"],
             start,
             "ongoing" if event["open"] else _end_label(start, end),

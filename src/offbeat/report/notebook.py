@@ -4,17 +4,17 @@ import base64
 
 from offbeat.report import fleet
 from offbeat.report.figure import MOST_STACKED, strips_of
-from offbeat.report.listing import listed, strongest
+from offbeat.report.listing import listed_events, strongest
 from offbeat.report.page import render
 from offbeat.report.still import still
-from offbeat.report.track import Outcome, by_attention, tracks
+from offbeat.report.track import ShownResult, by_attention, tracks
 
 PICTURE_ROWS = 4000
 """Four to a pixel."""
 MOST_LISTED = 30
 
 
-def html(outcome: Outcome) -> str:
+def html(outcome: ShownResult) -> str:
     """What `Result._repr_html_` returns."""
     names, events = by_attention(outcome), outcome.polars_events
     shown = tracks(outcome, names[:MOST_STACKED])
@@ -28,7 +28,7 @@ def html(outcome: Outcome) -> str:
         drawn=len(shown),
         series=len(names),
         events=events.height,
-        rows=[(numbers.get(id, ""), entry) for id, entry in zip(chosen["id"], listed(chosen), strict=True)],
+        rows=[(numbers.get(id, ""), entry) for id, entry in zip(chosen["id"], listed_events(chosen), strict=True)],
         misses=[mark for track in shown for mark in track.misses],
         notes=[fleet.method(outcome), *outcome.notes],
     )

@@ -21,7 +21,7 @@ COLOURS = palette.SERIES[1:-1]
 """For the first members. The others share one."""
 
 
-class Line(NamedTuple):
+class Trace(NamedTuple):
     """One member. `heights` are its departures from what was expected, as shares of the largest."""
 
     name: str
@@ -31,7 +31,7 @@ class Line(NamedTuple):
     values: Floats
 
 
-def line_of(track: Track, event: dict[str, Any], starts: Floats, budget: int) -> Line:
+def line_of(track: Track, event: dict[str, Any], starts: Floats, budget: int) -> Trace:
     """A member's rows around the first and the last of the `starts` of an incident's events."""
     channel = event["channels"][0] if track.channels is not None and event["channels"] else None
     curve, usual = (track.channel(channel, each) if channel else track.curve(each) for each in ("value", "expected"))
@@ -46,10 +46,10 @@ def line_of(track: Track, event: dict[str, Any], starts: Floats, budget: int) ->
     departures, values = (np.append(each, np.nan)[rows] for each in (departures, curve[first:stop]))
     heights = departures / (np.nanmax(np.abs(departures), initial=0) or 1)
     times = gathered(track.points["time"][first:stop], rows)
-    return Line(track.name, plotly_times(times), clock_readings(times) or [""] * len(rows), heights.round(3), values)
+    return Trace(track.name, plotly_times(times), clock_readings(times) or [""] * len(rows), heights.round(3), values)
 
 
-def overlay(lines: Sequence[Line], start: pl.Series) -> Spec:
+def overlay(lines: Sequence[Trace], start: pl.Series) -> Spec:
     """`lines` are in the order in which they moved. `start` holds the time at which the first did."""
     named, others = lines[: len(COLOURS)], lines[len(COLOURS) :]
     traces = []
@@ -72,7 +72,7 @@ def overlay(lines: Sequence[Line], start: pl.Series) -> Spec:
     }
 
 
-def _traces(name: str, lines: Sequence[Line], colour: str) -> list[Spec]:
+def _traces(name: str, lines: Sequence[Trace], colour: str) -> list[Spec]:
     times = [time for line in lines for time in line.times]
     traces = value_lines(name, times, np.concatenate([line.heights for line in lines]), colour)
     traces[0] |= {
@@ -85,5 +85,5 @@ def _traces(name: str, lines: Sequence[Line], colour: str) -> list[Spec]:
     return traces
 
 
-def _label(line: Line) -> str:
+def _label(line: Trace) -> str:
     return plotly_text(shortened(line.name, HOVER_COLUMNS * 2 // 3))

@@ -60,7 +60,7 @@ VARIABLES = {
 """The names by which style sheets know them."""
 
 
-class Look(NamedTuple):
+class KindStyle(NamedTuple):
     """A kind's colour and Plotly marker, its colour and mark on a terminal, and its meaning."""
 
     colour: str
@@ -71,13 +71,13 @@ class Look(NamedTuple):
 
 
 KINDS = {
-    "point": Look(ALERT, "circle", "red", "▲", "outside every usual value"),
-    "contextual": Look(ORANGE, "diamond", "yellow", "◆", "usual, but not at that time"),
-    "collective": Look(VIOLET, "square", "magenta", "━", "an unusual stretch"),
-    "change": Look(GREEN, "triangle-right", "cyan", "▶", "a lasting change"),
-    "forecast": Look(OCHRE, "triangle-up", "bright_red", "↗", "a limit will be reached"),
-    "gap": Look(MUTED, "x", "blue", "░", "the data stopped"),
+    "point": KindStyle(ALERT, "circle", "red", "▲", "outside every usual value"),
+    "contextual": KindStyle(ORANGE, "diamond", "yellow", "◆", "usual, but not at that time"),
+    "collective": KindStyle(VIOLET, "square", "magenta", "━", "an unusual stretch"),
+    "change": KindStyle(GREEN, "triangle-right", "cyan", "▶", "a lasting change"),
+    "forecast": KindStyle(OCHRE, "triangle-up", "bright_red", "↗", "a limit will be reached"),
+    "gap": KindStyle(MUTED, "x", "blue", "░", "the data stopped"),
 }
 NEAR_MISS = "near miss"
-MARKS = KINDS | {NEAR_MISS: Look(MUTED, "circle-open", "dim", "○", "under the threshold")}
+MARKS = KINDS | {NEAR_MISS: KindStyle(MUTED, "circle-open", "dim", "○", "under the threshold")}
 """All that a chart marks."""

@@ -11,7 +11,7 @@ import polars as pl
 
 from offbeat._core.arrays import Floats
 from offbeat._core.options import Options
-from offbeat.report.listing import Entry, by_strength, listed, listed_misses, strongest
+from offbeat.report.listing import ListedEvent, by_strength, listed_events, listed_misses, strongest
 from offbeat.report.times import plotly_times
 
 CURVES = ("value", "expected", "lower", "upper")
@@ -25,7 +25,7 @@ STRAY_SPANS = 5
 """An unjudged row this many times the series' length away from it has a wrong time, such as 1970."""
 
 
-class Outcome(Protocol):
+class ShownResult(Protocol):
     """The parts of a `Result` that are shown."""
 
     @property
@@ -64,7 +64,7 @@ class Mark(NamedTuple):
     label: str
     """A number in order of time, or a letter for a near miss."""
     id: str
-    entry: Entry
+    entry: ListedEvent
     first: int
     last: int
     peak: int
@@ -114,7 +114,7 @@ class Track:
     def marks(self) -> list[Mark]:
         """The strongest events, strongest first, numbered in time order."""
         events = by_strength(strongest(self.events, MOST_EVENTS).with_row_index("label", offset=1))
-        return self._marks(events, listed(events))
+        return self._marks(events, listed_events(events))
 
     @cached_property
     def misses(self) -> list[Mark]:
@@ -125,7 +125,7 @@ class Track:
         table = self.near_misses.with_columns(letters, id=pl.lit(""), channels=None, due=None)
         return self._marks(table, [miss.entry for miss in listed_misses(table)])
 
-    def _marks(self, table: pl.DataFrame, entries: list[Entry]) -> list[Mark]:
+    def _marks(self, table: pl.DataFrame, entries: list[ListedEvent]) -> list[Mark]:
         top = self.positions.size - 1
         firsts = np.searchsorted(self.positions, as_numbers(table["start"])).clip(0, top)
         lasts = (np.searchsorted(self.positions, as_numbers(table["end"]), side="right") - 1).clip(0, top)
@@ -165,7 +165,7 @@ class Track:
         return ranges
 
 
-def tracks(outcome: Outcome, names: Sequence[str]) -> list[Track]:
+def tracks(outcome: ShownResult, names: Sequence[str]) -> list[Track]:
     """The named series that have rows, in that order."""
     channels = outcome.channels_of(names)
     bands = {} if channels is None else {column: outcome.channels_of(names, column) for column in CURVES[1:]}
@@ -196,7 +196,7 @@ def tracks(outcome: Outcome, names: Sequence[str]) -> list[Track]:
     return found
 
 
-def by_attention(outcome: Outcome) -> list[str]:
+def by_attention(outcome: ShownResult) -> list[str]:
     """Every series that was judged: those with events, those with near misses, and the others."""
     noted = [*outcome.polars_ranking["series"], *outcome.polars_near_misses["series"]]
     return list(dict.fromkeys([*noted, *outcome.thresholds]))

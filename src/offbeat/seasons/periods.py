@@ -6,7 +6,7 @@ from offbeat._core.arrays import Floats
 from offbeat._core.smoothing import bridged, cells, moving_mean, quantile, quantiles, whiteness
 from offbeat.seasons.cycles import foretold, seasonal_part
 
-FEWEST_ROWS = 24
+FEWEST_FOR_A_SEASON = 24
 SAMPLE_ROWS = 1 << 15
 """A season shows in a sample this long, or in `SAMPLE_CYCLES` of its cycles, so the search costs little."""
 SAMPLE_CYCLES = 16
@@ -25,7 +25,7 @@ def find_periods(values: Floats, calendar_periods: tuple[float, ...] = ()) -> tu
 
     The calendar's own are tried first, then the lags at which whatever is left repeats itself.
     """
-    if np.count_nonzero(~np.isnan(values)) < FEWEST_ROWS:
+    if np.count_nonzero(~np.isnan(values)) < FEWEST_FOR_A_SEASON:
         return ()
     found: list[float] = []
     left = values
@@ -92,7 +92,7 @@ def _sample_starts(rows: int, size: int) -> list[int]:
 def _gains(values: Floats, period: float, searched: bool) -> bool:
     cyclic = detrended(values, period)
     error = cyclic - foretold(cyclic, period, outvote=False)
-    width = round(period * np.ceil(min(FEWEST_ROWS, len(values) / 3) / period))
+    width = round(period * np.ceil(min(FEWEST_FOR_A_SEASON, len(values) / 3) / period))
     before, after = (np.nansum(cells(part**2, width), axis=1) for part in (cyclic, error))
     lively = before > 1e-12 * before.max()
     if lively.sum() < max(2, len(before) / 4):

@@ -35,7 +35,7 @@ from offbeat.detection.context import staging
 from offbeat.detection.result import Result
 from offbeat.io.ending import common_end
 from offbeat.preprocess.settings import since_tick
-from offbeat.spark.job import Job
+from offbeat.spark.job import SparkJob
 from offbeat.verdict import Method
 
 __all__ = ["detect", "monitor"]
@@ -79,7 +79,7 @@ def detect(
     >>> import offbeat.spark
     >>> events = offbeat.spark.detect(spark.read.parquet("metrics/"), by="host", budget="1/week")  # doctest: +SKIP
     """
-    job = Job.of(frame, Options.of(by=by, **options))
+    job = SparkJob.of(frame, Options.of(by=by, **options))
     staging.check(job.options, method)
     summary = job.rows(frame).groupBy(*job.keys).agg(sql.min(job.stamp), sql.max(job.stamp), sql.count(job.stamp))
     *_, first, last, sizes = pl.DataFrame(summary.toArrow())
@@ -142,7 +142,7 @@ def monitor(
     """
     from offbeat.detection.live import Monitor
 
-    job = Job.of(stream, Options.of(by=by, **options))
+    job = SparkJob.of(stream, Options.of(by=by, **options))
     settings, is_shared = job.options.to_json(), job.options.budget_for == "all"
     job = replace(job, is_shared=is_shared)
     Monitor(method=method, **settings)  # Refuses bad options here, rather than for each series on an executor.

@@ -37,7 +37,7 @@ _SMALL_TYPES = {pa.large_string(): pa.string(), pa.large_list(pa.large_string())
 
 
 @dataclass(frozen=True)
-class Job:
+class SparkJob:
     options: Options
     by: tuple[str, ...]
     time: str

@@ -23,7 +23,7 @@ LONGEST_WAIT_SECONDS = 600.0
 _SHORTEST_GUESSED_SECRET = 8
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     body: bytes
     headers: Mapping[str, str]
@@ -92,7 +92,7 @@ class Client:
 
     def request(
         self, method: str, path: str = "", *, headers: Mapping[str, str] | None = None, **content: Any
-    ) -> Answer:
+    ) -> Response:
         """`content` is httpx's `params`, `data` or `json`. The whole exchange must fit in the time-out."""
         patience = self._access.timeout
         deadline = time.monotonic() + patience / durations.SECOND
@@ -113,9 +113,9 @@ class Client:
             raise OffbeatError(f"Cannot reach {self.title}: {self.quoted(str(error) or 'no reply')}.") from None
         if 300 <= response.status_code < 400:
             raise OffbeatError(f"A redirect from {self.title} was not followed: give the address that it leads to.")
-        return Answer(response.status_code, bytes(body), response.headers)
+        return Response(response.status_code, bytes(body), response.headers)
 
-    def refusal(self, answer: Answer, reason: str = "") -> str:
+    def refusal(self, answer: Response, reason: str = "") -> str:
         """A sentence about a bad status. A proxy's page may echo the request, so a body is never quoted whole."""
         status = f"{answer.status} {httpx.codes.get_reason_phrase(answer.status)}".strip()
         hint = "check the token or password" if answer.status in (401, 403) else self.quoted(reason)

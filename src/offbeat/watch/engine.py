@@ -16,7 +16,7 @@ from offbeat.io import Readings
 from offbeat.watch.feedback.ledger import Ledger
 from offbeat.watch.group import Group
 from offbeat.watch.grouping import Grouping
-from offbeat.watch.health import Health, Part
+from offbeat.watch.health import Component, Health
 from offbeat.watch.shard import Shard
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, TUNABLE, Source
 from offbeat.watch.storage.journal import OVERDUE, Journal, Operation
@@ -25,7 +25,7 @@ from offbeat.watch.storage.restoring import changed_keys, check_fit, keeps_learn
 from offbeat.watch.storage.store import Store
 from offbeat.watch.zeros import with_zeros_before
 
-STATE = Part("state")
+STATE = Component("state")
 RETRY_SECONDS = 5
 FINISH_SECONDS = 5
 """Supervisors kill a process that takes ten seconds to stop."""
@@ -47,7 +47,7 @@ class Engine:
         self.lock = threading.RLock()
         self.changes: list[Change] = []
         """What has happened to events since the caller last emptied this list."""
-        self.is_rehearsal = False
+        self.is_dry_run = False
         """Whether the sources end with their history, and any failure ends them too."""
         self._dropped: list[str] = []
         self._retry_at = 0.0
@@ -262,7 +262,7 @@ class Engine:
         self.health.gauges["save_duration_seconds", ""] = time.monotonic() - began
 
     def _record(self, group: Group, events: list[Event], closed_by: str | None = None) -> list[Change]:
-        events = self.ledger.unhushed(events, self.log.open) if self.ledger.hushes else events
+        events = self.ledger.unsuppressed(events, self.log.open) if self.ledger.suppressions else events
         changes = self.log.record(group.source.name, events, group.position.get("live_from"), closed_by)
         self.changes += changes
         return changes
@@ -295,7 +295,7 @@ class Engine:
         self.health.log(f"Dropped what was learned from {source.title}.")
 
     def _report_cap(self, group: Group, refused: list[str], *, has_room: bool) -> None:
-        part = Part("cap", group.source.name)
+        part = Component("cap", group.source.name)
         if refused:
             self.health.fail(
                 part,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from offbeat.detection.result.incidents import Incidents
-from offbeat.watch.storage.log import Entry, Log, in_order
+from offbeat.watch.storage.log import Entry, Log, raising_order
 from offbeat.watch.storage.store import Store
 
 RECALLED, MOST_HELD = 2_000, 20_000
@@ -54,7 +54,9 @@ class Grouping:
     def _grouped(self, entries: Sequence[Entry]) -> list[tuple[int, list[Entry]]]:
         """Each time that entries joined an incident: its own number, and those entries."""
         found = []
-        for _, together in groupby(sorted(entries, key=in_order), lambda entry: (entry.event.raised, entry.source)):
+        for _, together in groupby(
+            sorted(entries, key=raising_order), lambda entry: (entry.event.raised, entry.source)
+        ):
             batch = list(together)
             for count, entry in enumerate(batch, start=1):
                 self._entries[entry.event.id] = entry

@@ -20,7 +20,7 @@ _OUTPUTS = ("alertmanager", "webhook")
 _PARTICULARS = re.compile(r"'[^']*'|[0-9][0-9,.]*")
 
 
-class Part(NamedTuple):
+class Component(NamedTuple):
     """Something that can fail: its kind, such as "query" or "state", and which one of that kind."""
 
     kind: str
@@ -37,7 +37,7 @@ class Part(NamedTuple):
         return {"alertname": "OffbeatUnwell", "severity": self.severity, "part": self.kind, "name": self.name}
 
 
-class Problem(NamedTuple):
+class Failure(NamedTuple):
     text: str
     since: float
 
@@ -50,23 +50,23 @@ class Health:
         self.gauges: dict[tuple[str, str], float] = {}
         """By metric and source."""
         self.counts: Counter[tuple[str, str]] = Counter()
-        self.failures: Counter[Part] = Counter()
+        self.failures: Counter[Component] = Counter()
         self.starting: set[str] = set()
         """The sources that are still reading history."""
         self._stamped = stamped
-        self._parts: dict[Part, Problem | None] = {}
+        self._parts: dict[Component, Failure | None] = {}
         self._said: Counter[str] = Counter()
         self._said_since = time.monotonic()
         self._lock = threading.RLock()
 
-    def parts(self) -> dict[Part, Problem | None]:
+    def parts(self) -> dict[Component, Failure | None]:
         with self._lock:
             return dict(self._parts)
 
-    def problems(self) -> dict[Part, Problem]:
+    def problems(self) -> dict[Component, Failure]:
         return {part: problem for part, problem in self.parts().items() if problem}
 
-    def lasting(self) -> dict[Part, Problem]:
+    def lasting(self) -> dict[Component, Failure]:
         """The problems that have become alerts."""
         return {part: each for part, each in self.problems().items() if time.time() - each.since >= TROUBLE_SECONDS}
 
@@ -79,25 +79,25 @@ class Health:
         """Whether it sees and saves. Other problems must not take it out of service, where it could not report them."""
         return not (self.starting or any(part.kind in ("query", "state") for part in self.problems()))
 
-    def fail(self, part: Part, text: str) -> None:
+    def fail(self, part: Component, text: str) -> None:
         """Logged when it starts or changes, and again every so often while it lasts."""
         with self._lock:
             earlier = self._parts.get(part)
-            self._parts[part] = Problem(text, earlier.since if earlier else time.time())
+            self._parts[part] = Failure(text, earlier.since if earlier else time.time())
             self.failures[part] += 1
             self.note(text, most=1 if earlier else ALIKE_LINES)
 
-    def recover(self, part: Part, text: str = "") -> None:
+    def recover(self, part: Component, text: str = "") -> None:
         with self._lock:
             if self._parts.get(part) and text:
                 self.note(text)
             self._parts[part] = None
 
-    def update(self, part: Part, text: str | None) -> None:
+    def update(self, part: Component, text: str | None) -> None:
         """For what is looked at again and again, rather than tried: it counts and is logged when it begins and ends."""
         with self._lock:
             if (earlier := self._parts.get(part)) and text:
-                self._parts[part] = Problem(text, earlier.since)
+                self._parts[part] = Failure(text, earlier.since)
             elif text:
                 self.fail(part, text)
             else:

@@ -16,11 +16,11 @@ from offbeat.detection.live.rules import check
 from offbeat.watch import require_extra
 from offbeat.watch.alerting.alerts import HOLD_SECONDS
 from offbeat.watch.console.guard import Guard
+from offbeat.watch.dry_run import DryRun, summed_up
 from offbeat.watch.engine import Engine
-from offbeat.watch.health import Health, Part
+from offbeat.watch.health import Component, Health
 from offbeat.watch.inbox import Inbox
 from offbeat.watch.inputs.stdin import StandardInput
-from offbeat.watch.rehearsal import Rehearsal, rehearsed
 from offbeat.watch.server import Server
 from offbeat.watch.service import Feed, Outputs, Service
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, STDIN, Source
@@ -33,11 +33,11 @@ if TYPE_CHECKING:
 DEFAULT_LISTEN = "127.0.0.1:9753"
 DEFAULT_STATE = "offbeat-state"
 STREAM_EXPIRY = "30d"
-CONFIG = Part("config")
+CONFIG = Component("config")
 
 
 @dataclass(frozen=True)
-class Plan:
+class Settings:
     """The arguments and the config taken together."""
 
     config: "Config | None"
@@ -130,18 +130,18 @@ class Watch:
             if self.options is None:
                 health.log(f"Saved the state in {plan.state}, and stopped.")
 
-    def rehearse(self, stopping: threading.Event) -> Rehearsal:
+    def run_dry(self, stopping: threading.Event) -> DryRun:
         """Judge the history as a live run would have, with no state and no deliveries."""
         with closing(Store(None)) as store:
             engine = self._engine(store, Health())
-            engine.is_rehearsal = True
+            engine.is_dry_run = True
             service = Service(engine, lambda _: None, Inbox(stopping))
             service.configure(self._feeds(engine), Outputs())
             service.run()
-            return rehearsed(engine)
+            return summed_up(engine)
 
-    def _planned(self) -> Plan:
-        plan = Plan(None, [], self.state, self.listen, self.max_series or DEFAULT_MAX_SERIES, None)
+    def _planned(self) -> Settings:
+        plan = Settings(None, [], self.state, self.listen, self.max_series or DEFAULT_MAX_SERIES, None)
         if self.config_path:
             require_extra()
             from offbeat.watch.config import load
@@ -153,7 +153,9 @@ class Watch:
                 raise OffbeatError(f"{self.config_path} has queries, so leave out the - for standard input.")
             state = self.state or config.state or self.config_path.parent / DEFAULT_STATE
             listen = self.listen or config.listen or (DEFAULT_LISTEN if config.query else None)
-            plan = Plan(config, config.sources(), state, listen, self.max_series or config.max_series, config.retention)
+            plan = Settings(
+                config, config.sources(), state, listen, self.max_series or config.max_series, config.retention
+            )
         if self.options is not None:
             options, expire = Options.of(**self.options), durations.parse(self.expire or STREAM_EXPIRY)
             check(options)

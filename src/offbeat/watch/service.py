@@ -166,7 +166,7 @@ class Service:
         if engine.store.folder and now - self._served >= IDLE_SECONDS:
             requests.serve(engine, engine.store.folder, self.settle)
             self._served = time.monotonic()
-        if now - self._surveyed >= (SURVEY_SECONDS if idle else BUSY_SURVEY_SECONDS) and not engine.is_rehearsal:
+        if now - self._surveyed >= (SURVEY_SECONDS if idle else BUSY_SURVEY_SECONDS) and not engine.is_dry_run:
             survey(engine)
             messages.tell_troubles(engine, self._webhooks, self._outputs.url)
             self._surveyed = time.monotonic()

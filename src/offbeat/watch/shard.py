@@ -28,7 +28,7 @@ _NOT_LEARNED = ("clocks", "counters", "latest", "limited")
 
 
 @dataclass
-class Outcome:
+class ShardUpdate:
     """The events that an operation touched, under the monitor's own ids."""
 
     events: list[Event]
@@ -60,7 +60,7 @@ class Shard:
     def backlog(self) -> float:
         return self.journal.backlog(len(self.recent.slots))
 
-    def do(self, operation: Operation) -> Outcome:
+    def do(self, operation: Operation) -> ShardUpdate:
         outcome = self.apply(operation)
         self.journal.add(operation, len(self.recent.slots))
         return outcome
@@ -80,7 +80,7 @@ class Shard:
             return True
         return bool(self._exemptions and self._ignored(np.arange(count), np.full(count, tick)).all())
 
-    def apply(self, operation: Operation) -> Outcome:
+    def apply(self, operation: Operation) -> ShardUpdate:
         """As `do`, for an operation that is in the journal already."""
         action, argument, readings, whole = operation
         if readings is not None:
@@ -88,9 +88,9 @@ class Shard:
         monitor = self.monitor
         methods: dict[str, Any] = {"accept": monitor.accept, "reset": monitor.reset, "forget": self._forget}
         methods |= {"configure": monitor.configure, "exempt": self._exempt, "restore": self._restore}
-        return Outcome(list(map(_mended, methods[action](argument) or ())))
+        return ShardUpdate(list(map(_mended, methods[action](argument) or ())))
 
-    def _update(self, readings: Readings, now: int | None, whole: bool) -> Outcome:
+    def _update(self, readings: Readings, now: int | None, whole: bool) -> ShardUpdate:
         update = self.monitor.update(readings, now, self._ignored if self._exemptions else None, whole=whole)
         readings, late = update.readings, int(np.count_nonzero(update.status == Status.LATE))
         rows = np.empty(len(readings.codes), VERDICT)
@@ -98,7 +98,7 @@ class Shard:
             rows[name] = column
         if readings.names:
             self.recent.add(readings.names, update.thresholds, readings.codes.astype(np.int64), rows, update.status)
-        return Outcome(list(map(_mended, update.events())), update.notes, late)
+        return ShardUpdate(list(map(_mended, update.events())), update.notes, late)
 
     def _exempt(self, exemptions: Sequence[Any]) -> None:
         self._exemptions, self._parsed = list(exemptions), list[Exemption]()

@@ -6,7 +6,7 @@ from typing import Self
 from offbeat._core.arrays import Floats, Ints
 from offbeat._core.compiled import kernel
 from offbeat.change.costs.base import Cost, centred
-from offbeat.change.costs.wide import PRECISION, between, cross, running_sums
+from offbeat.change.costs.wide import PRECISION, between, cross, running_products
 
 
 class Linear(Cost):
@@ -18,7 +18,7 @@ class Linear(Cost):
         value, one = centred(values)
         time = times * one
         factors = [(one, one), (time, one), (value, one), (time, time), (time, value), (value, value)]
-        self.sums = tuple(running_sums(a, b) for a, b in factors)
+        self.sums = tuple(running_products(a, b) for a, b in factors)
         self.rounding = PRECISION * self.sums[-1][0, -1]
 
     def add(self, anchors: Ints, first: int, table: Floats) -> None:

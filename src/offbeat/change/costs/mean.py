@@ -9,7 +9,7 @@ from numba import uint64
 from offbeat._core.arrays import Floats, Ints
 from offbeat._core.compiled import kernel
 from offbeat.change.costs.base import Cost, centred
-from offbeat.change.costs.wide import PRECISION, between, cross, running_sums
+from offbeat.change.costs.wide import PRECISION, between, cross, running_products
 
 
 class Mean(Cost):
@@ -18,8 +18,8 @@ class Mean(Cost):
     def __init__(self, values: Floats, times: Ints) -> None:
         deviations, weights = centred(values)
         self.counts = np.arange(len(values) + 1.0) if weights.all() else np.append(0.0, np.cumsum(weights))
-        self.sums = running_sums(deviations, weights)
-        self.squares = running_sums(deviations, deviations)
+        self.sums = running_products(deviations, weights)
+        self.squares = running_products(deviations, deviations)
         self.rounding = PRECISION * self.squares[0, -1]
 
     def add(self, anchors: Ints, first: int, table: Floats) -> None:

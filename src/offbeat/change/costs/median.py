@@ -5,7 +5,7 @@ import numpy as np
 from offbeat._core.arrays import Floats, Ints
 from offbeat._core.compiled import helper, kernel
 from offbeat.change.costs.base import Cost, centred
-from offbeat.change.costs.wide import PRECISION, Wide, between, cross, running_sums
+from offbeat.change.costs.wide import PRECISION, Wide, between, cross, running_products
 
 
 class Median(Cost):
@@ -19,7 +19,7 @@ class Median(Cost):
         deviations, weights = centred(values)
         self.positions = np.append(0, np.cumsum(weights)).astype(np.int64)
         deviations = deviations[weights > 0]
-        self.totals = running_sums(deviations, np.ones(len(deviations)))
+        self.totals = running_products(deviations, np.ones(len(deviations)))
         self.rounding = PRECISION * float(np.abs(deviations).sum())
         distinct, ranks = np.unique(deviations, return_inverse=True)
         bits = len(distinct).bit_length()
@@ -28,7 +28,7 @@ class Median(Cost):
         for level in range(bits):
             low = (ranks >> (bits - 1 - level)) % 2 == 0
             self.low_counts[level, 1:] = np.cumsum(low)
-            self.low_sums[level] = running_sums(distinct[ranks], low.astype(np.float64))
+            self.low_sums[level] = running_products(distinct[ranks], low.astype(np.float64))
             ranks = np.concatenate([ranks[low], ranks[~low]])
         self.bottom = distinct[ranks]
 

@@ -51,7 +51,7 @@ def between(sums: Floats, start: int, stop: int) -> Wide:
     return add(high, low + (sums[1, uint64(stop)] - sums[1, uint64(start)]))
 
 
-def running_sums(a: Floats, b: Floats) -> Floats:
+def running_products(a: Floats, b: Floats) -> Floats:
     """The sums of a * b before each row, and after the last: high parts above low parts."""
     sums = np.empty((2, len(a) + 1))
     _accumulate(a, b, sums)

@@ -17,7 +17,7 @@ def command(report: ReportOption = None) -> None:
     check_outputs([report], [])
     with working():
         river, service = detect(demo.nile()), detect(demo.requests())
-    planted = ", ".join(f"{incident.story} ({incident.start:%b} {incident.start.day})" for incident in demo.PLANTED)
+    planted = ", ".join(f"{incident.label} ({incident.start:%b} {incident.start.day})" for incident in demo.PLANTED)
     examples = [
         ("The Nile's yearly flow at Aswan", f"Real data ({demo.CREDIT}).", river),
         ("A service's requests per second", f"Generated data. Planted in it: {planted}.", service),

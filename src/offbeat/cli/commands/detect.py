@@ -9,7 +9,7 @@ import typer
 from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import EVERY, FormatOption, OptionalFiles, ReportOption, source, with_options
 from offbeat.cli.outputs import check_outputs, check_table_name, write_tables, written
-from offbeat.cli.status import Status
+from offbeat.cli.status import ExitStatus
 from offbeat.cli.terminal import note
 from offbeat.cli.working import working
 from offbeat.recipes.names import NAMES
@@ -65,7 +65,7 @@ def command(
     sql: Annotated[str | None, typer.Option(metavar="QUERY", help="The query to run there.")] = None,
     history: Annotated[str | None, typer.Option(metavar="LENGTH", help="How far back to query (default: 2w).")] = None,
     end: Annotated[str | None, typer.Option(metavar="TIME", help="The last time to query (default: now).")] = None,
-) -> Status:
+) -> ExitStatus:
     """Find the events in files or a Prometheus query, within a false-alarm budget.
 
     Exit status: 0 done, 1 events found under --check, 2 bad input or usage, 3 done but some series failed.
@@ -122,8 +122,8 @@ def command(
         print_events(result.polars_events, format)
     note(*result.notes, *written(points, report))
     if result.failed:
-        return Status.PARTLY_FAILED
-    return Status.FOUND if check and result.polars_events.height else Status.DONE
+        return ExitStatus.PARTLY_FAILED
+    return ExitStatus.FOUND if check and result.polars_events.height else ExitStatus.DONE
 
 
 def _replayed(data: Any, options: dict[str, Any], since: str | None, until: str | None) -> "Result":

@@ -7,7 +7,7 @@ import typer
 
 from offbeat.cli.options import FormatOption, ReportOption, with_options
 from offbeat.cli.outputs import check_outputs, written
-from offbeat.cli.status import Status
+from offbeat.cli.status import ExitStatus
 from offbeat.cli.terminal import note, print_grid, say
 from offbeat.cli.working import working
 
@@ -53,7 +53,7 @@ def command(
     check: Annotated[bool, typer.Option("--check", help="Exit with status 1 if a column drifted.")] = False,
     *,
     options: dict[str, Any],
-) -> Status:
+) -> ExitStatus:
     """Which columns changed, how, and since when.
 
     Compares two tables, or the successive windows of one.
@@ -73,7 +73,7 @@ def command(
     else:
         print_table(drift.columns if drift.window is None else drift.windows, format)
     note(*drift.notes, *written(report))
-    return Status.FOUND if check and drift.drifted else Status.DONE
+    return ExitStatus.FOUND if check and drift.drifted else ExitStatus.DONE
 
 
 def _print(drift: "Drift") -> None:

@@ -11,7 +11,7 @@ import typer
 from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import EVERY, Files, Format, ReportOption, source, with_options
 from offbeat.cli.outputs import check_outputs, written
-from offbeat.cli.status import Status
+from offbeat.cli.status import ExitStatus
 from offbeat.cli.terminal import note, print_grid, say
 from offbeat.cli.working import working
 from offbeat.report.text import visible
@@ -69,7 +69,7 @@ def command(
     report: ReportOption = None,
     *,
     options: dict[str, Any],
-) -> Status:
+) -> ExitStatus:
     """Honest figures for a detector, beside random and simple baselines.
 
     Without --labels, it injects anomalies into your own series and shows which would be caught, and how late.
@@ -116,7 +116,7 @@ def command(
     else:
         _print_evaluation(result, with_budgets=bool(budgets or report))
     note(*result.notes, *written(report))
-    return Status.PARTLY_FAILED if result.failed else Status.DONE
+    return ExitStatus.PARTLY_FAILED if result.failed else ExitStatus.DONE
 
 
 def _given(**arguments: Any) -> dict[str, Any]:

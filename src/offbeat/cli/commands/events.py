@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from offbeat.cli.options import FormatOption, StateOption
-from offbeat.cli.status import Status
+from offbeat.cli.status import ExitStatus
 from offbeat.cli.terminal import say
 
 
@@ -19,7 +19,7 @@ def command(
         str | None, typer.Option(metavar="TIME", help="Only the events that are open or ended at or after this.")
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with status 1 if there are events.")] = False,
-) -> Status:
+) -> ExitStatus:
     """List what a watch has found, whether or not it is running."""
     from offbeat.cli.tables import print_events
     from offbeat.watch.storage.log import read_log, table_of
@@ -30,4 +30,4 @@ def command(
     print_events(table_of(entries, clock), format)
     if format == "table" and not entries:
         say("No events.")
-    return Status.FOUND if check and entries else Status.DONE
+    return ExitStatus.FOUND if check and entries else ExitStatus.DONE

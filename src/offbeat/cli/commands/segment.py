@@ -6,7 +6,7 @@ import typer
 
 from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import READING, Files, FormatOption, source, with_options
-from offbeat.cli.status import Status
+from offbeat.cli.status import ExitStatus
 from offbeat.cli.terminal import note
 from offbeat.cli.working import working
 
@@ -24,7 +24,7 @@ def command(
     ] = None,
     min_size: Annotated[int | None, typer.Option(metavar="ROWS", help="With --penalty: the shortest regime.")] = None,
     format: FormatOption = "table",
-) -> Status:
+) -> ExitStatus:
     """Show each series' regimes, and what changed between them.
 
     Exit status: 0 done, 2 bad input or usage, 3 done but some series failed.
@@ -41,4 +41,4 @@ def command(
         found, notes, failed = segment_all(read(source(files), settings), settings, penalty, search)
     print_regimes(found, format)
     note(*notes)
-    return Status.PARTLY_FAILED if failed else Status.DONE
+    return ExitStatus.PARTLY_FAILED if failed else ExitStatus.DONE

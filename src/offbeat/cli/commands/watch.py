@@ -12,7 +12,7 @@ import typer
 
 from offbeat._core.errors import OffbeatError
 from offbeat.cli.options import EVERY, FormatOption, with_options
-from offbeat.cli.status import Status
+from offbeat.cli.status import ExitStatus
 from offbeat.cli.working import working
 
 
@@ -47,7 +47,7 @@ def command(
         str | None, typer.Option(metavar="LENGTH", help="Forget a series that is silent this long (default: 30d).")
     ] = None,
     options: dict[str, Any],
-) -> Status:
+) -> ExitStatus:
     """Judge live data from standard input or Prometheus, and raise alerts.
 
     An event is printed when it opens and when it closes. The options from --expire on are for standard input: a query
@@ -60,19 +60,19 @@ def command(
     if not stream and (given := [*options, "expire"] if expire else list(options)):
         raise OffbeatError(f"--{given[0].replace('_', '-')} is for standard input: set {given[0]} under [[query]].")
     with _signals(reloads=config is not None and not dry_run) as (stopping, reloading, received):
-        from offbeat.cli.watching import Announcer, print_rehearsal
+        from offbeat.cli.watching import Announcer, print_dry_run
         from offbeat.watch.launch import Watch
 
         watch = Watch(options if stream else None, config, state, listen, max_series, expire, apply_changes, retention)
         with working(bar=False):
             if not dry_run:
                 watch.run(Announcer(format), stopping, reloading)
-                return Status.INTERRUPTED if signal.SIGINT in received else Status.DONE
-            rehearsal = watch.rehearse(stopping)
+                return ExitStatus.INTERRUPTED if signal.SIGINT in received else ExitStatus.DONE
+            found = watch.run_dry(stopping)
     if received:
-        return Status.INTERRUPTED
-    print_rehearsal(rehearsal, format)
-    return Status.DONE if rehearsal.is_complete else Status.PARTLY_FAILED
+        return ExitStatus.INTERRUPTED
+    print_dry_run(found, format)
+    return ExitStatus.DONE if found.is_complete else ExitStatus.PARTLY_FAILED
 
 
 @contextmanager

@@ -4,5 +4,5 @@ readings > staging > resampling             one row for each step
                    > rounds > peers         what the group implies for each row, and the group's own series
                             > totals        the sum, and afterwards its `causes`
 one series' rows   > drivers                what the drivers imply for each row
-                   > newcomers, limits      events of their own, kept as `spells`
+                   > newcomers, limits      events of their own, kept as `episodes`
 """

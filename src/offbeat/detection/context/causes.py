@@ -22,7 +22,7 @@ _PRICE = 0.03  # of the misfit that the best segment gathers
 _ALL_COMBINATIONS, _DEEPEST = 6, 3  # with more keys than the first, a segment names at most the second, or all
 
 
-class Cause(NamedTuple):
+class SegmentShare(NamedTuple):
     cells: dict[str, str]
     share: float
     value: float
@@ -44,7 +44,7 @@ class Segments:
             self._cells[chosen] = np.unique(cells, return_inverse=True)[1] if cells.max() > 2 * len(cells) else cells
         self._cells.setdefault(tuple(range(keys.width)), np.arange(keys.height))
 
-    def explain(self, values: Floats, expected: Floats) -> list[Cause]:
+    def explain(self, values: Floats, expected: Floats) -> list[SegmentShare]:
         """From each leaf's value and what was expected of it. The largest share comes first."""
         unit = max(np.abs(values).max(), np.abs(expected).max()) or 1.0
         errors, sizes = values / unit - expected / unit, np.abs(values / unit) + np.abs(expected / unit)
@@ -69,7 +69,7 @@ class Segments:
             row = self._keys.row(int(inside.argmax()))
             cells = {self._keys.columns[key]: row[key] for key in chosen if row[key] is not None}
             share = float(errors[inside & is_free].sum() / abs(whole))
-            causes.append(Cause(cells, share, float(values[inside].sum()), float(expected[inside].sum())))
+            causes.append(SegmentShare(cells, share, float(values[inside].sum()), float(expected[inside].sum())))
             is_free &= ~inside
         return sorted(causes, key=lambda cause: -cause.share)
 
@@ -111,7 +111,7 @@ def _search(holds: Flags, errors: Floats, sizes: Floats, misfit: float, leaves: 
     return best
 
 
-def sentence(causes: list[Cause]) -> str:
+def sentence(causes: list[SegmentShare]) -> str:
     """What an event's reason says of them.
 
     >>> sentence([Cause({"country": "DE", "device": "ios"}, 0.94, 10, 300)])

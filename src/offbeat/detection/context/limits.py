@@ -9,19 +9,19 @@ from offbeat._core.arrays import Floats
 from offbeat._core.compiled import helper, kernel
 from offbeat._core.options import Options
 from offbeat._core.records import NORMAL, Record, Records, record
+from offbeat.detection.context.episodes import EPISODE, FORECAST, FULFILLED, PASSED, PASSED_AT_FIRST, begin, report
 from offbeat.detection.context.outlook import OUTLOOK, add, cell_width, crossings, is_within_reach, start, turns_back
-from offbeat.detection.context.spells import FORECAST, FULFILLED, PASSED, PASSED_AT_FIRST, SPELL, begin, report
 from offbeat.io.times.clock import Clock
 from offbeat.preprocess.settings import length_ticks
 
 DEFAULT_HORIZON, DEFAULT_ROWS = durations.DAY, 30
 FAR_ABOVE = 2.0  # a lone limit is a lower one for a series that starts at more than this many times it
 LOOKS = 96  # in a horizon
-AGREEING_LOOKS, CALM_LOOKS, CALM_ROWS = 2, 4, 6
+AGREEING_LOOKS, CLOSING_LOOKS, CLOSING_ROWS = 2, 4, 6
 WILD = 1e4  # times the size of the limit and the first value: no value counts for more
 
 LIMITS = record(lower=float, upper=float, is_either=bool, ticks=int, rows=float)
-LIMITED = record(rows=int, first=float, looks=int, forecast=SPELL, passed=SPELL, outlook=OUTLOOK)
+LIMITED = record(rows=int, first=float, looks=int, forecast=EPISODE, passed=EPISODE, outlook=OUTLOOK)
 
 
 def limits_of(options: Options, clock: Clock) -> Records:
@@ -66,15 +66,15 @@ _is_lower = helper(counted=False)(is_lower)
 
 @kernel(counted=False)
 def guard(states: Records, given: Records, options: Records, rows: Records, out: Records) -> int:
-    """Write the spells that these rows open, extend or close, and return their number."""
+    """Write the episodes that these rows open, extend or close, and return their number."""
     limits, settings, count = given[0], options[0], 0
     for index in range(len(rows)):
         row = rows[index]
         state = states[row.series]
-        for spell in (state.forecast, state.passed):
-            if row.is_ignored and spell.open and not row.probe:
-                spell.open = False
-                count = report(spell, rows, index, out, count)
+        for episode in (state.forecast, state.passed):
+            if row.is_ignored and episode.open and not row.probe:
+                episode.open = False
+                count = report(episode, rows, index, out, count)
         if row.status != NORMAL or row.probe:
             continue
         state.first, state.rows = state.first if state.rows else row.value, state.rows + 1
@@ -105,20 +105,23 @@ def guard(states: Records, given: Records, options: Records, rows: Records, out:
 @helper(counted=False)
 def _pass(state: Record, row: Record, lower: float, upper: float, is_past: bool) -> None:
     """A series that hovers about its limit has one event."""
-    spell = state.passed
-    if not spell.open:
-        begin(spell, PASSED if state.rows > 1 else PASSED_AT_FIRST, row, row.value >= upper)
-        spell.value, spell.expected, state.looks = row.value, upper if spell.rises else lower, 0
-    spell.calm, spell.step = 0 if is_past else spell.calm + 1, row.step
-    spell.open = spell.calm < CALM_ROWS
+    episode = state.passed
+    if not episode.open:
+        begin(episode, PASSED if state.rows > 1 else PASSED_AT_FIRST, row, row.value >= upper)
+        episode.value, episode.expected, state.looks = row.value, upper if episode.rises else lower, 0
+    episode.quiet_rows, episode.step = 0 if is_past else episode.quiet_rows + 1, row.step
+    episode.open = episode.quiet_rows < CLOSING_ROWS
     if is_past:
-        spell.end, spell.value = row.tick, max(spell.value, row.value) if spell.rises else min(spell.value, row.value)
+        episode.end, episode.value = (
+            row.tick,
+            max(episode.value, row.value) if episode.rises else min(episode.value, row.value),
+        )
 
 
 @helper(counted=False)
 def _look(state: Record, row: Record, lower: float, upper: float) -> bool:
     """Open, renew or close the forecast, and say whether there was one. It closes only well beyond the horizon."""
-    outlook, spell, due = state.outlook, state.forecast, math.inf
+    outlook, episode, due = state.outlook, state.forecast, math.inf
     soonest = latest = limit = math.inf
     for side, bound in ((1.0, upper), (-1.0, lower)):
         if abs(bound) < math.inf and is_within_reach(outlook, bound - state.first, side):
@@ -126,15 +129,15 @@ def _look(state: Record, row: Record, lower: float, upper: float) -> bool:
             if found[0] < due:
                 (due, soonest, latest), limit = found, bound
     state.looks = state.looks + 1 if due <= outlook.horizon else 0
-    if not spell.open:
+    if not episode.open:
         if state.looks < AGREEING_LOOKS or turns_back(outlook, limit - state.first, 1.0 if limit == upper else -1.0):
             return False
-        begin(spell, FORECAST, row, limit == upper)
-    spell.calm = 0 if due < math.inf else spell.calm + 1
-    spell.open = spell.calm < CALM_LOOKS
+        begin(episode, FORECAST, row, limit == upper)
+    episode.quiet_rows = 0 if due < math.inf else episode.quiet_rows + 1
+    episode.open = episode.quiet_rows < CLOSING_LOOKS
     if due < math.inf:
-        spell.end, spell.value, spell.expected, spell.rises = row.tick, row.value, limit, limit == upper
-        spell.due = row.tick + max(round(due * outlook.width / row.step), 1) * row.step
-        spell.earliest = min(row.tick + int(soonest * outlook.width), spell.due)
-        spell.latest = max(row.tick + int(latest * outlook.width), spell.due) if latest < math.inf else row.tick
+        episode.end, episode.value, episode.expected, episode.rises = row.tick, row.value, limit, limit == upper
+        episode.due = row.tick + max(round(due * outlook.width / row.step), 1) * row.step
+        episode.earliest = min(row.tick + int(soonest * outlook.width), episode.due)
+        episode.latest = max(row.tick + int(latest * outlook.width), episode.due) if latest < math.inf else row.tick
     return True

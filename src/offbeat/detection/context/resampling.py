@@ -21,20 +21,20 @@ MEAN, SUM, COUNT, MIN, MAX, LAST = range(len(WAYS))
 _MONDAY = 4 * durations.DAY  # the first of 1970
 
 
-class Entries(NamedTuple):
+class SlotRows(NamedTuple):
     """Rows of numbers, each with its series' slot and its tick."""
 
     slots: Ints
     ticks: Ints
     cells: Floats
 
-    def at(self, rows: Ints | np.ndarray | slice) -> "Entries":
-        return Entries(self.slots[rows], self.ticks[rows], self.cells[rows])
+    def at(self, rows: Ints | np.ndarray | slice) -> "SlotRows":
+        return SlotRows(self.slots[rows], self.ticks[rows], self.cells[rows])
 
-    def followed_by(self, other: "Entries") -> "Entries":
+    def followed_by(self, other: "SlotRows") -> "SlotRows":
         """Always a copy, which kernels can take and which the user cannot change."""
         slots, ticks = np.append(self.slots, other.slots), np.append(self.ticks, other.ticks)
-        return Entries(slots, ticks, np.concatenate([self.cells, other.cells]))
+        return SlotRows(slots, ticks, np.concatenate([self.cells, other.cells]))
 
 
 def step_ticks(options: Options, clock: Clock) -> int:
@@ -68,10 +68,10 @@ class Resampler(Register):
         super().__init__({"steps": record(open=bool, started=bool, tick=int, sums=cells, counts=cells)})
         self.ways, self._together = np.array(ways), together
 
-    def combine(self, entries: Entries, step: int, over: int = NEVER) -> tuple[Entries, int]:
+    def combine(self, entries: SlotRows, step: int, over: int = NEVER) -> tuple[SlotRows, int]:
         """The steps that these rows complete and those that begin before `over`; and how many rows came too late."""
         steps, size = self.parts["steps"][: len(self.names)], len(entries.ticks) + len(self.names)
-        out = Entries(np.empty(size, np.int64), np.empty(size, np.int64), np.empty((size, len(self.ways))))
+        out = SlotRows(np.empty(size, np.int64), np.empty(size, np.int64), np.empty((size, len(self.ways))))
         far = float(FAR_STEPS * step or math.inf)
         count, late = _combine(steps, self.ways, self._together, far, over, *entries, *out)
         return out.at(slice(count)), late

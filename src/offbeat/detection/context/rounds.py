@@ -14,7 +14,7 @@ from offbeat._core.compiled import helper, kernel
 from offbeat._core.records import FOREVER, NEVER, Record, Records, record
 from offbeat._core.state import State
 from offbeat.detection.context.register import Register, nested, part_of
-from offbeat.detection.context.resampling import Entries
+from offbeat.detection.context.resampling import SlotRows
 from offbeat.preprocess.clock import FAR_STEPS
 
 PACES = 8  # the step is the least spacing of any member in so many rounds
@@ -28,7 +28,7 @@ ROUND = record(group=int, first=int, stop=int, tick=int, step=int, is_late=bool,
 
 
 class Completed(NamedTuple):
-    entries: Entries
+    entries: SlotRows
     """The held ones and the new, in order of group and time."""
     places: Ints
     """Where each came among them."""
@@ -42,7 +42,7 @@ class Rounds:
     def __init__(self, members: Mapping[str, np.dtype[Any]], groups: Mapping[str, np.dtype[Any]], *, sparse: bool):
         self.members, self.groups = Register({"rounds": _MEMBER, **members}), Register({"rounds": _GROUP, **groups})
         self._sparse = sparse
-        self.held = Entries(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+        self.held = SlotRows(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
     def enrol(self, names: Sequence[str], groups_of: Callable[[list[str]], list[str]]) -> Ints:
         new = [name for name in names if name not in self.members.slots]
@@ -50,7 +50,7 @@ class Rounds:
         self.members.parts["rounds"]["group"][slots] = groups
         return slots if len(new) == len(names) else self.members.find(names)
 
-    def complete(self, new: Entries, *, whole: bool, now: int = NEVER) -> Completed:
+    def complete(self, new: SlotRows, *, whole: bool, now: int = NEVER) -> Completed:
         """If the entries are `whole`, no more will come for their times."""
         entries = self.held.followed_by(new)
         members, groups = self.members.parts["rounds"], self.groups.parts["rounds"]
@@ -83,7 +83,7 @@ class Rounds:
     def restore(self, state: State) -> None:
         self.members.restore(part_of(state, "members"))
         self.groups.restore(part_of(state, "groups"))
-        self.held = Entries(state.arrays["slots"], state.arrays["ticks"], state.arrays["cells"])
+        self.held = SlotRows(state.arrays["slots"], state.arrays["ticks"], state.arrays["cells"])
 
 
 @kernel

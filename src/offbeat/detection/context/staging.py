@@ -14,10 +14,10 @@ from offbeat._core.reasons import counted
 from offbeat._core.records import FOREVER, NEVER, Records, record
 from offbeat._core.state import State
 from offbeat.detection.context import peers, totals
-from offbeat.detection.context.causes import Cause
-from offbeat.detection.context.drivers.cells import Cells
+from offbeat.detection.context.causes import SegmentShare
+from offbeat.detection.context.drivers.cells import DriverEncoding
 from offbeat.detection.context.register import Register, nested, part_of
-from offbeat.detection.context.resampling import LAST, MEAN, WAYS, Entries, Resampler, floored, step_ticks
+from offbeat.detection.context.resampling import LAST, MEAN, WAYS, Resampler, SlotRows, floored, step_ticks
 from offbeat.detection.context.rounds import Completed, Rounds
 from offbeat.detection.result.labels import Labels
 from offbeat.io.readings import Readings
@@ -32,7 +32,7 @@ class Staged(Readings):
     cells: Floats | None = None
     """A column for each driver."""
     peers: Records | None = None
-    drivers: Cells | None = None
+    drivers: DriverEncoding | None = None
     places: Ints | None = None
     """Under `peers`, where each entry came among the user's; those of the groups come after all others."""
     groups: Sequence[str] = ()
@@ -47,7 +47,7 @@ class Staged(Readings):
         return points[own[self.places[own].argsort(kind="stable")]]
 
 
-class Beside(NamedTuple):
+class Inputs(NamedTuple):
     """Some rows' values, with the cells of their drivers or what their peers say."""
 
     values: Floats
@@ -55,16 +55,16 @@ class Beside(NamedTuple):
     peers: Records | None = None
 
     @classmethod
-    def of(cls, readings: Readings) -> "Beside":
+    def of(cls, readings: Readings) -> "Inputs":
         return (
             cls(readings.values, readings.cells, readings.peers)
             if isinstance(readings, Staged)
             else cls(readings.values)
         )
 
-    def at(self, rows: Ints | slice) -> "Beside":
+    def at(self, rows: Ints | slice) -> "Inputs":
         cells, peers = self.cells, self.peers
-        return Beside(self.values[rows], None if cells is None else cells[rows], None if peers is None else peers[rows])
+        return Inputs(self.values[rows], None if cells is None else cells[rows], None if peers is None else peers[rows])
 
 
 def is_wanted(options: Options) -> bool:
@@ -82,7 +82,7 @@ class Stage:
     """Holds back the rows of a step or a round until it is complete."""
 
     def __init__(self, options: Options) -> None:
-        self._options, self.cells = options, Cells(options.given or ())
+        self._options, self.cells = options, DriverEncoding(options.given or ())
         self.totals = totals.Totals() if options.total else None
         self._rounds = self.totals.rounds if self.totals else None
         if options.peers:
@@ -150,7 +150,7 @@ class Stage:
         return state.joined(nested("rounds", self._rounds.state())) if self._rounds else state
 
     def restore(self, state: State) -> None:
-        self.cells, self._ways = Cells(**state.facts["cells"]), state.facts["ways"]
+        self.cells, self._ways = DriverEncoding(**state.facts["cells"]), state.facts["ways"]
         self._numbers.restore(part_of(state, "rows"))
         if self._ways:
             self._resampler = Resampler(self._ways, together=self._rounds is not None)
@@ -159,7 +159,9 @@ class Stage:
             self._rounds.restore(part_of(state, "rounds"))
         if self.totals:
             self.totals.current = state.facts["current"]
-            self.totals.causes = {key: [Cause(*each) for each in own] for key, own in state.facts["causes"].items()}
+            self.totals.causes = {
+                key: [SegmentShare(*each) for each in own] for key, own in state.facts["causes"].items()
+            }
 
     def _resampled(self, staged: Staged, now: int) -> Staged:
         step, width = step_ticks(self._options, staged.clock), max(len(staged.channels), 1)
@@ -169,7 +171,7 @@ class Stage:
         resampler.ways = np.array(self._ways)
         columns = np.column_stack([staged.values] if staged.cells is None else [staged.values, staged.cells])
         slots = resampler.enrol(staged.names)[staged.codes]
-        entries = Entries(slots, np.array(floored(staged.ticks, step, staged.clock)), columns)
+        entries = SlotRows(slots, np.array(floored(staged.ticks, step, staged.clock)), columns)
         if self._rounds or now == FOREVER:
             entries = entries.at(staged.ticks.argsort(kind="stable"))
         over = now if now in (NEVER, FOREVER) else int(floored(np.array([now]), step, staged.clock)[0])
@@ -194,7 +196,7 @@ class Stage:
             self._check(staged, labels)
         groups_of = labels.totals_of if self.totals else lambda names: [labels.group_of(name, keys) for name in names]
         slots = rounds.enrol(staged.names, groups_of)[staged.codes]
-        done = rounds.complete(Entries(slots, ticks, staged.values), whole=whole, now=now)
+        done = rounds.complete(SlotRows(slots, ticks, staged.values), whole=whole, now=now)
         return self._summed(staged, done) if self.totals else self._beside_groups(staged, done, live)
 
     def _check(self, staged: Staged, labels: Labels) -> None:

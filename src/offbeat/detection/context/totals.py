@@ -14,7 +14,7 @@ from offbeat._core.compiled import kernel
 from offbeat._core.durations import DAY, HOUR
 from offbeat._core.errors import OffbeatError
 from offbeat._core.records import Records, record
-from offbeat.detection.context.causes import Cause, Segments, sentence
+from offbeat.detection.context.causes import Segments, SegmentShare, sentence
 from offbeat.detection.context.rounds import Completed, Rounds
 from offbeat.detection.events import Event
 from offbeat.detection.result.labels import Labels
@@ -56,7 +56,7 @@ def check_summable(column: str, values: Floats) -> None:
 class Totals:
     def __init__(self) -> None:
         self.rounds = Rounds({"leaves": _LEAF}, {"totals": _TOTAL}, sparse=True)
-        self.causes: dict[str, list[Cause]] = {}
+        self.causes: dict[str, list[SegmentShare]] = {}
         """By the id of an event."""
         self.current: dict[str, str] = {}
         """For a total, the event whose stretch is going on."""
@@ -140,7 +140,7 @@ class Totals:
             self._segments[total] = len(members.names), slots, Segments(labels.table(members.names_at(slots)))
         return self._segments[total][1:]
 
-    def _explain(self, total: int, labels: Labels) -> list[Cause]:
+    def _explain(self, total: int, labels: Labels) -> list[SegmentShare]:
         state, (slots, segments) = self.rounds.groups.parts["totals"][total], self._leaves(total, labels)
         leaves, expected = self.rounds.members.parts["leaves"], np.zeros(len(slots))
         if not state["sums"][-1]:
@@ -155,14 +155,15 @@ class Totals:
         return segments.explain(leaves["value"][slots] / state["rounds"], expected / state["rounds"])
 
 
-def causes_table(causes: Mapping[str, list[Cause]], keys: Iterable[str] = ()) -> pl.DataFrame:
+def causes_table(causes: Mapping[str, list[SegmentShare]], keys: Iterable[str] = ()) -> pl.DataFrame:
     rows = [(identity, cause) for identity, own in causes.items() for cause in own]
     columns = {"event": pl.Series([identity for identity, _ in rows], dtype=pl.String)}
     for key in dict.fromkeys([*keys, *(key for _, cause in rows for key in cause.cells)]):
-        name = f"by_{key}" if key in ("event", *Cause._fields[1:]) else key
+        name = f"by_{key}" if key in ("event", *SegmentShare._fields[1:]) else key
         columns[name] = pl.Series([cause.cells.get(key) for _, cause in rows], dtype=pl.String)
     numbers = {
-        name: pl.Series([getattr(cause, name) for _, cause in rows], dtype=pl.Float64) for name in Cause._fields[1:]
+        name: pl.Series([getattr(cause, name) for _, cause in rows], dtype=pl.Float64)
+        for name in SegmentShare._fields[1:]
     }
     return pl.DataFrame(columns | numbers)
 

@@ -10,17 +10,17 @@ from offbeat._core.arrays import Floats, Ints
 from offbeat._core.options import Options
 from offbeat._core.records import IGNORED, LATE, MISSING, NORMAL, ROW, WARMING_UP, Record, Records
 from offbeat._core.state import State
-from offbeat.detection.context import limits, newcomers, spells
+from offbeat.detection.context import episodes, limits, newcomers
 from offbeat.detection.context.drivers import implying
 from offbeat.detection.context.register import nested, part_of
-from offbeat.detection.context.staging import Beside, Stage
+from offbeat.detection.context.staging import Inputs, Stage
 from offbeat.detection.events import Event
 from offbeat.detection.live.fleet import Fleet
 from offbeat.detection.live.rules import Rules
 from offbeat.detector.state import SEED_ROWS
 from offbeat.io import Clock
 
-_SPELLS = (("newcomers", "spell"), ("limited", "forecast"), ("limited", "passed"), ("limited", "passed"))
+_EPISODES = (("newcomers", "episode"), ("limited", "forecast"), ("limited", "passed"), ("limited", "passed"))
 """Where each sort is kept."""
 
 
@@ -38,40 +38,40 @@ class Context:
         self._peaks: dict[str, tuple[int, list[float]]] = {}
         """For each open event under `given`, the tick of its peak and the drivers then."""
 
-    def spells(self, rows: Records, beside: Beside, rules: Rules) -> tuple[Records, Floats | None]:
-        """The spells that admitted rows touch, in the order of those rows, and the scores of newcomers."""
-        parts, found, scores = self._fleet.parts, [np.empty(0, spells.SPELL)], None
-        if beside.peers is not None:
+    def episodes(self, rows: Records, inputs: Inputs, rules: Rules) -> tuple[Records, Floats | None]:
+        """The episodes that admitted rows touch, in the order of those rows, and the scores of newcomers."""
+        parts, found, scores = self._fleet.parts, [np.empty(0, episodes.EPISODE)], None
+        if inputs.peers is not None:
             # A member's silence is told only once it has ended, since it may have retired.
             rows["in_gap"] &= parts["newcomers"]["is_group"][rows["series"]] | (
-                rows["gap_over"] & beside.peers["was_missed"]
+                rows["gap_over"] & inputs.peers["was_missed"]
             )
-            rows["is_ignored"] |= beside.peers["is_back"]
-            rows["status"][beside.peers["is_too_late"] & (rows["status"] != IGNORED)] = LATE
+            rows["is_ignored"] |= inputs.peers["is_back"]
+            rows["status"][inputs.peers["is_too_late"] & (rows["status"] != IGNORED)] = LATE
         if "limited" in parts:
-            out = spells.room(rows)
+            out = episodes.room(rows)
             found.append(out[: limits.guard(parts["limited"], rules.limits, rules.settings, rows, out)])
-        if beside.peers is not None:
-            out, scores = spells.room(rows), np.empty(len(rows))
-            found.append(out[: newcomers.greet(parts["newcomers"], rules.settings, rows, beside.peers, scores, out)])
-        touched = np.concatenate(found, dtype=spells.SPELL)
+        if inputs.peers is not None:
+            out, scores = episodes.room(rows), np.empty(len(rows))
+            found.append(out[: newcomers.greet(parts["newcomers"], rules.settings, rows, inputs.peers, scores, out)])
+        touched = np.concatenate(found, dtype=episodes.EPISODE)
         return touched[touched["row"].argsort(kind="stable")], scores
 
-    def numbered(self, spell: Record, clock: Clock) -> Event:
-        """A new spell takes the next number of its series, so the detector must have come as far as its row."""
-        slot, (part, field) = int(spell["series"]), _SPELLS[spell["sort"]]
-        if not spell["number"]:
+    def numbered(self, episode: Record, clock: Clock) -> Event:
+        """A new episode takes the next number of its series, so the detector must have come as far as its row."""
+        slot, (part, field) = int(episode["series"]), _EPISODES[episode["sort"]]
+        if not episode["number"]:
             self._fleet.event_counts[slot] += 1
-            spell["number"], kept = self._fleet.event_counts[slot], self._fleet.parts[part][field][slot]
-            if kept["raised"] == spell["raised"]:
-                kept["number"] = spell["number"]
-        return spells.as_event(spell, self._fleet.names[slot], clock.kind == "time")
+            episode["number"], kept = self._fleet.event_counts[slot], self._fleet.parts[part][field][slot]
+            if kept["raised"] == episode["raised"]:
+                kept["number"] = episode["number"]
+        return episodes.as_event(episode, self._fleet.names[slot], clock.kind == "time")
 
-    def open_spells(self, slots: Ints, clock: Clock) -> list[Event]:
+    def open_episodes(self, slots: Ints, clock: Clock) -> list[Event]:
         parts, names = self._fleet.parts, self._fleet.names
         return [
-            spells.as_event(parts[part][field][slot], names[slot], clock.kind == "time")
-            for part, field in dict.fromkeys(_SPELLS)
+            episodes.as_event(parts[part][field][slot], names[slot], clock.kind == "time")
+            for part, field in dict.fromkeys(_EPISODES)
             if part in parts
             for slot in slots[parts[part][field]["open"][slots]].tolist()
         ]
@@ -79,20 +79,20 @@ class Context:
     def accept(self, slots: Ints, clock: Clock) -> list[Event]:
         """Take a newcomer as it is, if it has an open event."""
         state = self._fleet.parts["newcomers"][slots[0]] if "newcomers" in self._fleet.parts else None
-        if state is None or not state["spell"]["open"]:
+        if state is None or not state["episode"]["open"]:
             return []
-        state["spell"]["open"], state["spell"]["fate"], state["rows"] = False, spells.ADOPTED, SEED_ROWS
-        return [spells.as_event(state["spell"], self._fleet.names[slots[0]], clock.kind == "time")]
+        state["episode"]["open"], state["episode"]["fate"], state["rows"] = False, episodes.ADOPTED, SEED_ROWS
+        return [episodes.as_event(state["episode"], self._fleet.names[slots[0]], clock.kind == "time")]
 
-    def imply(self, rows: Records, beside: Beside, rules: Rules) -> np.ndarray | None:
+    def imply(self, rows: Records, inputs: Inputs, rules: Rules) -> np.ndarray | None:
         """After counters have become rates. Under `given`, returns each row's excuse for `finish`."""
-        if beside.peers is not None:
-            rows["implied"], rows["vagueness"] = beside.peers["implied"], beside.peers["vagueness"]
-            rows["is_implied"] = beside.peers["is_member"] & ~np.isnan(rows["implied"]) & (rows["elapsed"] == 0)
-        elif beside.cells is not None:
+        if inputs.peers is not None:
+            rows["implied"], rows["vagueness"] = inputs.peers["implied"], inputs.peers["vagueness"]
+            rows["is_implied"] = inputs.peers["is_member"] & ~np.isnan(rows["implied"]) & (rows["elapsed"] == 0)
+        elif inputs.cells is not None:
             parts, is_category = self._fleet.parts, self.stage.cells.is_category
             excuses = np.zeros(len(rows), np.int8)
-            implying.follow(parts["driven"], parts["samples"], rules.dated, rows, beside.cells, is_category, excuses)
+            implying.follow(parts["driven"], parts["samples"], rules.dated, rows, inputs.cells, is_category, excuses)
             return excuses
         return None
 
@@ -133,7 +133,7 @@ class Context:
         """Rows that end the events of members who have retired."""
         parts, count = self._fleet.parts, len(self._fleet.names)
         is_open = parts["trackers"]["main"]["open"][:count, 0].copy()
-        for part, field in _SPELLS:
+        for part, field in _EPISODES:
             is_open |= parts[part][field]["open"][:count] if part in parts else False
         slots = [slot for slot in np.flatnonzero(is_open).tolist() if self.stage.has_retired(self._fleet.names[slot])]
         rows = np.zeros(len(slots), ROW)

@@ -19,7 +19,7 @@ from offbeat.detection.live.fleet import Fleet
 from offbeat.detection.live.notes import Assumptions
 from offbeat.detection.live.rules import Ignored, Rules, check
 from offbeat.detection.live.update import Update
-from offbeat.detection.live.wording import as_events, in_order
+from offbeat.detection.live.wording import as_events, in_raising_order
 from offbeat.detection.result.labels import Labels
 from offbeat.detector.loop import accept_event
 from offbeat.io import Clock, Layout, Readings
@@ -79,7 +79,7 @@ class Core:
             shown.append(records[slots[places], channels])
         events += self._told(np.concatenate(shown, dtype=records.dtype))
         events = self.rules.reported(events, self.fleet.step_of) if self.rules else events
-        return in_order(events + self.context.open_spells(slots, self.clock))
+        return in_raising_order(events + self.context.open_episodes(slots, self.clock))
 
     def accept(self, name: str) -> list[Event]:
         slots = self.fleet.find([name])
@@ -191,13 +191,13 @@ class Core:
     def _delegated(self) -> Delegates | None:
         """What judges the series in place of the default kernels, if anything. Each is imported only when wanted."""
         if self.method is not None:
-            from offbeat.detection.live.recipe import Chosen
+            from offbeat.detection.live.recipe import StreamedMethod
             from offbeat.recipes.catalogue import live
 
             start = live(self.method)
             if self.options.joint:
                 raise OffbeatError("Live, joint works only with the default method.")
-            return Delegates(self.fleet, lambda row: Chosen(start, self.options, self._settings(), row))
+            return Delegates(self.fleet, lambda row: StreamedMethod(start, self.options, self._settings(), row))
         return None
 
     def _settings(self) -> Record:

@@ -35,7 +35,7 @@ _RECENT_ROWS = 2_048  # a finding starts or ends no further back than this when 
 _LONGEST_FILL = 100_000  # absent rows that an engine is given for one gap
 
 
-class Engine(Protocol):
+class SeriesDetector(Protocol):
     """Judges one series, counting its rows from the first that it is given."""
 
     raised: dict[int, int]
@@ -50,7 +50,7 @@ class Engine(Protocol):
 
 @dataclass
 class _Series:
-    engine: Engine
+    engine: SeriesDetector
     first: Records
     """The row that the engine was started from."""
     rows: int = 0
@@ -79,7 +79,7 @@ def _is_other_step(step: Any, first: Records) -> Any:
 class Delegates:
     """`start` makes an engine from a series' first row. It gets NaN for each absent row."""
 
-    def __init__(self, fleet: Fleet, start: Callable[[Record], Engine]) -> None:
+    def __init__(self, fleet: Fleet, start: Callable[[Record], SeriesDetector]) -> None:
         self._fleet, self._start = fleet, start
         self._series: dict[str, _Series] = {}
 

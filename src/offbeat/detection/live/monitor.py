@@ -32,7 +32,7 @@ from offbeat.detection.events import Event, events_table, no_events, points_tabl
 from offbeat.detection.live.core import Core
 from offbeat.detection.live.forecast import forecast
 from offbeat.detection.live.update import Update
-from offbeat.detection.live.wording import in_order
+from offbeat.detection.live.wording import in_raising_order
 from offbeat.detection.result import Deferred, Result, Table, near_misses, overview
 from offbeat.detection.result.incidents import Incidents
 from offbeat.io import Clock, Readings, read
@@ -483,7 +483,7 @@ class Monitor:
             events |= {event.id: event for event in incidents.add((event for event, _ in run), step)}
         numbers = {event.incident for event in events.values() if event.incident}
         members = {member.id: member for number in numbers for member in incidents.members(number)}
-        return in_order(events.values()), list((members | events).values())
+        return in_raising_order(events.values()), list((members | events).values())
 
     def _closed(self, events: list[Event]) -> pl.DataFrame:
         return _table(self._incidents.follow(events), self.clock)

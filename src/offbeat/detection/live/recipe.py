@@ -16,7 +16,7 @@ from offbeat.recipes.stream import Stream
 from offbeat.verdict import Task, Verdict
 
 
-class Chosen:
+class StreamedMethod:
     """Its step and threshold are those of `first`, the first row that it is given."""
 
     def __init__(self, start: Callable[[Task], Stream], options: Options, settings: Record, first: Record) -> None:

@@ -11,19 +11,19 @@ import polars as pl
 from offbeat import progress
 from offbeat._core.arrays import Flags, Floats, Ints
 from offbeat._core.records import ANOMALOUS, LATE, MISSING, NORMAL, ROW, VERDICT, WARMING_UP, Records
-from offbeat.detection.context.causes import Cause
+from offbeat.detection.context.causes import SegmentShare
 from offbeat.detection.context.drivers.implying import vague_note
 from offbeat.detection.context.newcomers import vouch
 from offbeat.detection.context.peers import NO_PEER
 from offbeat.detection.context.rounds import Completed
-from offbeat.detection.context.staging import Beside, Staged
+from offbeat.detection.context.staging import Inputs, Staged
 from offbeat.detection.events import BANDS, Event, points_table
 from offbeat.detection.live.context import Context
 from offbeat.detection.live.delegates import Delegates
 from offbeat.detection.live.fleet import Fleet
 from offbeat.detection.live.notes import set_aside
 from offbeat.detection.live.rules import Rules
-from offbeat.detection.live.wording import as_events, in_order
+from offbeat.detection.live.wording import as_events, in_raising_order
 from offbeat.detection.result import near_misses
 from offbeat.detection.result.labels import Labels
 from offbeat.detector.loop import run
@@ -49,7 +49,7 @@ class Update:
         self._strays: list[int] = []
         self._passed, self._zeros, self._vague, count = 0, 0, 0, len(readings.codes)
         self._given = np.array(readings.values)  # the caller may reuse its own array before it asks for the points
-        self._beside = Beside.of(readings)._replace(values=self._given)
+        self._inputs = Inputs.of(readings)._replace(values=self._given)
         self.slots = fleet.enrol(readings.names, readings.layout.values, joint=rules.options.joint)
         if rules.step:
             fleet.parts["clocks"]["step"][self.slots], fleet.parts["clocks"]["is_given"][self.slots] = rules.step, True
@@ -63,7 +63,7 @@ class Update:
         self.thresholds: Floats = np.empty(0)
         """For each of the readings' series."""
         self._steps: Ints = np.empty(0, np.int64)
-        self.causes: dict[str, list[Cause]] = {}
+        self.causes: dict[str, list[SegmentShare]] = {}
         self.notes: list[str] = []
 
     def run(self, now: int | None) -> None:
@@ -75,7 +75,7 @@ class Update:
         for first in range(0, count, size):
             block = slice(first, first + size)
             rows = self._rows(block, earlier_rows)
-            bands = self._pass(rows, self._beside.at(block), sharing if isinstance(sharing, int) else sharing[block])
+            bands = self._pass(rows, self._inputs.at(block), sharing if isinstance(sharing, int) else sharing[block])
             if self._bands is not None and bands is not None:
                 self._bands[:, block] = bands
             self._keep(block, rows)
@@ -95,7 +95,7 @@ class Update:
 
     def events(self) -> list[Event]:
         """Those that were opened, extended or closed."""
-        return in_order(self._events.values())
+        return in_raising_order(self._events.values())
 
     def arrivals(self) -> list[tuple[Event, int]]:
         """The same, each with its series' step, in the order of the rows that raised them. No chunking changes that."""
@@ -109,7 +109,7 @@ class Update:
         for code in np.argsort(-tops, kind="stable")[:_MISSED_SERIES]:
             own, threshold = np.flatnonzero(codes == code), float(self.thresholds[code])
             expected, in_event = self.verdicts["expected"][own], self.status[own] == ANOMALOUS
-            rows = near_misses.Judged(self.ticks[own], self.values[own], expected, score[own], in_event)
+            rows = near_misses.ScoredRows(self.ticks[own], self.values[own], expected, score[own], in_event)
             budget = self._rules.budget(int(self._steps[code]))
             yield from near_misses.find(self.readings.names[code], rows, threshold, budget, partial(self._channel, own))
 
@@ -159,19 +159,19 @@ class Update:
             first_channel = self._given[block].reshape(len(rows), -1)[:, 0]
             self.values[block] = np.where(np.isnan(rows["expected"]), first_channel, rows["value"])
 
-    def _blank(self, count: int) -> Beside:
+    def _blank(self, count: int) -> Inputs:
         """For rows that are none of the user's."""
         options = self._rules.options
         width = (len(self.readings.layout.values),) if options.joint else ()
         cells = np.full((count, len(options.given)), np.nan) if options.given else None
-        return Beside(np.zeros((count, *width)), cells, np.repeat(NO_PEER, count) if options.peers else None)
+        return Inputs(np.zeros((count, *width)), cells, np.repeat(NO_PEER, count) if options.peers else None)
 
     def _probe(self, now: int) -> None:
         rows = np.zeros(len(self._fleet.names), ROW)
         rows["series"], rows["tick"], rows["probe"] = np.arange(len(rows)), now, True
         self._pass(rows, self._blank(len(rows)), len(rows))
 
-    def _pass(self, rows: Records, beside: Beside, sharing: Ints | int) -> Floats | None:
+    def _pass(self, rows: Records, inputs: Inputs, sharing: Ints | int) -> Floats | None:
         """Take rows through the clock and then the method. Of a system, return each channel's band."""
         parts, rules = self._fleet.parts, self._rules
         rules.mark(rows)
@@ -179,12 +179,12 @@ class Update:
             self._strays += rows["tick"][rows["stray"] & (rows["status"] != MISSING)].tolist()
         rows["threshold"] = rules.thresholds(rows["step"], sharing)
         if not (rules.options.fills_absent and rows["absent"].any()):
-            return self._judge(rows, beside)
+            return self._judge(rows, inputs)
         self._zeros += int(rows["absent"].sum())
         own_bands = []
         for filled, source, is_own in _with_zeros(rows, rules):
             padded = self._blank(len(source))
-            for column, given in zip(padded, beside.at(source[is_own]), strict=True):
+            for column, given in zip(padded, inputs.at(source[is_own]), strict=True):
                 if column is not None:
                     column[is_own] = given
             if (bands := self._judge(filled, padded)) is not None:
@@ -192,41 +192,41 @@ class Update:
             rows[source[is_own]] = filled[is_own]
         return np.concatenate(own_bands, axis=1) if own_bands else None
 
-    def _judge(self, rows: Records, beside: Beside) -> Floats | None:
+    def _judge(self, rows: Records, inputs: Inputs) -> Floats | None:
         bands, known = None, len(self._events)
-        if beside.peers is None and "limited" not in self._fleet.parts:
-            bands = self._detect(rows, beside)
+        if inputs.peers is None and "limited" not in self._fleet.parts:
+            bands = self._detect(rows, inputs)
         else:
-            self._judge_with_spells(rows, beside)
+            self._judge_with_episodes(rows, inputs)
         if len(self._events) > known:
             self._sight(list(islice(self._events.values(), known, None)), rows)
         self._passed += len(rows)
         return bands
 
-    def _judge_with_spells(self, rows: Records, beside: Beside) -> None:
-        """Stopping where each spell opens numbers the events in order, however the rows were split among calls."""
+    def _judge_with_episodes(self, rows: Records, inputs: Inputs) -> None:
+        """Stopping where each episode opens numbers the events in order, however the rows were split among calls."""
         if not self._is_plain:
-            rows["value"] = beside.values
-        (spells, scores), first = self._context.spells(rows, beside, self._rules), 0
-        for spell in spells:
-            if not spell["number"] and first <= spell["row"]:
-                self._detect(rows[(part := slice(first, first := int(spell["row"]) + 1))], beside.at(part))
-            event = self._context.numbered(spell, self.clock)
+            rows["value"] = inputs.values
+        (episodes, scores), first = self._context.episodes(rows, inputs, self._rules), 0
+        for episode in episodes:
+            if not episode["number"] and first <= episode["row"]:
+                self._detect(rows[(part := slice(first, first := int(episode["row"]) + 1))], inputs.at(part))
+            event = self._context.numbered(episode, self.clock)
             self._note([event], is_fact=math.isnan(event.score))
         if first < len(rows):
-            self._detect(rows[first:], beside.at(slice(first, None)))
-        if scores is not None and beside.peers is not None and not np.isnan(scores).all():
-            vouch(rows, beside.peers, scores)
+            self._detect(rows[first:], inputs.at(slice(first, None)))
+        if scores is not None and inputs.peers is not None and not np.isnan(scores).all():
+            vouch(rows, inputs.peers, scores)
             self._context.keep_latest(rows[~np.isnan(scores)])
 
-    def _detect(self, rows: Records, beside: Beside) -> Floats | None:
+    def _detect(self, rows: Records, inputs: Inputs) -> Floats | None:
         if not self._delegates:
-            return self._judge_by_default(rows, beside)
-        self._note(self._delegates.judge(rows, beside.values, self._follow_gaps))
+            return self._judge_by_default(rows, inputs)
+        self._note(self._delegates.judge(rows, inputs.values, self._follow_gaps))
         return None
 
     def _follow_gaps(self, rows: Records) -> None:
-        self._judge_by_default(rows, Beside(rows["value"]))
+        self._judge_by_default(rows, Inputs(rows["value"]))
 
     def _explain(self, done: Completed) -> None:
         totals, labels = self._context.stage.totals, Labels.of_layout(self.readings.layout)
@@ -252,25 +252,25 @@ class Update:
             row = first + (int((ticks[first:stop] >= event.raised).argmax()) if stop > first + 1 else 0)
             self._sightings[event.id] = self._passed + int(order[row]), int(steps[row])
 
-    def _judge_by_default(self, rows: Records, beside: Beside) -> Floats | None:
+    def _judge_by_default(self, rows: Records, inputs: Inputs) -> Floats | None:
         fleet, settings, width = self._fleet, self._rules.settings, max(len(self._fleet.channels), 1)
         channels = rows.reshape(-1, 1)
         if fleet.channels:
             channels = np.repeat(channels, width, axis=1)
-            channels["value"], settings["dilution"] = beside.values, np.log(width)
-            channels["status"][np.isnan(beside.values) & (channels["status"] == NORMAL)] = MISSING
+            channels["value"], settings["dilution"] = inputs.values, np.log(width)
+            channels["status"][np.isnan(inputs.values) & (channels["status"] == NORMAL)] = MISSING
         if not self._rules.options.fills_absent:
             as_rates(fleet.parts["counters"], settings, channels)
-        excuses = self._context.imply(rows, beside, self._rules)
+        excuses = self._context.imply(rows, inputs, self._rules)
         leads, reports = run(fleet.parts, settings, channels)
         if fleet.channels:
             rows[:] = channels[np.arange(len(rows)), leads]
         if len(reports):
             self._note(
-                as_events(reports, fleet, self.clock, partial(self._context.told, rows=rows, cells=beside.cells))
+                as_events(reports, fleet, self.clock, partial(self._context.told, rows=rows, cells=inputs.cells))
             )
-        if beside.cells is not None and excuses is not None:
-            self._vague += self._context.finish(rows, beside.cells, excuses)
+        if inputs.cells is not None and excuses is not None:
+            self._vague += self._context.finish(rows, inputs.cells, excuses)
         return np.array([channels[field] for field in BANDS]) if fleet.channels else None
 
     def _note(self, events: list[Event], *, is_fact: bool = False) -> None:

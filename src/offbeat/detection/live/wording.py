@@ -37,7 +37,7 @@ def as_events(
     return events
 
 
-def in_order(events: Iterable[Event]) -> list[Event]:
+def in_raising_order(events: Iterable[Event]) -> list[Event]:
     return sorted(events, key=lambda event: (event.raised, event.series))
 
 

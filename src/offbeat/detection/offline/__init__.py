@@ -13,7 +13,7 @@ from offbeat._core.workers import cores
 from offbeat.detection.context import staging
 from offbeat.detection.context.resampling import step_ticks
 from offbeat.detection.offline import steps
-from offbeat.detection.offline.fleet import Fleet
+from offbeat.detection.offline.fleet import FleetRun
 from offbeat.detection.offline.plan import Plan, resolve_method
 from offbeat.detection.result import Result
 from offbeat.io.ending import end_of_table
@@ -184,10 +184,10 @@ def detect(
     workers = workers or cores()
     settle = partial(Plan.settle, options=options, method=method, workers=workers, until=until)
     if not staging.is_wanted(options):
-        return Fleet(lambda: io.read_batches(data, options, workers=workers), settle).run(keep_points=keep_points)
+        return FleetRun(lambda: io.read_batches(data, options, workers=workers), settle).run(keep_points=keep_points)
     stage = staging.Stage(options)
     staged = _staged(io.read(data, options, workers=workers), stage, options, until)
-    return Fleet(lambda: [staged], settle).run(keep_points=True, totals=stage.totals)
+    return FleetRun(lambda: [staged], settle).run(keep_points=True, totals=stage.totals)
 
 
 def _staged(readings: io.Readings, stage: staging.Stage, options: Options, until: Time | None) -> staging.Staged:

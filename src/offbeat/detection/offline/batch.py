@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from offbeat._core.arrays import Ints
-from offbeat.detection.context.staging import Beside
+from offbeat.detection.context.staging import Inputs
 from offbeat.detection.events import BANDS, points_table
 from offbeat.detection.offline.job import Job
 from offbeat.detection.offline.plan import Plan
@@ -16,12 +16,12 @@ from offbeat.io.readings import Readings
 
 _ROWS_PER_JOB = 32_768
 """Short series go to a worker several at a time, since each hand-over has a cost."""
-SHORTEST = 512
+LEAST_COST_ROWS = 512
 """A series costs about as much as this many rows, however few it has."""
 _LAST_JOBS = 4
 """Towards the end jobs shrink, to leave this many for each core, so that all cores finish together."""
 
-Entries = Ints | slice
+Positions = Ints | slice
 
 
 class Batch:
@@ -34,11 +34,11 @@ class Batch:
     def rows(self) -> Rows:
         return Rows.unscored(self.readings.values)
 
-    def jobs(self, plan: Plan, begun: int, total: int, only: Collection[str] | None) -> Iterator[tuple[Entries, Job]]:
+    def jobs(self, plan: Plan, begun: int, total: int, only: Collection[str] | None) -> Iterator[tuple[Positions, Job]]:
         """The series, or `only` some, in order, with where their entries lie. `begun` of the `total` came before."""
-        names, ticks, beside = self.readings.names, self.readings.ticks, Beside.of(self.readings)
+        names, ticks, inputs = self.readings.names, self.readings.ticks, Inputs.of(self.readings)
         order, edges = _by_series(self.readings)
-        work = np.concatenate([[0], np.cumsum(np.maximum(np.diff(edges), SHORTEST))])
+        work = np.concatenate([[0], np.cumsum(np.maximum(np.diff(edges), LEAST_COST_ROWS))])
         stop = 0
         for first, name in enumerate(names):
             if first < stop or (only is not None and name not in only):
@@ -50,9 +50,9 @@ class Batch:
             entries = span if order is None else order[span]
             begun += stop - first
             own_edges = (edges[first : stop + 1] - span.start).tolist()
-            yield entries, Job(plan, names[first:stop], own_edges, ticks[entries], beside.at(entries))
+            yield entries, Job(plan, names[first:stop], own_edges, ticks[entries], inputs.at(entries))
 
-    def fill(self, entries: Entries, rows: Rows) -> None:
+    def fill(self, entries: Positions, rows: Rows) -> None:
         if isinstance(entries, slice) and len(rows.status) == len(self.readings.codes):
             self.rows = rows  # A lone series hands its arrays over, which saves a copy of each.
         else:

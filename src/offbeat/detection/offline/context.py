@@ -10,11 +10,11 @@ import polars as pl
 from offbeat._core.arrays import Floats, Ints
 from offbeat._core.options import Options
 from offbeat._core.records import ANOMALOUS, IGNORED, MISSING, NORMAL, ROW, VERDICT, WARMING_UP, Records
-from offbeat.detection.context import limits, newcomers, spells
+from offbeat.detection.context import episodes, limits, newcomers
 from offbeat.detection.context.drivers import implying
-from offbeat.detection.context.drivers.cells import Cells
+from offbeat.detection.context.drivers.cells import DriverEncoding
 from offbeat.detection.context.peers import PEER
-from offbeat.detection.context.staging import Beside, Staged
+from offbeat.detection.context.staging import Inputs, Staged
 from offbeat.detection.context.totals import Totals, causes_table
 from offbeat.detection.events import Event
 from offbeat.detection.live import rules
@@ -27,16 +27,16 @@ from offbeat.preprocess.gaps import Gap
 from offbeat.preprocess.layout import STRAY, Grid
 from offbeat.verdict import Finding, Method, Task, Verdict
 
-_REHEARSED_ROUNDS = 400
+_LEARNING_ROUNDS = 400
 
 
-def on_grid(beside: Beside, grid: Grid) -> Beside:
+def on_grid(inputs: Inputs, grid: Grid) -> Inputs:
     """Each place takes what goes with its last row."""
-    if grid.rows is None or (beside.cells is None and beside.peers is None):
-        return beside._replace(values=grid.values)
+    if grid.rows is None or (inputs.cells is None and inputs.peers is None):
+        return inputs._replace(values=grid.values)
     source = np.full(len(grid.ticks), -1)
     source[grid.rows[grid.rows != STRAY]] = np.flatnonzero(grid.rows != STRAY)
-    placed = beside.at(source)
+    placed = inputs.at(source)
     if placed.cells is not None:
         placed.cells[source < 0] = np.nan
     if placed.peers is not None:
@@ -44,18 +44,18 @@ def on_grid(beside: Beside, grid: Grid) -> Beside:
     return placed._replace(values=grid.values)
 
 
-def is_member(beside: Beside) -> bool:
-    return beside.peers is not None and bool(beside.peers["is_member"][0])
+def is_member(inputs: Inputs) -> bool:
+    return inputs.peers is not None and bool(inputs.peers["is_member"][0])
 
 
-def missed(gaps: list[Gap], beside: Beside, ticks: Ints) -> list[Gap]:
+def missed(gaps: list[Gap], inputs: Inputs, ticks: Ints) -> list[Gap]:
     """A member's gaps are the silences that it came back from while its group went on."""
-    if beside.peers is None or not is_member(beside):
+    if inputs.peers is None or not is_member(inputs):
         return gaps
-    return [gap for gap in gaps if not gap.open and beside.peers["was_missed"][ticks.searchsorted(gap.end, "right")]]
+    return [gap for gap in gaps if not gap.open and inputs.peers["was_missed"][ticks.searchsorted(gap.end, "right")]]
 
 
-def with_drivers(method: Method, task: Task, grid: Grid, cells: Floats, drivers: Cells) -> Verdict:
+def with_drivers(method: Method, task: Task, grid: Grid, cells: Floats, drivers: DriverEncoding) -> Verdict:
     walls, step = grid.ticks if task.wall_times is None else task.wall_times, round(task.step or 0)
     if (found := implying.looking_back(walls, step, task.values, cells, drivers.is_category, task.reference)) is None:
         verdict = method(task)
@@ -81,9 +81,9 @@ class Newcomer:
     def __init__(self, task: Task, grid: Grid, peers: Records, plan: Plan) -> None:
         count = int(np.flatnonzero(~np.isnan(peers["rarity"]))[-1]) + 1
         self._rows, self._peers = _rows(task.values[:count], grid, task.threshold), np.array(peers[:count], PEER)
-        self._scores, out = np.empty(count), spells.room(self._rows)
+        self._scores, out = np.empty(count), episodes.room(self._rows)
         settings, state = rules.Rules(_plain(plan.options), plan.clock).settings, np.zeros(1, newcomers.NEWCOMING)
-        self._spells = out[: newcomers.greet(state, settings, self._rows, self._peers, self._scores, out)]
+        self._episodes = out[: newcomers.greet(state, settings, self._rows, self._peers, self._scores, out)]
         self._grid, self.task = grid, replace(task, values=task.values.copy())
         self.task.values[:count][self._rows["status"] == IGNORED] = np.nan
 
@@ -96,10 +96,10 @@ class Newcomer:
         newcomers.vouch(rows, self._peers, self._scores)
         for field, column in columns.items():
             column[: len(rows)] = rows[field]
-        return replace(verdict, findings=[*map(self._finding, self._spells), *verdict.findings], **columns)
+        return replace(verdict, findings=[*map(self._finding, self._episodes), *verdict.findings], **columns)
 
-    def _finding(self, spell: Records) -> Finding:
-        event = spells.as_event(spell, "", self._grid.duration is not None)
+    def _finding(self, episode: Records) -> Finding:
+        event = episodes.as_event(episode, "", self._grid.duration is not None)
         first, last = self._grid.ticks.searchsorted([event.start, event.end]).tolist()
         assert event.direction is not None
         peak = event.score, event.direction, event.value, event.expected
@@ -112,8 +112,8 @@ def limit_events(name: str, values: Floats, grid: Grid, plan: Plan) -> list[Even
     state, bounds, events = np.zeros(1, limits.LIMITED), limits.limits_of(plan.options, plan.clock), {}
     for first in range(0, len(values), size := 2**16):
         rows = _rows(values[first : first + size], grid, 0.0, first)
-        for spell in (out := spells.room(rows))[: limits.guard(state, bounds, settings, rows, out)]:
-            events[spell["sort"], spell["raised"]] = spells.as_event(spell, name, grid.duration is not None)
+        for episode in (out := episodes.room(rows))[: limits.guard(state, bounds, settings, rows, out)]:
+            events[episode["sort"], episode["raised"]] = episodes.as_event(episode, name, grid.duration is not None)
     return list(events.values())
 
 
@@ -143,7 +143,7 @@ def explained(
         is_normal, order = is_scored & ~in_event, np.arange(len(ticks))
         numbers, context = (rows.value[entries], rows.expected[entries]), (plan.labels, plan.clock)
         if not (is_normal & (ticks < own[0].start)).any():  # Later rounds stand in for the past that it lacks.
-            totals.follow(done, total, (*numbers, is_normal & (order < _REHEARSED_ROUNDS), order < 0), [], context)
+            totals.follow(done, total, (*numbers, is_normal & (order < _LEARNING_ROUNDS), order < 0), [], context)
         is_normal &= ticks < own[-1].start
         totals.follow(done, total, (*numbers, is_normal, in_event & is_scored), own, context)
     return list(map(totals.worded, events)), causes_table(totals.causes, totals.keys(plan.labels))

@@ -7,13 +7,13 @@ from contextlib import ExitStack, closing
 from offbeat import progress
 from offbeat._core.workers import Pool, ProcessPool, ThreadPool, in_order
 from offbeat.detection.context.totals import Totals
-from offbeat.detection.offline.batch import SHORTEST, Batch, Entries
-from offbeat.detection.offline.job import Judged
+from offbeat.detection.offline.batch import LEAST_COST_ROWS, Batch, Positions
+from offbeat.detection.offline.builder import ResultBuilder
+from offbeat.detection.offline.job import JobResult
 from offbeat.detection.offline.plan import Plan
+from offbeat.detection.offline.point_spill import PointSpill
 from offbeat.detection.offline.points import Points
-from offbeat.detection.offline.single import Outcome
-from offbeat.detection.offline.store import Store
-from offbeat.detection.offline.tally import Tally
+from offbeat.detection.offline.single import SeriesResult
 from offbeat.detection.result import Result
 from offbeat.io.readings import Readings
 from offbeat.verdict import THREAD_ROWS
@@ -25,10 +25,10 @@ _PROCESS_ROWS = 20_000
 _ROWS_PER_PROCESS = 100_000
 """The default detector judges about this many rows while a worker process starts."""
 
-Submitted = tuple[tuple[Batch, Entries], Future[Judged | None]]
+Submitted = tuple[tuple[Batch, Positions], Future[JobResult | None]]
 
 
-class Fleet:
+class FleetRun:
     """One call to `detect`. `read` gives the batches of its input afresh each time, and the first settles the plan."""
 
     def __init__(self, read: Callable[[], Iterable[Readings]], settle: Callable[[Readings], Plan]) -> None:
@@ -37,31 +37,31 @@ class Fleet:
         self._plan: Plan | None = None
 
     def run(self, *, keep_points: bool | None, totals: Totals | None = None) -> Result:
-        tally, store, entries = Tally(), Store(), 0
+        builder, spill, entries = ResultBuilder(), PointSpill(), 0
         kept: list[Batch] | None = []
-        for batch in self._batches(tally.add):
+        for batch in self._batches(builder.add):
             readings = batch.readings
-            tally.add_input(readings)
+            builder.add_input(readings)
             entries += len(readings.codes)
             is_large = entries > _KEPT_ENTRIES and readings.series_count > _KEPT_SERIES
             can_read_again = bool(readings.inputs)
             if keep_points and readings.positions is not None:
-                store.add(batch)
+                spill.add(batch)
             elif can_read_again and (is_large if keep_points is None else not keep_points):
                 kept = None
             elif kept is not None:
                 kept.append(batch)
             del batch, readings
         if kept is None:
-            points = Points.recomputed(lambda only: self._batches(only=only), tally.inputs)
+            points = Points.recomputed(lambda only: self._batches(only=only), builder.inputs)
         else:
-            points = Points(lambda only: kept or store.batches())
+            points = Points(lambda only: kept or spill.batches())
         assert self._plan is not None
         again = (lambda: [batch.readings for batch in kept]) if kept else self._read
-        return tally.result(self._plan, points, kept[0] if kept else None, again, totals)
+        return builder.result(self._plan, points, kept[0] if kept else None, again, totals)
 
     def _batches(
-        self, heard: Callable[[Outcome], None] = lambda outcome: None, only: Collection[str] | None = None
+        self, heard: Callable[[SeriesResult], None] = lambda outcome: None, only: Collection[str] | None = None
     ) -> Iterator[Batch]:
         """Each batch once it is judged. The next is begun meanwhile, so that no core waits for the last job of one."""
         done = 0
@@ -97,7 +97,7 @@ def _pool(plan: Plan, first: Readings, series: int) -> Pool:
     if plan.workers == 1 or series <= 1:
         return Pool()
     rows = len(first.codes) // max(len(first.names), 1)
-    processes = min(plan.workers - 1, series * max(rows, SHORTEST) // _ROWS_PER_PROCESS)
+    processes = min(plan.workers - 1, series * max(rows, LEAST_COST_ROWS) // _ROWS_PER_PROCESS)
     # A user's own method may keep state, which would stay behind in a worker process.
     if processes and rows < _PROCESS_ROWS and plan.is_built_in:
         return ProcessPool(processes)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from offbeat._core.arrays import Ints
-from offbeat.detection.context.staging import Beside
+from offbeat.detection.context.staging import Inputs
 from offbeat.detection.offline.plan import Plan
 from offbeat.detection.offline.rows import Rows
-from offbeat.detection.offline.single import Outcome, judge_series
+from offbeat.detection.offline.single import SeriesResult, judge_series
 
 
-class Judged(NamedTuple):
-    outcomes: list[Outcome]
+class JobResult(NamedTuple):
+    outcomes: list[SeriesResult]
     rows: Rows
 
 
@@ -24,18 +24,18 @@ class Job(NamedTuple):
     names: list[str]
     edges: list[int]
     ticks: Ints
-    beside: Beside
+    inputs: Inputs
 
-    def judge(self) -> Judged:
+    def judge(self) -> JobResult:
         outcomes, parts = [], []
         for name, (first, stop) in zip(self.names, pairwise(self.edges), strict=True):
-            ticks, beside = np.ascontiguousarray(self.ticks[first:stop]), self.beside.at(slice(first, stop))
+            ticks, inputs = np.ascontiguousarray(self.ticks[first:stop]), self.inputs.at(slice(first, stop))
             try:
-                outcome, rows = judge_series(name, ticks, beside, self.plan)
+                outcome, rows = judge_series(name, ticks, inputs, self.plan)
             except Exception as error:  # Whatever one series does to a method, the others must finish.
                 if self.plan.is_alone:
                     raise
-                outcome, rows = Outcome.failed(name, error), Rows.unscored(beside.values)
+                outcome, rows = SeriesResult.failed(name, error), Rows.unscored(inputs.values)
             outcomes.append(outcome)
             parts.append(rows)
-        return Judged(outcomes, Rows.joined(parts))
+        return JobResult(outcomes, Rows.joined(parts))

@@ -6,7 +6,7 @@ from offbeat._core.arrays import Ints
 from offbeat._core.budget import LOOKING_BACK, Budget
 from offbeat._core.errors import OffbeatError
 from offbeat._core.options import Options
-from offbeat.detection.context.drivers.cells import Cells
+from offbeat.detection.context.drivers.cells import DriverEncoding
 from offbeat.detection.context.staging import Staged
 from offbeat.detection.offline.forecasts import own_methods
 from offbeat.detection.result.labels import Labels
@@ -27,7 +27,7 @@ class Plan:
     """The method as the user gave it."""
     own_methods: dict[str, Method]
     """The method of each series, where it holds forecasts for that series' rows."""
-    drivers: Cells | None
+    drivers: DriverEncoding | None
     clock: Clock
     budget: Budget
     shared_by: int

@@ -7,7 +7,7 @@ import polars as pl
 
 from offbeat._core.errors import OffbeatError
 from offbeat.detection.offline.batch import Batch
-from offbeat.detection.offline.store import Store
+from offbeat.detection.offline.point_spill import PointSpill
 
 Batches = Callable[[Collection[str] | None], Iterable[Batch]]
 """Gives batches in which these series, or all of them, have been judged."""
@@ -40,7 +40,7 @@ class Points:
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         """The rows of `table`, a part at a time."""
-        store = Store()
+        store = PointSpill()
         for batch in self._batches(None):
             if batch.readings.positions is None:
                 yield batch.points()

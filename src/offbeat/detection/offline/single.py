@@ -10,7 +10,7 @@ from offbeat._core.errors import OffbeatError
 from offbeat._core.reasons import counted
 from offbeat.detection.context.limits import limit_notes
 from offbeat.detection.context.resampling import step_ticks
-from offbeat.detection.context.staging import Beside
+from offbeat.detection.context.staging import Inputs
 from offbeat.detection.events import Event, event_id, lasting_rows
 from offbeat.detection.offline import context
 from offbeat.detection.offline.lasting import without_brief
@@ -31,7 +31,7 @@ _CYCLE_TOLERANCE = 0.005
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SeriesResult:
     """What is kept of a series once its rows are no longer needed."""
 
     name: str
@@ -47,17 +47,17 @@ class Outcome:
     misses: list[near_misses.NearMiss] = field(default_factory=list)
 
     @classmethod
-    def failed(cls, name: str, error: Exception) -> "Outcome":
+    def failed(cls, name: str, error: Exception) -> "SeriesResult":
         return cls(name, str(error) if isinstance(error, OffbeatError) else f"{type(error).__name__}: {error}")
 
 
-def judge_series(name: str, ticks: Ints, beside: Beside, plan: Plan) -> tuple[Outcome, Rows]:
-    options, values = plan.options, np.ascontiguousarray(beside.values)
+def judge_series(name: str, ticks: Ints, inputs: Inputs, plan: Plan) -> tuple[SeriesResult, Rows]:
+    options, values = plan.options, np.ascontiguousarray(inputs.values)
     if options.step is None:
         grid = lay_out(ticks, values, plan.clock, absent_is_zero=options.fills_absent)
     else:
         grid = Grid(plan.clock, step_ticks(options, plan.clock), ticks, values)
-    present, beside = has_value(grid.values), context.on_grid(beside, grid)
+    present, inputs = has_value(grid.values), context.on_grid(inputs, grid)
     size, count = len(present), int(np.count_nonzero(present))
     if count == 0:
         raise OffbeatError("The series has no values.")
@@ -66,7 +66,7 @@ def judge_series(name: str, ticks: Ints, beside: Beside, plan: Plan) -> tuple[Ou
     end = max(int(grid.ticks[-1]), plan.until or int(grid.ticks[-1]))
     ranges = plan.ignored[(plan.ignored[:, 1] >= grid.ticks[0]) & (plan.ignored[:, 0] <= end)].tolist()
     gaps, silent, notes = find_gaps(grid, present, overdue, ranges, options.holidays)
-    gaps = context.missed(gaps, beside, grid.ticks)
+    gaps = context.missed(gaps, inputs, grid.ticks)
 
     # Where rows are sparse, a week of budget is spread over fewer of them.
     steps = size if grid.places is None else int(grid.places[-1]) + 1
@@ -81,7 +81,7 @@ def judge_series(name: str, ticks: Ints, beside: Beside, plan: Plan) -> tuple[Ou
         blank = np.full(size, np.nan)
         verdict = Verdict(blank, blank, blank, blank, [], notes=["Every row is ignored."])
     else:
-        verdict = _verdict(_method(plan.own_methods.get(name, plan.method), grid), task, rates, grid, beside, plan)
+        verdict = _verdict(_method(plan.own_methods.get(name, plan.method), grid), task, rates, grid, inputs, plan)
     if options.min_duration:
         least = lasting_rows(settings.length_ticks(options, "min_duration", plan.clock, grid.step), grid.step)
         verdict = without_brief(verdict, _shown(grid, verdict), least, threshold)
@@ -95,7 +95,7 @@ def judge_series(name: str, ticks: Ints, beside: Beside, plan: Plan) -> tuple[Ou
     if options.limit is not None:
         events += context.limit_events(name, heeded, grid, plan)
         notes += [Note("limit", text) for text in limit_notes(options, heeded[~np.isnan(heeded)][:1])]
-    if context.is_member(beside) and (end - grid.ticks[present][-1]) / grid.step > SHORTEST_GAP:  # It has retired.
+    if context.is_member(inputs) and (end - grid.ticks[present][-1]) / grid.step > SHORTEST_GAP:  # It has retired.
         events = [replace(event, open=False) for event in events]
     events.sort(key=lambda event: (event.start, event.end))
     events = [replace(event, id=event_id(name, number)) for number, event in enumerate(events, start=1)]
@@ -103,19 +103,19 @@ def judge_series(name: str, ticks: Ints, beside: Beside, plan: Plan) -> tuple[Ou
     rows = Rows.judged(values, grid, verdict, threshold, ignored, rates.rateless)
     scored = int(np.count_nonzero(~np.isnan(rows.score)))
     misses = _near_misses(name, grid, verdict, threshold, plan, settings.since_tick(options, plan.clock, end))
-    return Outcome(name, None, events, notes, threshold, count * 10**-threshold, extent, scored, misses), rows
+    return SeriesResult(name, None, events, notes, threshold, count * 10**-threshold, extent, scored, misses), rows
 
 
-def _verdict(method: Method, task: Task, rates: Rates, grid: Grid, beside: Beside, plan: Plan) -> Verdict:
-    if beside.cells is not None and plan.drivers:
-        return rates.restore(context.with_drivers(method, task, grid, beside.cells, plan.drivers))
+def _verdict(method: Method, task: Task, rates: Rates, grid: Grid, inputs: Inputs, plan: Plan) -> Verdict:
+    if inputs.cells is not None and plan.drivers:
+        return rates.restore(context.with_drivers(method, task, grid, inputs.cells, plan.drivers))
     # The totals of counters cannot be compared, so a counter is judged alone.
-    if beside.peers is None or not context.is_member(beside) or rates.rateless is not None:
+    if inputs.peers is None or not context.is_member(inputs) or rates.rateless is not None:
         return rates.restore(method(task))
-    task = replace(task, implied=beside.peers["implied"].copy(), vagueness=beside.peers["vagueness"].copy())
-    if np.isnan(beside.peers["rarity"]).all():
+    task = replace(task, implied=inputs.peers["implied"].copy(), vagueness=inputs.peers["vagueness"].copy())
+    if np.isnan(inputs.peers["rarity"]).all():
         return method(task)
-    newcomer = context.Newcomer(task, grid, beside.peers, plan)
+    newcomer = context.Newcomer(task, grid, inputs.peers, plan)
     return newcomer.completed(method(newcomer.task))
 
 
@@ -140,7 +140,9 @@ def _near_misses(
         in_event[found.first : found.last + 1] = True
     values, shown = _shown(grid, verdict), verdict.channel if plan.channels else None
     score = verdict.score if verdict.alarms is None else np.where(np.isnan(verdict.score), np.nan, verdict.alarms)
-    rows = near_misses.Judged(grid.ticks, values, verdict.expected, np.where(grid.ticks < since, 0.0, score), in_event)
+    rows = near_misses.ScoredRows(
+        grid.ticks, values, verdict.expected, np.where(grid.ticks < since, 0.0, score), in_event
+    )
     misses = near_misses.find(
         name, rows, threshold, plan.budget, None if shown is None else lambda row: plan.channels[shown[row]]
     )

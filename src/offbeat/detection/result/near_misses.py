@@ -12,7 +12,7 @@ from offbeat._core import reasons
 from offbeat._core.arrays import Flags, Floats, Ints
 from offbeat._core.budget import Budget
 from offbeat._core.compiled import kernel
-from offbeat.detection.events import Times
+from offbeat.detection.events import TimeScale
 
 MOST = 5
 _LEAST = 0.5  # a lower score is that of every third row
@@ -30,7 +30,7 @@ class NearMiss(NamedTuple):
     channel: str
 
 
-class Judged(NamedTuple):
+class ScoredRows(NamedTuple):
     """One series' rows, in order."""
 
     ticks: Ints
@@ -41,7 +41,7 @@ class Judged(NamedTuple):
 
 
 def find(
-    name: str, rows: Judged, threshold: float, budget: Budget, channels: Callable[[int], str] | None = None
+    name: str, rows: ScoredRows, threshold: float, budget: Budget, channels: Callable[[int], str] | None = None
 ) -> Iterator[NearMiss]:
     """The highest peaks under the threshold that the budget has set, from the highest down.
 
@@ -85,7 +85,7 @@ def strongest(misses: Iterable[NearMiss]) -> list[NearMiss]:
     return sorted(misses, key=lambda miss: -miss.score)[:MOST]
 
 
-def table(misses: Iterable[NearMiss], clock: Times) -> pl.DataFrame:
+def table(misses: Iterable[NearMiss], clock: TimeScale) -> pl.DataFrame:
     """Of the strongest."""
     kept = strongest(misses)
     told = [

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from offbeat.detection.events import Event, Times
+from offbeat.detection.events import Event, TimeScale
 from offbeat.detection.result.incidents import first_of, shared_labels, strength
 from offbeat.detection.result.labels import Labels
 
@@ -21,7 +21,7 @@ def ranking(events: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def incidents(events: Iterable[Event], clock: Times, labels: Labels) -> pl.DataFrame:
+def incidents(events: Iterable[Event], clock: TimeScale, labels: Labels) -> pl.DataFrame:
     """One row for each incident that the events are in, the widest first."""
     groups: dict[int, list[Event]] = {}
     for event in sorted(events, key=lambda event: (-strength(event), event.start, event.id)):

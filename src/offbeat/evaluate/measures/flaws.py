@@ -72,7 +72,7 @@ def audit(values: ArrayLike, labels: ArrayLike) -> Audit:
     )
 
 
-class Finding(NamedTuple):
+class AuditAnswer(NamedTuple):
     """The answer to one of the audit's questions, for a whole benchmark."""
 
     check: str
@@ -84,29 +84,29 @@ class Finding(NamedTuple):
         return self.check if self.flawed else f"not {self.check}"
 
 
-def findings(audits: Sequence[Audit]) -> list[Finding]:
+def findings(audits: Sequence[Audit]) -> list[AuditAnswer]:
     """The three questions, over the series that have incidents."""
     return [_trivial(audits), _dense(audits), _late(audits)]
 
 
-def _trivial(audits: Sequence[Audit]) -> Finding:
+def _trivial(audits: Sequence[Audit]) -> AuditAnswer:
     rules = [audit.one_liner for audit in audits if audit.one_liner]
     if not rules:
-        return Finding("trivial", False, "None of the one-line rules tried finds every incident and nothing else.")
+        return AuditAnswer("trivial", False, "None of the one-line rules tried finds every incident and nothing else.")
     solved = "it" if len(audits) == 1 else f"{len(rules):,} of {len(audits):,} series, such as"
-    return Finding("trivial", True, f"A one-line rule, tuned on the labels, solves {solved}: {rules[0]}")
+    return AuditAnswer("trivial", True, f"A one-line rule, tuned on the labels, solves {solved}: {rules[0]}")
 
 
-def _dense(audits: Sequence[Audit]) -> Finding:
+def _dense(audits: Sequence[Audit]) -> AuditAnswer:
     dense, share = sum(audit.dense for audit in audits), np.mean([audit.anomalous_share for audit in audits])
     incidents = counted(sum(audit.incidents for audit in audits), "incident")
     detail = f"{figures(100 * float(share), digits=2)[0]}% of the rows are labelled, in {incidents}"
     if dense:
         detail += f": too dense to be anomalies in {dense:,} of {len(audits):,} series" if len(audits) > 1 else ""
-    return Finding("dense", dense > 0, f"{detail}.")
+    return AuditAnswer("dense", dense > 0, f"{detail}.")
 
 
-def _late(audits: Sequence[Audit]) -> Finding:
+def _late(audits: Sequence[Audit]) -> AuditAnswer:
     from scipy.special import bdtrc
 
     late, total = sum(audit.late_incidents for audit in audits), sum(audit.incidents for audit in audits)
@@ -116,7 +116,7 @@ def _late(audits: Sequence[Audit]) -> Finding:
         detail += f", and the labels run to the last row{f' in {to_end:,} series' if len(audits) > 1 else ''}"
     # A lone late incident is no proof of a bias, but it does reward a detector that favours the end.
     clustered = late == total or bdtrc(late - 1, total, 1 - LATE) < CHANCE
-    return Finding("late", bool(clustered or 2 * to_end > len(audits)), f"{detail}.")
+    return AuditAnswer("late", bool(clustered or 2 * to_end > len(audits)), f"{detail}.")
 
 
 def _one_liner(x: Floats, labels: Flags, name: str) -> str | None:

@@ -11,14 +11,14 @@ from offbeat._core.errors import OffbeatError
 from offbeat.evaluate.measures.checks import as_flags, as_scores, choose, same_length
 
 
-class Profile(NamedTuple):
+class NabProfile(NamedTuple):
     """What a false alarm and a missed window cost, where the earliest possible hit earns 1."""
 
     false_alarm: float
     miss: float
 
 
-PROFILES = {"standard": Profile(0.11, 1.0), "low-fp": Profile(0.22, 1.0), "low-fn": Profile(0.11, 2.0)}
+PROFILES = {"standard": NabProfile(0.11, 1.0), "low-fp": NabProfile(0.22, 1.0), "low-fn": NabProfile(0.11, 2.0)}
 
 # The benchmark's own constants.
 PROBATION_SHARE = 0.15
@@ -98,14 +98,14 @@ def nab_points(labels: ArrayLike, alarms: ArrayLike, profile: str = "standard") 
     return float(worth.gains.sum()), worth.perfect
 
 
-class _Worth(NamedTuple):
+class _Gains(NamedTuple):
     scores: Floats
     gains: Floats
     """What each row adds once the threshold falls to its score."""
     perfect: float
 
 
-def _worth(labels: ArrayLike, scores: Floats, profile: str, rows: Ints | None = None) -> _Worth:
+def _worth(labels: ArrayLike, scores: Floats, profile: str, rows: Ints | None = None) -> _Gains:
     """Of the `rows` that can be alarms, by default all."""
     costs = choose(PROFILES, profile, "The NAB profile")
     firsts, stops = _windows(labels, len(scores))
@@ -120,7 +120,7 @@ def _worth(labels: ArrayLike, scores: Floats, profile: str, rows: Ints | None = 
     window = passed[leaders]
     credit = _sigmoid((rows[leaders] - stops[window]) / (stops - firsts)[window]) / _sigmoid(np.array(-1.0))
     gains[leaders] = credit - np.where(np.diff(window, append=-1) == 0, np.roll(credit, -1), -costs.miss)
-    return _Worth(scores, gains, len(firsts) * (1 + costs.miss))
+    return _Gains(scores, gains, len(firsts) * (1 + costs.miss))
 
 
 def _records(scores: Floats, groups: Ints) -> Flags:

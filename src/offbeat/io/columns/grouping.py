@@ -8,7 +8,7 @@ from offbeat._core.durations import DAY
 from offbeat._core.errors import OffbeatError
 from offbeat._core.options import Options
 from offbeat.io.columns import vocabulary as names
-from offbeat.io.columns.kinds import Kind, is_whole
+from offbeat.io.columns.kinds import CellKind, is_whole
 from offbeat.io.columns.table import Table
 from offbeat.io.columns.ticks import read_times
 from offbeat.io.layout import Layout
@@ -22,7 +22,7 @@ _IN_TURN = 0.9  # of the rows keep their turn, as a few may be lost
 _EVEN, _JITTER = 0.75, 0.1  # in an unbroken series, this share of the spacings lie this near the usual one
 
 
-def choose_by(table: Table, kinds: dict[str, Kind], layout: Layout, options: Options) -> tuple[str, ...]:
+def choose_by(table: Table, kinds: dict[str, CellKind], layout: Layout, options: Options) -> tuple[str, ...]:
     """Columns named like keys, then those that tell apart rows of one time, then text that follows the series.
 
     None of them is a key if its values merely take turns along the series that the others make.
@@ -97,7 +97,7 @@ def _is_flag(column: pl.Series, rows: pl.DataFrame) -> bool:
     )
 
 
-def _holds_names(column: pl.Series, kind: Kind) -> bool:
+def _holds_names(column: pl.Series, kind: CellKind) -> bool:
     """Text does, and so does a country column that has only "NA", for Namibia."""
     return kind == "text" or (kind == "empty" and names.names_series(column.name) and column.count() > 0)
 

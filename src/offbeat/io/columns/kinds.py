@@ -9,11 +9,11 @@ import polars as pl
 from offbeat.io.columns.numbers import is_missing, is_number
 from offbeat.io.times.stamps import iso_kind, stamp_kind
 
-Kind = Literal["number", "datetime", "date", "clock", "text", "empty", "other"]
+CellKind = Literal["number", "datetime", "date", "clock", "text", "empty", "other"]
 TIME_KINDS = ("datetime", "date", "clock")
 
 _SAMPLE_CELLS = 60
-_TYPED: dict[object, Kind] = {
+_TYPED: dict[object, CellKind] = {
     pl.Datetime: "datetime",
     pl.Date: "date",
     pl.Time: "clock",
@@ -24,7 +24,7 @@ _TYPED: dict[object, Kind] = {
 
 
 @lru_cache(maxsize=4096)
-def cell_kind(text: str) -> Kind:
+def cell_kind(text: str) -> CellKind:
     """A number wins over a date, so that 20240131 is a time only if its column's name says so.
 
     >>> [cell_kind(text) for text in ("12,5", "n/a", "31 Jan 2024", "Jan")]
@@ -39,7 +39,7 @@ def cell_kind(text: str) -> Kind:
     return stamp_kind(text) or "text"
 
 
-def commonest(kinds: list[Kind]) -> Kind:
+def commonest(kinds: list[CellKind]) -> CellKind:
     """The kind of most cells that are not empty. Midnight is often written as a bare date."""
     counts = Counter(kind for kind in kinds if kind != "empty")
     if counts["datetime"]:
@@ -62,7 +62,7 @@ def is_whole(column: pl.Series) -> bool:
     return (numbers == numbers.round()).all() and (not is_text(column) or len(numbers) >= column.count() / 2)
 
 
-def column_kind(column: pl.Series) -> Kind:
+def column_kind(column: pl.Series) -> CellKind:
     if not is_text(column):
         return "number" if column.dtype.is_numeric() else _TYPED.get(column.dtype.base_type(), "other")
     cells = column.drop_nulls() if column.has_nulls() else column

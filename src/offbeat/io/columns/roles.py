@@ -13,7 +13,7 @@ from offbeat._core.options import Options
 from offbeat.io import limits
 from offbeat.io.columns import vocabulary as names
 from offbeat.io.columns.grouping import choose_by
-from offbeat.io.columns.kinds import Kind, column_kind, is_text, is_whole, plain_numbers
+from offbeat.io.columns.kinds import CellKind, column_kind, is_text, is_whole, plain_numbers
 from offbeat.io.columns.table import Table
 from offbeat.io.columns.timing import choose_time
 from offbeat.io.layout import Layout
@@ -42,7 +42,7 @@ def find_column(name: str, columns: list[str]) -> str:
     return alike[0]
 
 
-def survey(table: Table, options: Options) -> tuple[Table, dict[str, Kind], Layout]:
+def survey(table: Table, options: Options) -> tuple[Table, dict[str, CellKind], Layout]:
     """A sample of the table, the kind of each column that has no role yet, and a layout with the roles so far."""
     frame = table.frame
     limits.check(frame.width, limits.MAX_COLUMNS, "columns")
@@ -118,7 +118,7 @@ def with_new_values(table: Table, layout: Layout, options: Options, notes: list[
     return replace(layout, values=layout.values + new)
 
 
-def _choose_values(sample: Table, kinds: dict[str, Kind], layout: Layout) -> tuple[str, ...]:
+def _choose_values(sample: Table, kinds: dict[str, CellKind], layout: Layout) -> tuple[str, ...]:
     frame = sample.frame
     numeric = [name for name, kind in kinds.items() if _may_be_measured(frame[name], kind)]
     values = [name for name in numeric if name != sample.index and not _describes_rows(frame[name], layout)]
@@ -132,7 +132,7 @@ def _choose_values(sample: Table, kinds: dict[str, Kind], layout: Layout) -> tup
     raise OffbeatError(f"No column holds numbers to score; the columns are {listing(frame.columns, 20) or 'none'}.")
 
 
-def _may_be_measured(column: pl.Series, kind: Kind) -> bool:
+def _may_be_measured(column: pl.Series, kind: CellKind) -> bool:
     if kind == "empty":
         return not (names.is_remark(column.name) or names.key(column.name) in ("series", "host", "name"))
     return kind == "number" or column.dtype == pl.Duration

@@ -10,7 +10,7 @@ import polars as pl
 from offbeat._core.durations import DAY, SECOND
 from offbeat._core.errors import OffbeatError
 from offbeat.io.columns import vocabulary as names
-from offbeat.io.columns.kinds import TIME_KINDS, Kind, is_whole
+from offbeat.io.columns.kinds import TIME_KINDS, CellKind, is_whole
 from offbeat.io.columns.split_times import MIDNIGHT
 from offbeat.io.columns.table import Table
 from offbeat.io.columns.ticks import digit_dates, time_numbers
@@ -28,7 +28,7 @@ _FIRST_DIGIT_DATE = 10**7  # yyyymmdd has eight digits
 _MOST, _NEARLY_ALL = 0.9, 0.99  # of a column must fit a form; more for serial dates, which plain counts resemble
 
 
-def choose_time(table: Table, kinds: dict[str, Kind], asked: tuple[str, ...], *, has_values: bool) -> TimeFormat:
+def choose_time(table: Table, kinds: dict[str, CellKind], asked: tuple[str, ...], *, has_values: bool) -> TimeFormat:
     """The time's columns and format. `kinds` holds the columns that have no other role."""
     if len(asked) > 1:
         return _asked_parts(table.frame, kinds, asked)
@@ -44,7 +44,7 @@ def choose_time(table: Table, kinds: dict[str, Kind], asked: tuple[str, ...], *,
     return _numeric_format(table.frame[name]) if kinds[name] == "number" else TimeFormat((name,))
 
 
-def _asked_parts(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, ...]) -> TimeFormat:
+def _asked_parts(frame: pl.DataFrame, kinds: dict[str, CellKind], asked: tuple[str, ...]) -> TimeFormat:
     """The columns that a user named, whatever their names: a date or its pieces, and then the time of day."""
     dates = [
         name for name in asked if kinds[name] in ("date", "datetime") or holds_numbered_dates(frame[name], kinds[name])
@@ -63,7 +63,7 @@ def _asked_parts(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, 
     raise OffbeatError(f"Column {clocks[0]!r} holds no time of day, which is an hour such as 14, or 14:30 or 1430.")
 
 
-def _date_pieces(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, ...]) -> dict[str, Part]:
+def _date_pieces(frame: pl.DataFrame, kinds: dict[str, CellKind], asked: tuple[str, ...]) -> dict[str, Part]:
     """A year with what follows it, or a day and a month, in either order, with the year after them."""
     pieces = [name for name in asked if kinds[name] != "clock"][: _PARTS.index("hour")]
     if {names.key(name) for name in pieces} == set(_PARTS[: len(pieces)]):
@@ -82,12 +82,12 @@ def _date_pieces(frame: pl.DataFrame, kinds: dict[str, Kind], asked: tuple[str, 
     return {name: "date" if place else "year" for place, name in enumerate(pieces)}
 
 
-def _find(table: Table, kinds: dict[str, Kind], has_values: bool) -> str | None:
+def _find(table: Table, kinds: dict[str, CellKind], has_values: bool) -> str | None:
     """The one column that holds the time, or its most telling part."""
     if table.index and kinds.get(table.index) in TIME_KINDS:
         return table.index
 
-    def of_kind(*wanted: Kind) -> list[str]:
+    def of_kind(*wanted: CellKind) -> list[str]:
         return [name for name, kind in kinds.items() if kind in wanted]
 
     has_values = has_values or len(of_kind("number", "empty")) > 1
@@ -99,7 +99,7 @@ def _find(table: Table, kinds: dict[str, Kind], has_values: bool) -> str | None:
     return _best(candidates, table.frame) if candidates else None
 
 
-def _calendar_parts(kinds: dict[str, Kind]) -> tuple[str, ...]:
+def _calendar_parts(kinds: dict[str, CellKind]) -> tuple[str, ...]:
     """Columns named year, month and so on, as far as they go without a hole."""
     by_key = {names.key(name): name for name in kinds}
     parts = [by_key[part] for part in takewhile(by_key.__contains__, _PARTS)]
@@ -121,7 +121,7 @@ def _best(candidates: list[str], frame: pl.DataFrame) -> str:
     return best[0]
 
 
-def _date_and_clock(frame: pl.DataFrame, kinds: dict[str, Kind], name: str) -> TimeFormat | None:
+def _date_and_clock(frame: pl.DataFrame, kinds: dict[str, CellKind], name: str) -> TimeFormat | None:
     """A date together with its time of day, if the two stand in columns of their own and `name` is one of them."""
     clocks = [other for other, kind in kinds.items() if kind == "clock" and frame[other].dtype != pl.Duration]
     numeric = {names.key(other): other for other, kind in kinds.items() if kind == "number"}
@@ -155,7 +155,7 @@ def _numeric_clock(day: str, column: pl.Series) -> TimeFormat | None:
     return None
 
 
-def _holds_dates(column: pl.Series, kind: Kind) -> bool:
+def _holds_dates(column: pl.Series, kind: CellKind) -> bool:
     if names.key(column.name) not in names.TIMES[-1]:
         if names.key(column.name) == "day" and holds_numbered_dates(column, kind):
             return True
@@ -175,7 +175,7 @@ def _are_digit_dates(numbers: pl.Series) -> bool:
     return is_whole(numbers) and digit_dates(numbers).count() > _MOST * len(numbers)
 
 
-def holds_numbered_dates(column: pl.Series, kind: Kind) -> bool:
+def holds_numbered_dates(column: pl.Series, kind: CellKind) -> bool:
     """Whether a column holds dates as digits, or as a spreadsheet counts them."""
     if kind != "number":
         return False

@@ -6,7 +6,7 @@ from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple, TypeVar
 
 from offbeat.io.columns import units
-from offbeat.io.columns.kinds import TIME_KINDS, Kind, cell_kind, commonest
+from offbeat.io.columns.kinds import TIME_KINDS, CellKind, cell_kind, commonest
 from offbeat.io.columns.numbers import is_missing
 from offbeat.io.columns.table import distinct_names, made_up_names
 from offbeat.io.columns.vocabulary import TIMES, hints_at_time, time_rank
@@ -70,7 +70,7 @@ def find_header(rows: list[list[str]]) -> Header:
     return Header(distinct_names(names), start, True, skipped)
 
 
-def _after_preamble(rows: list[list[str]], filled: list[int], first: int, body: list[Kind]) -> int:
+def _after_preamble(rows: list[list[str]], filled: list[int], first: int, body: list[CellKind]) -> int:
     """The first row of data, where `first` may be a detail such as "From,2024-01-01" with the real header below it.
 
     Rows that lack the body's numbers are given up freely. A few that have them are given up for a header that
@@ -93,7 +93,7 @@ def _after_preamble(rows: list[list[str]], filled: list[int], first: int, body: 
     return first
 
 
-def _best_header(rows: list[list[str]], headers: list[int], body: list[Kind]) -> int:
+def _best_header(rows: list[list[str]], headers: list[int], body: list[CellKind]) -> int:
     """Of the rows of names right above the data, the one that names the time best, or else the last before units."""
     block = [number for count, number in enumerate(reversed(headers)) if number == headers[-1] - count]
     names = [number for number in block if not (_is_spoilt_data(rows[number], body) or _holds_units(rows[number]))]
@@ -107,17 +107,17 @@ def _best_header(rows: list[list[str]], headers: list[int], body: list[Kind]) ->
     return min(names or block[-1:], key=rank)
 
 
-def _describes_columns(row: list[str], body: list[Kind]) -> bool:
+def _describes_columns(row: list[str], body: list[CellKind]) -> bool:
     """Whether a row between the header and the data holds units or the like, rather than missing values."""
     has_words = "text" in _kinds(row) or any(cell[-1:].isalpha() and not is_missing(cell) for cell in row)
     return has_words and not _is_spoilt_data(row, body) and (_holds_units(row) or len(body) > 1)
 
 
-def _kinds(row: list[str]) -> list[Kind]:
+def _kinds(row: list[str]) -> list[CellKind]:
     return [cell_kind(cell) for cell in row[:SAMPLE_COLUMNS]]
 
 
-def _is_spoilt_data(row: list[str], body: list[Kind]) -> bool:
+def _is_spoilt_data(row: list[str], body: list[CellKind]) -> bool:
     """Whether a row below a header is data with a bad cell, rather than the names time, 101, 102."""
     is_timed = any(kind in TIME_KINDS for kind in body)
     # In a row without its time, a cell such as "15s" or "10 min" says how its column is kept.
@@ -126,7 +126,7 @@ def _is_spoilt_data(row: list[str], body: list[Kind]) -> bool:
     return has_data and not any(map(hints_at_time, row))
 
 
-def _is_data(row: list[Kind], body: list[Kind]) -> bool:
+def _is_data(row: list[CellKind], body: list[CellKind]) -> bool:
     pairs = list(zip_longest(row, body, fillvalue="empty"))
     if timed := [cell in TIME_KINDS for cell, usual in pairs if usual in TIME_KINDS]:
         has_names = any(cell == "empty" and usual == "text" for cell, usual in pairs[len(row) :])
@@ -142,7 +142,7 @@ def _numbers_columns(row: list[str], last: list[str]) -> bool:
     return len(row) > 1 and (row == ["", *counts[:-1]] or (row == counts and all("." in cell for cell in last)))
 
 
-def _could_be_header(row: list[str], body: list[Kind]) -> bool:
+def _could_be_header(row: list[str], body: list[CellKind]) -> bool:
     kinds = _kinds(row)
     used = [number for number, usual in enumerate(body) if usual != "empty"]
     written = sum(number < len(row) and bool(row[number].strip()) for number in used)

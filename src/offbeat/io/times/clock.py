@@ -16,7 +16,7 @@ from offbeat._core.errors import OffbeatError
 from offbeat.io.times import zones
 from offbeat.io.times.stamps import parse_stamps
 
-Kind = Literal["rows", "number", "time"]
+ClockKind = Literal["rows", "number", "time"]
 Shown = Literal["integer", "float", "date", "duration", "ms", "us", "ns"]
 
 FLOAT_TICKS = 10**9  # ticks in one unit of a time column that holds fractions
@@ -40,7 +40,7 @@ class Clock:
     1000000
     """
 
-    kind: Kind = "rows"
+    kind: ClockKind = "rows"
     zone: str | None = None
     shown: Shown = "us"
     shown_zone: str | None = None

@@ -12,7 +12,7 @@ from offbeat._core.errors import OffbeatError
 from offbeat.watch.alerting.alerts import RESOLVED_SECONDS, Alert, Alerts
 from offbeat.watch.client import Client
 from offbeat.watch.config import Alertmanager
-from offbeat.watch.health import Health, Part
+from offbeat.watch.health import Component, Health
 from offbeat.watch.inbox import retry_delays
 
 BATCH = 500
@@ -28,12 +28,12 @@ class AlertmanagerSender:
         self._resend = settings.resend / SECOND
         self._sent: dict[tuple[str, str], tuple[bool, float]] = {}
         """By alert and severity: whether it was last sent as firing, and when."""
-        self._troubles: dict[Part, dict[str, Any]] = {}
+        self._troubles: dict[Component, dict[str, Any]] = {}
         self._checked = -math.inf
         self._refusal: str | None = None
 
     def run(self, alerts: Alerts, stopping: threading.Event) -> None:
-        part, delays = Part("alertmanager", self.name), retry_delays()
+        part, delays = Component("alertmanager", self.name), retry_delays()
         while not stopping.is_set():
             try:
                 if not self.send(alerts) or stopping.is_set():
@@ -97,7 +97,7 @@ class AlertmanagerSender:
         ends = self._expiry(now) if firing else max(alert.resolved.get(self.name, now) - 1, alert.starts)
         return _alert(alert.labels, alerts.annotations(alert), alert.starts, ends, alerts.link(alert))
 
-    def _own_troubles(self, now: float, link: str | None) -> dict[Part, dict[str, Any]]:
+    def _own_troubles(self, now: float, link: str | None) -> dict[Component, dict[str, Any]]:
         """Whoever takes alerts by this route alone must also hear when offbeat cannot see or save."""
         return {
             part: _alert(part.labels, {"summary": problem.text}, problem.since, self._expiry(now), link)

@@ -10,7 +10,7 @@ from offbeat._core.reasons import counted
 from offbeat.report.listing import time_labels
 from offbeat.watch.engine import Engine
 from offbeat.watch.group import Group
-from offbeat.watch.health import Part
+from offbeat.watch.health import Component
 
 LATE_ROWS = 3
 """In a row. One or two are only out of order."""
@@ -31,7 +31,7 @@ def survey(engine: Engine) -> None:
                 "ignored": _ignored(group),
             }
             for kind, text in (found | {"silent": _silent(group, gaps[name])}).items():
-                engine.health.update(Part(kind, name), text)
+                engine.health.update(Component(kind, name), text)
 
 
 def _late(group: Group) -> str | None:

@@ -10,7 +10,7 @@ from offbeat.watch.alerting import bodies
 from offbeat.watch.client import BusyError, Client, secret
 from offbeat.watch.config import Webhook, checked_url
 from offbeat.watch.engine import Engine
-from offbeat.watch.health import Part
+from offbeat.watch.health import Component
 from offbeat.watch.inbox import retry_delays
 
 MOST_WAITING = 100_000
@@ -19,7 +19,7 @@ _REFUSED = (400, 413, 422)
 """The statuses that may be about this message alone."""
 
 
-class RefusedError(OffbeatError):
+class RejectedError(OffbeatError):
     """The webhook has one of those."""
 
 
@@ -48,7 +48,7 @@ class WebhookSender:
         self._lock = threading.Lock()
         self._refused: set[str] = set()
         self._probed = ""
-        self.part = Part("webhook", settings.key or client.host)
+        self.part = Component("webhook", settings.key or client.host)
         self.stopping = threading.Event()
         self._health.recover(self.part)
 
@@ -76,11 +76,11 @@ class WebhookSender:
             try:
                 self._send(self.waiting[key])
             except OffbeatError as error:
-                if isinstance(error, RefusedError) and is_retried and is_proven:
+                if isinstance(error, RejectedError) and is_retried and is_proven:
                     self._drop(f"The message for {self.waiting[key]['id']!r} was dropped. {error}")
                     self._remove(key)
                     continue
-                if isinstance(error, RefusedError):
+                if isinstance(error, RejectedError):
                     self._refused.add(key)
                 is_proven = False
                 self._health.fail(self.part, f"Messages are waiting, and will be sent again. {error}")
@@ -114,7 +114,7 @@ class WebhookSender:
         identity = f"{message['id']}:{message['status']}" + f":{message.get('round')}" * bool(message.get("round"))
         answer = client.request("POST", json=body, headers={"Idempotency-Key": quote(identity, safe="")})
         if answer.status in _REFUSED:
-            raise RefusedError(client.refusal(answer, answer.body.decode(errors="replace")))
+            raise RejectedError(client.refusal(answer, answer.body.decode(errors="replace")))
         if not 200 <= answer.status < 300:
             raise BusyError(client.refusal(answer), answer.wait)
 

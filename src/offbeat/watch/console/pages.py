@@ -14,7 +14,7 @@ from offbeat._core.records import NEVER
 from offbeat.report import page
 from offbeat.report.figure import MOST_ROWS, stacked
 from offbeat.report.panels import series_panel
-from offbeat.report.sections import Section, section
+from offbeat.report.sections import SeriesSection, section
 from offbeat.report.track import CONTEXT_ROWS, MOST_EVENTS, Track
 from offbeat.watch.alerting.alerts import Alerts
 from offbeat.watch.console import views
@@ -183,7 +183,7 @@ class Pages:
 
     def _chart(
         self, group: Group | None, name: str, entries: Sequence[Entry], *, is_close: bool = False
-    ) -> Section | None:
+    ) -> SeriesSection | None:
         """With those of the events that lie within the history that is kept: all of it, or what is close to them."""
         with self.engine.lock:
             if group is None or not group.has_rows(name):

@@ -25,11 +25,11 @@ TONES = {"critical": "bad", "error": "bad", "warning": "warn"}
 _CLOSED_BY = {"dismiss": "dismissed", "accept": "accepted", "ignore": "ignored"}
 
 
-class Line(NamedTuple):
+class EventLine(NamedTuple):
     """An event in a list. `answer` says what feedback did to it."""
 
     entry: Entry
-    shown: listing.Entry
+    shown: listing.ListedEvent
     answer: str
     can_accept: bool
 
@@ -37,7 +37,7 @@ class Line(NamedTuple):
 class Card(NamedTuple):
     """An incident, or an event on its own."""
 
-    first: Line
+    first: EventLine
     outline: Outline
     severity: str
     going: int
@@ -45,11 +45,11 @@ class Card(NamedTuple):
     can_dismiss: bool
 
 
-def lines(engine: Engine, entries: Sequence[Entry]) -> list[Line]:
-    shown = [line for table in engine.tables(entries) for line in listing.listed(table)]
+def lines(engine: Engine, entries: Sequence[Entry]) -> list[EventLine]:
+    shown = [line for table in engine.tables(entries) for line in listing.listed_events(table)]
     dismissed = dismissed_ids(engine)
     return [
-        Line(entry, line, _answer(entry, dismissed), can_accept(entry))
+        EventLine(entry, line, _answer(entry, dismissed), can_accept(entry))
         for entry, line in zip(entries, shown, strict=True)
     ]
 

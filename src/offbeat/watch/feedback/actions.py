@@ -13,7 +13,7 @@ from offbeat._core.reasons import counted, listed
 from offbeat.preprocess.settings import ignored_ranges
 from offbeat.report.listing import time_labels
 from offbeat.watch.engine import Engine
-from offbeat.watch.feedback.ledger import Feedback, Hush, closings
+from offbeat.watch.feedback.ledger import Feedback, Suppression, closings
 from offbeat.watch.group import Group, find_series
 from offbeat.watch.selectors import Exemption
 from offbeat.watch.storage.log import Change, Entry
@@ -80,9 +80,9 @@ def _dismiss(engine: Engine, entries: list[Entry]) -> str:
         return f"{entries[0].event.id} was dismissed already, as feedback {known[entries[0].event.id].number}."
     entries = [entry for entry in entries if entry.event.id not in known]
     ids, names = [entry.event.id for entry in entries], [entry.event.series for entry in entries]
-    hushes = [Hush.like(entry.event, entry.monitor_id, engine.step_of(entry)) for entry in entries]
+    suppressions = [Suppression.like(entry.event, entry.monitor_id, engine.step_of(entry)) for entry in entries]
     engine.close([entry for entry in entries if entry.event.open], "dismiss")
-    undo = engine.ledger.add(Feedback("dismiss", ids, names, hushes))
+    undo = engine.ledger.add(Feedback("dismiss", ids, names, suppressions))
     whose = "Its like on that series" if len(ids) == 1 else "Their like on those series"
     return f"Dismissed {listed(ids)}. {whose} will not be raised again. {undo}"
 
@@ -143,7 +143,7 @@ def _ignore(engine: Engine, text: str, query: str | None, selector: str) -> str:
     for entry, last in covered:
         feedback.events.append(entry.event.id)
         feedback.series.append(entry.event.series)
-        feedback.hushes.append(Hush(entry.monitor_id, entry.event.raised, last))
+        feedback.suppressions.append(Suppression(entry.monitor_id, entry.event.raised, last))
     engine.close([entry for entry, _ in covered], "ignore")
     undo = engine.ledger.add(feedback)
     engine.follow_ledger()

@@ -18,7 +18,7 @@ ACCEPT_SECONDS = 14 * 86_400
 
 
 @dataclass
-class Hush:
+class Suppression:
     """Keeps events of one series from being raised: the event that feedback closed, and after a dismissal its like."""
 
     monitor_id: str
@@ -31,7 +31,7 @@ class Hush:
     step: int = 1
 
     @classmethod
-    def like(cls, event: Event, monitor_id: str, step: int) -> "Hush":
+    def like(cls, event: Event, monitor_id: str, step: int) -> "Suppression":
         return cls(monitor_id, event.raised, None, _sort(event), _size(event), event.end - event.start, step)
 
     def covers(self, event: Event) -> bool:
@@ -59,7 +59,7 @@ class Feedback:
     events: list[str] = field(default_factory=list)
     """The ids of those that it was given on, or has closed."""
     series: list[str] = field(default_factory=list)
-    hushes: list[Hush] = field(default_factory=list)
+    suppressions: list[Suppression] = field(default_factory=list)
     """One for each of `series`, except after accept."""
     times: list[Any] = field(default_factory=list)
     """For ignore: the range, which holds for the series of these queries that match the selector."""
@@ -104,16 +104,20 @@ class Ledger:
             if feedback.action == "accept" and time.time() > feedback.given + ACCEPT_SECONDS:
                 self.remove(feedback)
 
-    def unhushed(self, events: Iterable[Event], logged: Any) -> list[Event]:
+    def unsuppressed(self, events: Iterable[Event], logged: Any) -> list[Event]:
         """Those that no feedback covers. One whose id is among `logged` has been raised, and goes on."""
         kept, grown = [], {}
         for event in events:
-            hushes = () if event.id in logged else self.hushes.get(event.series, ())
-            covering = [(feedback, hush) for feedback, hush in hushes if hush.covers(event)]
-            for feedback, hush in covering:
+            suppressions = () if event.id in logged else self.suppressions.get(event.series, ())
+            covering = [(feedback, suppression) for feedback, suppression in suppressions if suppression.covers(event)]
+            for feedback, suppression in covering:
                 # What was dismissed in its first minutes is known in full only now.
-                if hush.until is None and hush.is_about(event) and event.end - event.start > hush.length:
-                    hush.length, grown[feedback.number] = event.end - event.start, feedback
+                if (
+                    suppression.until is None
+                    and suppression.is_about(event)
+                    and event.end - event.start > suppression.length
+                ):
+                    suppression.length, grown[feedback.number] = event.end - event.start, feedback
             if not covering:
                 kept.append(event)
         for feedback in grown.values():
@@ -122,20 +126,22 @@ class Ledger:
 
     def _save(self, feedback: Feedback) -> None:
         self._store.put(
-            "feedback", str(feedback.number), vars(feedback) | {"hushes": list(map(asdict, feedback.hushes))}
+            "feedback",
+            str(feedback.number),
+            vars(feedback) | {"suppressions": list(map(asdict, feedback.suppressions))},
         )
 
     def _index(self) -> None:
-        self.hushes: dict[str, list[tuple[Feedback, Hush]]] = {}
+        self.suppressions: dict[str, list[tuple[Feedback, Suppression]]] = {}
         for feedback in self.items.values():
-            for name, hush in zip(feedback.series, feedback.hushes, strict=False):
-                self.hushes.setdefault(name, []).append((feedback, hush))
+            for name, suppression in zip(feedback.series, feedback.suppressions, strict=False):
+                self.suppressions.setdefault(name, []).append((feedback, suppression))
 
 
 def read_feedback(store: Store) -> list[Feedback]:
     """Oldest first."""
     saved = sorted(store.records("feedback").values(), key=lambda each: each["number"])
-    return [Feedback(**each | {"hushes": [Hush(**hush) for hush in each["hushes"]]}) for each in saved]
+    return [Feedback(**each | {"suppressions": [Suppression(**own) for own in each["suppressions"]]}) for each in saved]
 
 
 def closings(events: list[str]) -> str:

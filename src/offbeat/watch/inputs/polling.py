@@ -13,7 +13,7 @@ from offbeat.io import Clock, Layout, Readings
 from offbeat.watch.client import BusyError
 from offbeat.watch.config import Prometheus
 from offbeat.watch.engine import Engine
-from offbeat.watch.health import Part
+from offbeat.watch.health import Component
 from offbeat.watch.inbox import Inbox, retry_delays
 from offbeat.watch.inputs.drivers import Drivers
 from offbeat.watch.inputs.prometheus import RangeReader, Reply
@@ -32,11 +32,11 @@ class Poller:
     """`run` asks on a thread of its own, so a slow server holds up nothing else. `take` judges on the engine's."""
 
     def __init__(self, engine: Engine, source: Source, settings: Prometheus) -> None:
-        self._engine, self.source, self.settings, self._once = engine, source, settings, engine.is_rehearsal
+        self._engine, self.source, self.settings, self._once = engine, source, settings, engine.is_dry_run
         self.is_retired = False
         """Whether another has taken its place, or none."""
         self._group, self._health = engine.groups[source.name], engine.health
-        self._reader, self._part = RangeReader(settings, source), Part("query", source.name)
+        self._reader, self._part = RangeReader(settings, source), Component("query", source.name)
         self._drivers = Drivers(settings, source)
         values = self._group.layout.values if source.options.joint else (source.name,)
         self._layout = Layout(values=values, clock=Clock("time", source.options.tz or "UTC"))
@@ -202,9 +202,11 @@ class Poller:
             health.gauges["last_success_timestamp_seconds", name] = time.time()
         skew = self._reader.skew
         apart = f"{durations.describe(round(abs(skew)) * durations.SECOND)} {'ahead of' if skew > 0 else 'behind'}"
-        health.update(Part("clock", name), f"This machine's clock is {apart} that of Prometheus." if skew else None)
+        health.update(
+            Component("clock", name), f"This machine's clock is {apart} that of Prometheus." if skew else None
+        )
         if self.source.given or self.source.options.joint:
-            health.update(Part("labels", name), self._misfit(reply))
+            health.update(Component("labels", name), self._misfit(reply))
         if reply.histograms:
             self._tell(HISTOGRAMS)
         if grid.repeats_samples():
@@ -229,7 +231,7 @@ class Poller:
             return
         name, count = self.source.name, len(self._group.homes)
         self._health.gauges["judged_timestamp_seconds", name] = time.time()
-        empty = Part("empty", name)
+        empty = Component("empty", name)
         if count or self._partial_since or self.source.options.absent == "zero":
             self._health.recover(empty, f"Query {name} has series now." if count else "")
         else:

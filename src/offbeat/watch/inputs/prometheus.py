@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from offbeat._core.arrays import Floats, Ints
 from offbeat._core.durations import SECOND
 from offbeat._core.errors import OffbeatError
-from offbeat.watch.client import Answer, BusyError, Client, TooMuchError
+from offbeat.watch.client import BusyError, Client, Response, TooMuchError
 from offbeat.watch.config import Prometheus
 from offbeat.watch.inbox import FIRST_DELAY
 from offbeat.watch.sources import Source
@@ -109,7 +109,7 @@ class RangeReader:
                 time.sleep(error.seconds)
         return self.read(first, last)
 
-    def _ask(self, first: int, last: int) -> Answer:
+    def _ask(self, first: int, last: int) -> Response:
         """Some proxies allow only GET, and none allows a long address."""
         times = {"start": first, "end": last, "step": self._source.step}
         asked = {"query": self._source.expr} | {key: _seconds(ticks) for key, ticks in times.items()}
@@ -122,7 +122,7 @@ class RangeReader:
             self.skew = skew if abs(skew) > SKEW_SECONDS else 0.0
         return answer
 
-    def _content(self, answer: Answer) -> dict[str, Any]:
+    def _content(self, answer: Response) -> dict[str, Any]:
         try:
             content = json.loads(answer.body)
         except (ValueError, RecursionError):

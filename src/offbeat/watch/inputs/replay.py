@@ -3,15 +3,15 @@
 import zlib
 from typing import Any, Literal
 
-Verdict = Literal["same", "other"]
+ReplayMatch = Literal["same", "other"]
 
 
-class Trail:
+class LineChecksums:
     """How many lines have been read, their checksum, and the checksum at each power of two.
 
-    >>> first = Trail()
+    >>> first = LineChecksums()
     >>> first.add([b"a", b"b", b"c"])
-    >>> Trail().compare([b"a", b"b", b"c", b"d"], first), Trail().compare([b"a", b"x", b"c"], first)
+    >>> LineChecksums().compare([b"a", b"b", b"c", b"d"], first), LineChecksums().compare([b"a", b"x", b"c"], first)
     ((3, 'same'), (2, 'other'))
     """
 
@@ -32,8 +32,8 @@ class Trail:
             if self.lines == mark:
                 self.marks.append(self.checksum)
 
-    def compare(self, lines: list[bytes], earlier: "Trail") -> tuple[int, Verdict | None]:
-        """Add lines until they prove to be all of an earlier trail or to differ from it. Returns how many it took."""
+    def compare(self, lines: list[bytes], earlier: "LineChecksums") -> tuple[int, ReplayMatch | None]:
+        """Add lines until they prove to be all of an earlier input or to differ from it. Returns how many it took."""
         used = 0
         while used < len(lines):
             goal = min(1 << len(self.marks), earlier.lines)

@@ -20,9 +20,9 @@ from offbeat.io.columns.table import Table
 from offbeat.io.formats.header import SAMPLE_ROWS
 from offbeat.watch.alerting.alerts import STALE_SECONDS
 from offbeat.watch.engine import Engine
-from offbeat.watch.health import Part
+from offbeat.watch.health import Component
 from offbeat.watch.inbox import Inbox
-from offbeat.watch.inputs.replay import Trail
+from offbeat.watch.inputs.replay import LineChecksums
 from offbeat.watch.inputs.silence import Silence, entries_per_row
 from offbeat.watch.sources import STDIN
 
@@ -40,7 +40,7 @@ EMPTY_SECONDS = 60
 """And so is no row at all within this time."""
 QUIET_SECONDS, AWAITED_SECONDS, BUSY_SECONDS = 0.1, 1, 10
 """Events wait for a pause of the first length in the input, but only for the second, or the third while lines queue."""
-UNREADABLE, EMPTY = Part("unreadable", STDIN), Part("empty", STDIN)
+UNREADABLE, EMPTY = Component("unreadable", STDIN), Component("empty", STDIN)
 _MARKS = 3
 """A header is looked for by the names of the first so many columns."""
 _CELL_END = re.compile(rb"[,;\t|]")
@@ -54,8 +54,8 @@ class StandardInput:
         self._unread: queue.Queue[bytes] = queue.Queue(READS_AHEAD)
         self._rest = b""
         self._is_overlong = False
-        self._trail = Trail()
-        self._earlier = Trail(self._group.position["trail"]) if "trail" in self._group.position else None
+        self._checksums = LineChecksums()
+        self._earlier = LineChecksums(self._group.position["trail"]) if "trail" in self._group.position else None
         """The lines of the last run, for as long as this input may be a replay of them."""
         self._held = SpooledTemporaryFile(max_size=16 * READ_BYTES)  # noqa: SIM115
         self._arrived = self._finished = time.monotonic()
@@ -84,7 +84,7 @@ class StandardInput:
                 self._complain(f"A line of more than {LONGEST_LINE >> 20} MB was left out.")
             self._rest, self._is_overlong = b"", True
         if self._earlier:
-            used, verdict = self._trail.compare(lines, self._earlier)
+            used, verdict = self._checksums.compare(lines, self._earlier)
             self._held.writelines(line + b"\n" for line in lines[:used])
             if verdict is None:
                 return
@@ -103,7 +103,7 @@ class StandardInput:
         self._take_unread()  # What came while the inbox held other work.
         is_empty = not self._group.homes and time.monotonic() - self._started > EMPTY_SECONDS
         self._engine.health.update(EMPTY, "No row has come on standard input." if is_empty else None)
-        if not (self._earlier and self._trail.lines):
+        if not (self._earlier and self._checksums.lines):
             self._silence.stall()
         elif self._has_times and time.monotonic() - self._arrived > PATIENCE_SECONDS:
             self._release(is_replay=False)  # A row that was seen before shows it by its time.
@@ -112,7 +112,7 @@ class StandardInput:
         if self._rest:
             self.take(b"\n")
         if self._earlier:
-            self._release(is_replay=not self._has_times and self._trail.lines >= SURE_LINES)
+            self._release(is_replay=not self._has_times and self._checksums.lines >= SURE_LINES)
         if not self._group.homes:
             self._engine.health.log("The input had no rows.")
 
@@ -127,9 +127,9 @@ class StandardInput:
     def _release(self, *, is_replay: bool) -> None:
         self._earlier = None
         if is_replay:
-            self._engine.health.log(f"Passed over {counted(self._trail.lines, 'line')} that the last run had read.")
+            self._engine.health.log(f"Passed over {counted(self._checksums.lines, 'line')} that the last run had read.")
         else:
-            self._trail = Trail()
+            self._checksums = LineChecksums()
             self._silence.restart()
         with self._held as held:
             held.seek(0)
@@ -178,7 +178,7 @@ class StandardInput:
         ]
 
     def _judge(self, lines: list[bytes]) -> None:
-        self._trail.add(lines)
+        self._checksums.add(lines)
         health = self._engine.health
         for part in filter(None, self._parts(lines)):
             bad, rows = health.counts["bad_lines", STDIN], self._rows
@@ -192,7 +192,7 @@ class StandardInput:
                 for note in table.notes:
                     self._complain(note)
                 if table.frame.height:
-                    self._group.position["trail"] = self._trail.to_json()
+                    self._group.position["trail"] = self._checksums.to_json()
                     self._read(replace(table, notes=[]))
             bad = health.counts["bad_lines", STDIN] - bad
             self._rejected = self._rejected + bad if self._rows == rows else bad and self._rejected_at_end(part)

@@ -106,7 +106,7 @@ class Log:
         return [Change(entry, is_news=True) for entry in self.current(saved.values())]
 
 
-def in_order(entry: Entry) -> tuple[int, str]:
+def raising_order(entry: Entry) -> tuple[int, str]:
     return entry.event.raised, entry.event.series
 
 
@@ -123,11 +123,11 @@ def read_log(
     store: Store, *, only_open: bool = False, series: str = "", since: str | None = None
 ) -> tuple[Sequence[Entry], Clock]:
     """The saved events in the order in which they were raised, and the clock to show them by."""
-    clock = common_clock(Layout.from_json(record["layout"]) for record in store.records("source").values())
+    clock = log_clock(Layout.from_json(record["layout"]) for record in store.records("source").values())
     saved = store.events(only_open=only_open, series=series, since=None if since is None else clock.tick(since))
-    return sorted(map(Entry.from_json, saved), key=lambda entry: (*in_order(entry), entry.number)), clock
+    return sorted(map(Entry.from_json, saved), key=lambda entry: (*raising_order(entry), entry.number)), clock
 
 
-def common_clock(layouts: Iterable[Layout]) -> Clock:
+def log_clock(layouts: Iterable[Layout]) -> Clock:
     clocks = {layout.clock for layout in layouts if layout.values}
     return clocks.pop() if len(clocks) == 1 else UTC_CLOCK

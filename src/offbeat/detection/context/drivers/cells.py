@@ -18,7 +18,7 @@ _LONGEST_WORD = 40
 
 
 @dataclass
-class Cells:
+class DriverEncoding:
     """A category is the checksum of its text, so its number does not depend on the rows before it."""
 
     names: Sequence[str]
@@ -53,7 +53,7 @@ class Cells:
     def told(self, reason: str, value: float, expected: float, cells: Floats) -> str:
         """A reason with the drivers at its peak.
 
-        >>> Cells(["heat", "on"], ["on"]).told("spiked to 9 where 5 was expected", 9, 5, np.array([31.24, 1]))
+        >>> DriverEncoding(["heat", "on"], ["on"]).told("spiked to 9 where 5 was expected", 9, 5, np.array([31.24, 1]))
         'spiked to 9 where 5 was expected at heat=31.2 and on=true'
         """
         drivers = reasons.listed(

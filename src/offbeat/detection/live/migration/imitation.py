@@ -24,7 +24,7 @@ _CORRELATIONS = np.linspace(0.999, 0, 200)
 _JUMPS = np.sqrt(1 + ((1 + 7 / 8 * _CORRELATIONS) / 15 - _CORRELATIONS / 4) / (1 - 7 / 8 * _CORRELATIONS))
 
 
-class Forecast(NamedTuple):
+class OldForecast(NamedTuple):
     """In the old model's own unit."""
 
     expected: Floats
@@ -33,7 +33,7 @@ class Forecast(NamedTuple):
     """False at the times of day or week at which the series has never had a row."""
 
 
-def forecast(baseline: Record, ticks: Ints, step: int, *, in_event: bool = False) -> Forecast:
+def forecast(baseline: Record, ticks: Ints, step: int, *, in_event: bool = False) -> OldForecast:
     """What the model, as it stands, says of these times. Those `in_event` are told without what the event left."""
     expected, noise = np.full(len(ticks), baseline["level"]), np.full(len(ticks), baseline["noise"])
     shape, seen = np.zeros(len(ticks)), np.ones(len(ticks), np.bool_)
@@ -61,10 +61,10 @@ def forecast(baseline: Record, ticks: Ints, step: int, *, in_event: bool = False
             seen &= known[place]
     height = ((expected - baseline["level"]) / (baseline["swing"] + baseline["noise"] + 1e-4)).clip(-3, 3)
     expected += baseline["slope"] * ((ticks - baseline["tick"]) / step)
-    return Forecast(expected, noise * np.exp(baseline["tilt"] * height), seen)
+    return OldForecast(expected, noise * np.exp(baseline["tilt"] * height), seen)
 
 
-def usual_values(model: Record, usual: Forecast, *, ends_now: bool) -> Floats:
+def usual_values(model: Record, usual: OldForecast, *, ends_now: bool) -> Floats:
     """With noise of the saved size, memory and tail. Where the rows end now, they lead up to the last real value."""
     baseline, random = model["baseline"], np.random.default_rng(0)
     typical = MEAN_DEVIATION * usual.sigma.mean()
@@ -95,7 +95,7 @@ def event_values(model: Record, followed: int, ticks: Ints, step: int) -> Floats
         slope = line["xy"] / line["xx"] if _explained(line) > 0.2 * line["yy"] else 0.0
         errors = line["y"] + slope * (along - line["x"])
         scatter = np.full(len(ticks), math.sqrt(max(line["yy"] - slope * line["xy"], 0.0)))
-    moved = Forecast(usual.expected + errors, scatter, usual.seen)
+    moved = OldForecast(usual.expected + errors, scatter, usual.seen)
     return _like_its_own(baseline, moved, moved.expected + scatter * random.normal(size=len(ticks)), random)
 
 
@@ -105,7 +105,7 @@ def in_users_unit(baseline: Record, values: Floats | float) -> Floats:
     return given
 
 
-def _like_its_own(baseline: Record, usual: Forecast, values: Floats, random: np.random.Generator) -> Floats:
+def _like_its_own(baseline: Record, usual: OldForecast, values: Floats, random: np.random.Generator) -> Floats:
     """In the user's unit, rounded as the series is, and not below zero unless it has been."""
     if baseline["unit"] == 0:
         return in_users_unit(baseline, values)

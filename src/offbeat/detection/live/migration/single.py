@@ -16,7 +16,7 @@ from offbeat.detector.scores.signals import FAST, NOISE, REPEATS
 CYCLES, SHORT_CYCLES = 3, 7  # of the longest season in use; the second as far as they fit in `CHEAP_ROWS`
 CHEAP_ROWS = 4_000
 IN_USE = 0.4  # the trust that shows it; a season that adds nothing had 0.3
-FEWEST_ROWS, MOST_ROWS = 1_200, 131_072  # three weeks of 15 seconds fit
+FEWEST_GENERATED, MOST_ROWS = 1_200, 131_072  # three weeks of 15 seconds fit
 SHORTEST_PAST = 5 * DAY  # a younger model takes a change for the new normal in less than a day
 FINAL_ROWS = 4_000  # at least, where the reference is over: changes are then held, so the model must start settled
 EVENT_ROWS = 600
@@ -78,7 +78,12 @@ def _span(baseline: Record, rules: Rules, step: int) -> int:
     """The steps of past that today's model needs."""
     settings, seasons = rules.settings[0], baseline["seasons"]
     longest = max(seasons["period_rows"][seasons["trust"] > IN_USE], default=0.0)
-    needs = CYCLES * longest, min(SHORT_CYCLES * longest, CHEAP_ROWS), FEWEST_ROWS, rules.dated * SHORTEST_PAST / step
+    needs = (
+        CYCLES * longest,
+        min(SHORT_CYCLES * longest, CHEAP_ROWS),
+        FEWEST_GENERATED,
+        rules.dated * SHORTEST_PAST / step,
+    )
     span = min(max(needs), MOST_ROWS)
     if baseline["unit"] == 0:  # A first departure is only as surprising as the stillness before it was long.
         span = max(span, CHEAP_ROWS)

@@ -17,7 +17,7 @@ _BLOCK_ENTRIES = 2**19
 _VERDICTS = len(COLUMNS)
 
 
-class Store:
+class PointSpill:
     """Takes batches of whole series, and gives batches of consecutive entries of the input."""
 
     def __init__(self) -> None:

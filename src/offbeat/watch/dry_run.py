@@ -11,7 +11,7 @@ from offbeat.watch.group import Group
 from offbeat.watch.storage.log import read_log, table_of
 
 
-class Tally(NamedTuple):
+class SourceCounts(NamedTuple):
     title: str
     series: int
     alerts: int
@@ -24,22 +24,24 @@ class Tally(NamedTuple):
         return self.alerts * durations.WEEK / self.span if self.span else None
 
 
-class Rehearsal(NamedTuple):
+class DryRun(NamedTuple):
     events: pl.DataFrame
-    tallies: list[Tally]
+    tallies: list[SourceCounts]
     is_complete: bool
     """False if a query was empty or partly answered, or series were left out."""
 
 
-def rehearsed(engine: Engine) -> Rehearsal:
+def summed_up(engine: Engine) -> DryRun:
     entries, clock = read_log(engine.store)
     alerts = Counter(entry.source for entry in entries)
     gaps = Counter(entry.source for entry in entries if entry.event.kind == "gap")
     tallies = [
-        Tally(group.source.title.removeprefix("query "), len(group.homes), alerts[name], gaps[name], _span(group))
+        SourceCounts(
+            group.source.title.removeprefix("query "), len(group.homes), alerts[name], gaps[name], _span(group)
+        )
         for name, group in engine.groups.items()
     ]
-    return Rehearsal(table_of(entries, clock), tallies, not engine.health.failures)
+    return DryRun(table_of(entries, clock), tallies, not engine.health.failures)
 
 
 def _span(group: Group) -> int | None:

@@ -17,7 +17,7 @@ from offbeat.detection.offline import context
 from offbeat.detection.offline.batch import Batch
 from offbeat.detection.offline.plan import Plan
 from offbeat.detection.offline.points import Points
-from offbeat.detection.offline.single import Outcome
+from offbeat.detection.offline.single import SeriesResult
 from offbeat.detection.offline.summary import Summary
 from offbeat.detection.result import Deferred, Result, near_misses, overview
 from offbeat.detection.result.incidents import Incidents
@@ -26,7 +26,7 @@ from offbeat.preprocess.notes import Note
 from offbeat.preprocess.settings import since_tick
 
 
-class Tally:
+class ResultBuilder:
     def __init__(self) -> None:
         self._events: list[Event] = []
         self._thresholds: dict[str, float] = {}
@@ -47,7 +47,7 @@ class Tally:
         self._input_notes |= dict.fromkeys(readings.notes)
         self._failed |= dict.fromkeys(readings.failed, "The file could not be read.")
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: SeriesResult) -> None:
         if outcome.error is not None:
             self._failed[outcome.name] = outcome.error
             self._summary.add(outcome.name, [Note("failed", f"Failed, and was not scored. {outcome.error}")])
