@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
-from functools import cache, partial
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self, Unpack
@@ -28,11 +28,11 @@ from offbeat._core.reasons import counted
 from offbeat._core.records import VERDICT
 from offbeat._core.state import State
 from offbeat.detection.context.totals import causes_table
-from offbeat.detection.events import Event, events_table, points_table
+from offbeat.detection.events import Event, events_table, no_events, points_table
 from offbeat.detection.live.core import Core
 from offbeat.detection.live.forecast import forecast
 from offbeat.detection.live.update import Update
-from offbeat.detection.live.wording import in_order
+from offbeat.detection.live.wording import in_raising_order
 from offbeat.detection.result import Deferred, Result, Table, near_misses, overview
 from offbeat.detection.result.incidents import Incidents
 from offbeat.io import Clock, Readings, read
@@ -150,6 +150,7 @@ class Monitor:
             failed=readings.failed,
             thresholds=dict(zip(readings.names, update.thresholds.tolist(), strict=True)),
             pandas=self._pandas,
+            eventless=None if events else update.clock,
             index=readings.index,
             forecast=lambda horizon: forecast(
                 core, horizon, [name for name in readings.names if name in core.fleet.slots]
@@ -482,7 +483,7 @@ class Monitor:
             events |= {event.id: event for event in incidents.add((event for event, _ in run), step)}
         numbers = {event.incident for event in events.values() if event.incident}
         members = {member.id: member for number in numbers for member in incidents.members(number)}
-        return in_order(events.values()), list((members | events).values())
+        return in_raising_order(events.values()), list((members | events).values())
 
     def _closed(self, events: list[Event]) -> pl.DataFrame:
         return _table(self._incidents.follow(events), self.clock)
@@ -511,10 +512,4 @@ class Monitor:
 
 
 def _table(events: Sequence[Event], clock: Clock) -> pl.DataFrame:
-    return events_table(events, clock) if events else _no_events(clock).clone()
-
-
-@cache
-def _no_events(clock: Clock) -> pl.DataFrame:
-    """Most updates have none, and building the table costs several times as much as judging a row."""
-    return events_table([], clock)
+    return events_table(events, clock) if events else no_events(clock, pandas=False).clone()
