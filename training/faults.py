@@ -211,7 +211,7 @@ def _usual_size(series: Healthy, rows: int) -> float:
 def _starts(draws: Draws, series: Healthy, earliest: int, rows: int, count: int) -> list[int]:
     """Scattered, or in a cluster, or at one time of each cycle."""
     latest = len(series.values) - rows
-    first = latest if draws.chance(2 / len(series.values) ** 0.5) else int(draws.rng.integers(earliest, latest + 1))
+    first = latest if draws.chance(2.5 / len(series.values) ** 0.5) else int(draws.rng.integers(earliest, latest + 1))
     if count > 2 and series.cycle > 2 * rows and draws.chance(0.15):
         return [first + round(series.cycle * cycles) for cycles in range(min(count, 10))]
     if count > 2 and draws.chance(0.35):

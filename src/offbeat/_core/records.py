@@ -94,7 +94,6 @@ SETTINGS = record(
     uses_calendar=bool,  # offers the calendar's seasons
     chooses=bool,  # may change its transform
     foresees=bool,  # looks back over a whole series, so later cycles vote too
-    sure=float,  # the score that a change should reach before it is adopted, where rows raise only candidates
     dilution=float,  # the natural logarithm of the channels that share the budget
     seed_rows=int,  # 0 for the default, as the next
     ripe_rows=int,

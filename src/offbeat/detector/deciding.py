@@ -57,9 +57,7 @@ def decide(
     _learn(model, cells, tracker, settings, row, views, in_event, ripe_rows)
     if event.open:
         past_reference = evidence.row >= settings.reference_rows or row.tick > settings.reference_tick
-        conclude(
-            model, cells, tracker, row, ripe_rows, settings.holds or past_reference, settings.sure * (event.number > 0)
-        )
+        conclude(model, cells, tracker, row, ripe_rows, settings.holds or past_reference)
 
 
 @helper(counted=False)
@@ -123,10 +121,10 @@ def _learn(
         is_held = in_event and (event.rows > 2 * ripe or (cycle > 0 and event.rows > HELD_CYCLES * cycle))
         # And what is brief in the first cycles may well be a job that comes in every one.
         is_early = evidence.row < EARLY_CYCLES * model.horizons.day and event.rows <= 2 * SHORT_ROWS
-        if is_held:
+        if is_held or abs(baseline.value - origin) > ABSURD:
             fill_in(baseline)
         else:
-            remember(baseline, baseline.even, in_event and not (is_early and abs(baseline.value - origin) < ABSURD))
+            remember(baseline, baseline.even, in_event and not is_early)
         pass_through(model.states, baseline.expected - origin, evidence.row, 0)
         coast(baseline)
     else:

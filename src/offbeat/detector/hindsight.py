@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
@@ -42,8 +41,7 @@ def judge(task: Task) -> Verdict:
         )
     unexplained = values if task.implied is None else values / 2 - task.implied.reshape(len(values), -1) / 2
     # The loop raises what may be an event. The series scorer then has the last word.
-    candidate = min(task.threshold, math.log10(counts.sum()))
-    performance = perform(replace(task, threshold=candidate), values, settings_for(task, unexplained, counts))
+    performance = perform(task, values, settings_for(task, unexplained, counts))
     events = _with_returns(performance.events, len(values) * tick_step(task))
     events = _without_heralds(_redated(events, performance.fields["departure"], tick_step(task)))
     review = reviewed(task, performance, events)
@@ -78,7 +76,6 @@ def settings_for(task: Task, values: Floats, counts: np.ndarray) -> Records:
         "falls": task.direction != "up",
         "min_change": task.min_change,
         "min_share": task.min_share,
-        "sure": task.threshold + 0.5,
         "reference_rows": FOREVER,
         "reference_tick": (task.reference - 1) * tick_step(task) if task.reference else FOREVER,
         "dilution": math.log(values.shape[1]),

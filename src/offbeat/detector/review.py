@@ -19,7 +19,6 @@ from offbeat.detector.stretches import FIRST_NUMBER, stretch_event
 from offbeat.verdict import Task
 
 NEAR_ROWS = 2  # an alarm so near to an event is its own
-CAUTION = 1.0  # what the row scorer's word loses where it alone decides
 SLOPE = 0.5  # of the rows' scores against their log odds
 SHOULDER = 1.0  # scores further than this below the threshold are left as they are
 ECHO = 6.0  # a stretch after a change is the new normal unless its mean squared error, in sigmas, is so large
@@ -74,10 +73,9 @@ def _borne_out(
         rows = _near(event, task)
         rarity = opinion.alarms[rows].max()
         # The series scorer sees neither holidays nor relations, and a change only where it has made a difference.
-        if event.source >= RELATION or (task.holidays is not None and task.holidays[rows].any()):
+        is_unseen = event.source >= (NOVELTY if event.rows > 2 * SHORT_ROWS else RELATION)
+        if event.lasting or is_unseen or (task.holidays is not None and task.holidays[rows].any()):
             rarity = max(rarity, LN10 * event.score)
-        elif event.lasting or (event.source >= NOVELTY and event.rows > 2 * SHORT_ROWS):
-            rarity = max(rarity, verdicts[rows].max() - CAUTION)
         if rarity >= LN10 * task.threshold:
             kept.append(event._replace(score=rarity / LN10))
     return kept

@@ -13,6 +13,7 @@ PHASE_PRIOR, PHASE_MEMORY = 10.0, 150.0  # rows of each phase
 QUIETEST_PHASE = 0.2
 ROUNDING = 0.35  # the variance that a move of one quantum leaves, in squared quanta
 CHANCE_REPEATS = 2  # so many equal values are no evidence
+RUN_PRIOR = 12.0  # repeats: until there have been about so many, a run ends as often as the series moves
 SUREST_MOVE = 0.95  # no series is taken to move more surely than this
 FAINTEST = 1e-6  # of the value: what is smaller is arithmetic
 
@@ -58,7 +59,7 @@ def stickiness(noise: Record) -> float:
     """How unlikely the present run of equal values is, as the Gaussian sigmas that are as unlikely."""
     if noise.run <= CHANCE_REPEATS:
         return 0.0
-    ending = min((noise.repeats * noise.unsticks + 3 * noise.moves) / (noise.repeats + 3), noise.moves)
+    ending = min((noise.repeats * noise.unsticks + RUN_PRIOR * noise.moves) / (noise.repeats + RUN_PRIOR), noise.moves)
     return math.sqrt(2 * (CHANCE_REPEATS - noise.run) * math.log1p(-SUREST_MOVE * ending))
 
 

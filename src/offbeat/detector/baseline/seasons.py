@@ -209,7 +209,7 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
     before, ballot, after = season.ballots[0], season.ballots[1], season.ballots[2]
     season.rival, season.addition, season.weight, season.above, season.below = rival, math.nan, 0.0, 0.0, 0.0
     if ballot.votes == 0 or (ballot.is_doubtful and ballot.votes == 1 and ring.by_date and ring.width < DAY):
-        season.above = season.below = FAR * season.trust * season.usual_addition
+        season.above = season.below = FAR * season.trust * season.usual_addition * (not ring.by_date)
         return rival
     centre, high, low = ballot.centre, ballot.high, ballot.low
     if jitters and before.votes > 0 and after.votes > 0:

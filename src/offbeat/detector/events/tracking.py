@@ -231,13 +231,8 @@ def _stands_out(model: Record, tracker: Record, settings: Record, row: Record, m
 
 
 @helper(counted=False)
-def conclude(
-    model: Record, cells: Records, tracker: Record, row: Record, ripe_rows: int, holds: bool, sure: float
-) -> None:
-    """Close the open event if the series has returned, or adopt it if it has lasted and is not held.
-
-    Adoption ends its evidence, so it waits while its score is less than `sure`.
-    """
+def conclude(model: Record, cells: Records, tracker: Record, row: Record, ripe_rows: int, holds: bool) -> None:
+    """Close the open event if the series has returned, or adopt it if it has lasted and is not held."""
     baseline, event, course, side = model.baseline, tracker.main, tracker.course, tracker.side
     lasting_rows = max(min(LASTING_ROWS, ripe_rows // 2), SHORT_ROWS + 1)
     event.lasting = event.active and event.rows >= lasting_rows
@@ -261,9 +256,7 @@ def conclude(
         model.returns += 1
         close(model, tracker)
     elif event.rows >= ripe_rows and course.doubt == 0 and not side.open:
-        is_awaited = event.rows < RAMP_PATIENCE * ripe_rows and (
-            event.source >= RELATION or event.score < sure or may_be_ramp(event, course)
-        )
+        is_awaited = event.rows < RAMP_PATIENCE * ripe_rows and (event.source >= RELATION or may_be_ramp(event, course))
         if not (is_awaited or (event.number > 0 and (holds or has_collapsed(event, baseline)))):
             accept(model, tracker)
 

@@ -51,14 +51,15 @@ def trained_scorer() -> Records:
 
 
 @helper(counted=False)
-def salience(share: float, third: float) -> float:
+def salience(share: float, lesser: float) -> float:
     """What a departure's log odds lose for being only this share of the largest that the series has lately shown.
 
     Generated faults all count alike, but people care most for the largest. The loss is bounded, so none can hide a
-    departure that is plain on its own. Nothing is lost unless the `third` largest, in sigmas, was more than noise.
+    departure that is plain on its own. Nothing is lost while they are few: the `lesser` of its `TOPS` largest, in
+    sigmas, must be more than noise.
     """
     return max(
-        SALIENCE_SLOPE * math.log(min(share / RECORD, 1.0) + 1e-9), -min(max(third - NOISE_PEAK, 0.0), MOST_LOST)
+        SALIENCE_SLOPE * math.log(min(share / RECORD, 1.0) + 1e-9), -min(max(lesser - NOISE_PEAK, 0.0), MOST_LOST)
     )
 
 
