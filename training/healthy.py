@@ -93,11 +93,11 @@ def service(draws: Draws, rows: int) -> Healthy:
         period = DAY / step / draws.one_of({1: 3, 4: 0.5, 24: 2})
         values += (period >= 4) * spread * draws.scale(4, 100) * draws.jobs(rows, max(period, 4))
     values, quantum = values.clip(0), 0.0
-    form = draws.one_of({"plain": 6, "counts": 2, "share": 1.0, "percent": 0.7, "rounded": 0.6, "queue": 0.5})
+    form = draws.one_of({"plain": 6, "counts": 2, "share": 0.6, "percent": 0.7, "rounded": 0.6, "queue": 0.5})
     if form == "counts":
         values, quantum = draws.rng.poisson(values * draws.scale(0.02, 300)).astype(float), 1.0
     elif form == "share":
-        tries = 1 + draws.rng.poisson(draws.scale(30, 3e4) * level)
+        tries = 1 + draws.rng.poisson(draws.scale(1e3, 1e5) * level)
         values = draws.rng.binomial(tries, (values * draws.scale(1e-4, 0.02)).clip(0, 1)) / tries
         values = 100 - 100 * values if draws.chance(0.3) else values
     elif form == "percent":
@@ -108,6 +108,15 @@ def service(draws: Draws, rows: int) -> Healthy:
     elif form == "rounded":
         quantum = spread * draws.scale(0.2, 3)
     return Healthy(values, step if draws.chance(0.7) else None, cycle, quantum, is_untidy=True)
+
+
+def rare_failures(draws: Draws, rows: int) -> Healthy:
+    """The share of tries that fail, where few do. At a quiet hour, two or three by chance tower over the rest."""
+    step, depth = _step(draws, rows), draws.between(0.2, 0.95)
+    load = draws.scale(100, 1e5) * (1 - depth + depth * _daily(draws, rows, DAY / step, draws.scale(0.01, 0.2)).clip(0))
+    tries = 1 + draws.rng.poisson(load)
+    shares = draws.rng.binomial(tries, min(draws.scale(0.03, 60) / load.mean(), 0.2)) / tries
+    return Healthy(100 - 100 * shares if draws.chance(0.2) else shares, step, DAY / step)
 
 
 def idle(draws: Draws, rows: int) -> Healthy:
@@ -262,5 +271,5 @@ def healthy(draws: Draws, rows: int, waves: float) -> Healthy:
     if rows >= 100:
         odds |= {textbook: 2.2, service: 4.0, physical: 1.0}
     if rows >= 400:
-        odds |= {idle: 0.8, machine: 2.0, beats: waves * min(rows / 4000, 1.5)}
+        odds |= {idle: 0.8, rare_failures: 0.6, machine: 2.0, beats: waves * min(rows / 4000, 1.5)}
     return draws.one_of(odds)(draws, rows)

@@ -19,8 +19,9 @@ ROUTINE_ROWS = 7  # about a row that the loop has excused, the series scorer can
 SHARE = 1.35  # of the budget, that healthy generated series spend. They are untidier than most
 COMMON_SLOPE = 3.0  # where a series would have several alarms so high, only its own ranks can tell their rate
 SURE, BELIEF = 1.2, 4.0  # the further an alarm passes `SURE`, the more the row scorer's rarity counts, which has no end
-# The most by which the series scorer can lower that rarity: little where the baseline leaves only plain noise.
-OVERRULED, OVERRULED_UNFIT, OVERRULED_SALIENCE = 3.5, 30.0, 3.0
+OVERRULING = 6.0  # what that rarity loses for each unit by which the series scorer finds the row common
+MOST_OVERRULED = 5.0, 35.0  # in all: where the baseline leaves plain noise, and where it fits worst
+FEW, CROWDING = 4, 4.0  # among more candidates than a few, it also loses for being less salient
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Opinion:
         return cls(rarities, odds, edges)
 
     @classmethod
-    def of_scorers(cls, seen: Overview, verdicts: Floats, is_judged: Flags, is_routine: Flags) -> Self:
-        """From the series scorer, and the row scorer's `verdicts`."""
+    def of_scorers(cls, seen: Overview, verdicts: Floats, is_judged: Flags, is_routine: Flags, raised: int) -> Self:
+        """From the series scorer; and from the row scorer's `verdicts`, which have `raised` so many candidates."""
         alarms, odds = judge_whole(seen)
         span = math.log(min(np.count_nonzero(is_judged), LONGEST_TRAINED))
         alarms[~is_judged], odds[~is_judged] = alarms.min(), odds.min()
@@ -56,7 +57,8 @@ class Opinion:
             )
         ranked, own = cls.by_rank(alarms, odds, is_judged), alarms + math.log(SHARE)
         own = np.maximum(own, np.minimum(BELIEF * (own - SURE), verdicts - span))
-        overruled = OVERRULED + OVERRULED_UNFIT * (1 - seen.whiteness**4) - OVERRULED_SALIENCE * seen.salience
+        overruled = (OVERRULING * -alarms).clip(0, np.interp(1 - seen.whiteness**4, (0, 1), MOST_OVERRULED))
+        overruled -= CROWDING * math.log(max(raised / FEW, 1)) * seen.salience
         rarities = np.maximum(span + np.minimum(own, COMMON_SLOPE * own), verdicts - overruled)
         return replace(ranked, alarms=np.maximum(ranked.alarms, rarities))
 

@@ -41,9 +41,9 @@ def reviewed(task: Task, performance: Performance, events: list[Record]) -> Revi
         seen = overview(task if channels == 1 else replace(task, threads=1), performance, channel)
         verdicts = performance.fields["verdict"][:, channel].astype(np.float64)
         is_routine = performance.fields["is_routine"][:, channel]
-        opinion = Opinion.of_scorers(seen, verdicts, is_judged[:, channel], is_routine).diluted(parts)
         own = [event for event in events if event.channel == channel]
-        kept = _borne_out(task, performance, own, opinion, verdicts - math.log(parts))
+        opinion = Opinion.of_scorers(seen, verdicts, is_judged[:, channel], is_routine, len(own)).diluted(parts)
+        kept = _borne_out(task, own, opinion)
         if channels == 1 and task.implied is None:
             kept += filter(None, [splitting_step(task, task.values.ravel(), kept)])
         return opinion, kept + _untold(task, performance, kept, opinion, channel)
@@ -64,15 +64,13 @@ def reviewed(task: Task, performance: Performance, events: list[Record]) -> Revi
     return Review(kept, _in_step(score, kept, task), alarms / LN10)
 
 
-def _borne_out(
-    task: Task, performance: Performance, events: list[Record], opinion: Opinion, verdicts: Floats
-) -> list[Record]:
+def _borne_out(task: Task, events: list[Record], opinion: Opinion) -> list[Record]:
     """Those of a channel's events that reach the threshold, with their scores."""
     kept = []
     for event in events:
         rows = _near(event, task)
         rarity = opinion.alarms[rows].max()
-        # The series scorer sees neither holidays nor relations, and a change only where it has made a difference.
+        # The series scorer sees neither holidays, states nor relations, and a change only where it has made a difference.
         is_unseen = event.source >= (NOVELTY if event.rows > 2 * SHORT_ROWS else RELATION)
         if event.lasting or is_unseen or (task.holidays is not None and task.holidays[rows].any()):
             rarity = max(rarity, LN10 * event.score)
@@ -88,9 +86,10 @@ def _untold(
     is_told, added = _within([_near(event, task) for event in told], len(opinion.odds)), []
     changed = min((event.end for event in told if event.adapted), default=math.inf) / tick_step(task)
     for rows in opinion.cores(LN10 * task.threshold):
-        z = np.nan_to_num(performance.fields["departure"][rows]).astype(np.float64)
-        own = int(np.argmax(np.einsum("ij,ij->j", z, z))) if channel is None else channel
-        if not is_told[rows].any() and (rows.start < changed or np.square(z[:, own]).mean() > ECHO):
+        errors = np.nan_to_num([performance.fields[name][rows] for name in ("departure", "surprise")])
+        squares = np.square(errors, dtype=np.float64).mean(axis=1).max(axis=0)
+        own = int(squares.argmax()) if channel is None else channel
+        if not is_told[rows].any() and (rows.start < changed or squares[own] > ECHO):
             added.append(stretch_event(task, performance, own, rows, opinion.alarms[rows].max() / LN10))
     return [event for event in added if event]
 
