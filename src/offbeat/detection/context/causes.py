@@ -114,7 +114,7 @@ def _search(holds: Flags, errors: Floats, sizes: Floats, misfit: float, leaves: 
 def sentence(causes: list[SegmentShare]) -> str:
     """What an event's reason says of them.
 
-    >>> sentence([Cause({"country": "DE", "device": "ios"}, 0.94, 10, 300)])
+    >>> sentence([SegmentShare({"country": "DE", "device": "ios"}, 0.94, 10, 300)])
     'country=DE and device=ios explain 94%'
     """
     names = [" and ".join(f"{key}={cell}" for key, cell in cause.cells.items()) for cause in causes]
