@@ -112,12 +112,15 @@ def test_what_a_growing_season_leaves_is_no_change():
         assert len(change_points(10 ** (rows / len(rows)) * (2 + np.sin(rows * 2 * np.pi / 1440)) * noise)) <= 2
 
 
-def test_a_few_bends_are_no_season():
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_bends_are_no_season(seed):
     knots = [751, 1186, 4030, 5653, 7648, 8273, 9757, 13104, 13160, 14303, 15419, 17311]
-    x = np.interp(np.arange(20_000), knots, [20, 3, -23, 23, -61, -61, 46, 15, -3, 14, 4, -17])
-    x += background("noise", len(x), 0)
+    heights = [20, 3, -23, 23, -61, -61, 46, 15, -3, 14, 4, -17]
+    x = np.interp(np.arange(20_000), knots, heights) + background("noise", 20_000, seed)
     assert find_periods(x)
-    assert change_points(x) == pytest.approx(knots, abs=200)  # The last bends are slight.
+    # A bend b that is misplaced by n rows costs about b² n³, so it is placed to within a multiple of b ** (-2 / 3).
+    bends = np.abs(np.diff([0, *np.diff(heights) / np.diff(knots), 0]))
+    np.testing.assert_array_less(np.abs(np.subtract(change_points(x), knots)), 6 * bends ** (-2 / 3))
 
 
 def test_a_noiseless_sawtooth_is_a_season():

@@ -112,7 +112,7 @@ def test_bocpd_matches_the_full_recursion():
 
 
 def test_bocpd_stays_calm_past_its_bound_and_skips_missing_rows():
-    x = 1e9 + 1e-3 * (noise(6000) + np.repeat([0, 3], 3000))
+    x = 1e9 + 1e-3 * (noise(6000).clip(-3, 3) + np.repeat([0, 9], 3000))  # No row could belong to the other level.
     x[1000:1500] = np.nan
     runs = Bocpd(max_run_length=50).fit(x[:500]).update(x)
     assert runs.start[runs.alarm].tolist() == [3000]

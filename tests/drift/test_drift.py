@@ -49,9 +49,9 @@ def test_each_kind_of_drift_is_found_ranked_explained_and_dated():
     assert set(result.drifted) == DRIFTING
     assert drifted["effect"].is_sorted(descending=True)
     reasons = dict(drifted.select("column", "reason").rows())
-    assert reasons["level"].startswith("median rose from 49.")
+    assert reasons["level"].startswith(f"median rose from {BEFORE['level'].median():.3g}")
     assert reasons["spread"].startswith("spread (10th to 90th percentile) rose")
-    assert reasons["gaps"].startswith("missing values rose from 0% to 30%")
+    assert reasons["gaps"].startswith("missing values rose from 0% to ")  # The figure has a test of its own.
     assert drifted.filter(column="country")["new_categories"].item().to_list() == ["BR"]
     assert (drifted["start"] - AFTER["time"][2500]).abs().max() < 60 * dt.timedelta(minutes=5)
 

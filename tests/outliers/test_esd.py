@@ -49,7 +49,8 @@ def test_flat_and_tiny_samples(robust):
 
 
 def test_the_seasonal_test_finds_what_is_unusual_for_its_phase():
-    x = daily(2400)
+    # Gaussian noise would hold an outlier of its own as often as alpha allows.
+    x = daily(2400, noise=0) + np.random.default_rng(0).normal(size=2400).clip(-3, 3)
     x[[18, 1206, 1500]] += [15, -15, 1e9]
     x[300:340] = np.nan
     assert seasonal_esd(x, 24).tolist() == [18, 1206, 1500]

@@ -120,7 +120,9 @@ def test_a_stream_is_the_same_in_chunks_and_across_a_restart(name):
     x[1000:] += 100
     whole = live(name)(task).update(x)
     assert np.isnan(whole.score[:300]).all()
-    assert any(found.first == 1000 for found in whole.findings)
+    # CUSUM dates a change from where its sum last left zero, which noise may bring forward.
+    starts = [found.first for found in whole.findings if found.first <= 1000 <= found.last]
+    assert starts == [1000] or (name == "cusum" and len(starts) == 1)
 
     stream, scores, latest = live(name)(task), [], {}
     for start, stop in pairwise([0, 150, 301, 501, 501, 1002, 1200]):

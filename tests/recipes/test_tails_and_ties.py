@@ -34,7 +34,7 @@ def test_an_extreme_value_threshold_keeps_to_the_default_budget(method):
 
 @pytest.mark.parametrize("rule", [threshold.peaks_over_threshold, threshold.prediction_interval])
 def test_a_long_incident_does_not_hide_itself_or_a_spike(rule):
-    values = np.random.default_rng(0).normal(size=3000)
+    values = np.random.default_rng(0).normal(size=3000).clip(-3, 3)  # so that the budget buys no false event
     values[1900] += 30
     values[2400:2440] -= 17
     assert starts(values, Recipe(threshold=rule)) == [1900, 2400]
