@@ -5,6 +5,7 @@ operations can. They are plain LLVM, which splits them to fit the registers of a
 """
 
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ _INDEX = ir.IntType(32)
 def aligned(size: int, dtype: DTypeLike) -> NDArray[Any]:
     """An empty array that starts on a cache line, so that no register's load straddles two."""
     padded = np.empty(size + _CACHE_LINE, dtype)
-    return padded[-padded.ctypes.data % _CACHE_LINE // padded.itemsize :][:size]
+    # NumPy's own `ctypes.data` takes several times as long.
+    first = -addressof(c_char.from_buffer(padded.data)) % _CACHE_LINE // padded.itemsize
+    return padded[first : first + size]
 
 
 class Lanes(types.Type):  # type: ignore[misc]

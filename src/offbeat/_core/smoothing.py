@@ -1,5 +1,7 @@
 """Averages and quantiles over rows, all of which skip missing values."""
 
+import math
+
 import numpy as np
 
 from offbeat._core.arrays import Floats, Ints
@@ -78,7 +80,9 @@ def quantiles(values: Floats, shares: tuple[float, ...]) -> list[float]:
     """Quantiles of the values that are present, or zeros. For short arrays it is many times quicker than NumPy's."""
     ordered = values.flatten()
     ordered.sort()
-    count = int(ordered.searchsorted(np.nan))
+    count = len(ordered)
+    if count and math.isnan(ordered[-1]):
+        count = int(ordered.searchsorted(np.nan))
     found = []
     for share in shares if count else ():
         below, part = divmod(share * (count - 1), 1)

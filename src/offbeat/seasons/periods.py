@@ -1,5 +1,7 @@
 """Finding the lengths of a series' seasons."""
 
+import math
+
 import numpy as np
 
 from offbeat._core.arrays import Floats
@@ -92,10 +94,10 @@ def _sample_starts(rows: int, size: int) -> list[int]:
 def _gains(values: Floats, period: float, searched: bool) -> bool:
     cyclic = detrended(values, period)
     error = cyclic - foretold(cyclic, period, outvote=False)
-    width = round(period * np.ceil(min(FEWEST_FOR_A_SEASON, len(values) / 3) / period))
-    before, after = (np.nansum(cells(part**2, width), axis=1) for part in (cyclic, error))
+    width = round(period * math.ceil(min(FEWEST_FOR_A_SEASON, len(values) / 3) / period))
+    before, after = (np.fmax(cells(part**2, width), 0.0).sum(axis=1) for part in (cyclic, error))
     lively = before > 1e-12 * before.max()
-    if lively.sum() < max(2, len(before) / 4):
+    if np.count_nonzero(lively) < max(2, len(before) / 4):
         return False
     # Judged cycle by cycle, so that an incident can neither hide a season nor fake one.
     gains = 1 - after[lively] / before[lively]
@@ -107,7 +109,7 @@ def _gains(values: Floats, period: float, searched: bool) -> bool:
 def _likely_lags(values: Floats) -> list[float]:
     """Candidates from the latest rows, from their differences (for a wandering level), and from the whole, pooled."""
     latest = values[-SAMPLE_ROWS:]
-    lags = [_strongest_lag(latest), _strongest_lag(np.diff(latest))]
+    lags = [_strongest_lag(latest), _strongest_lag(latest[1:] - latest[:-1])]
     if len(values) > SAMPLE_ROWS:
         width = -(-len(values) // SAMPLE_ROWS)
         pooled = _strongest_lag(moving_mean(values, width // 2)[::width])
@@ -130,10 +132,10 @@ def _strongest_lag(values: Floats) -> float:
     rise = np.minimum(correlation - np.minimum.accumulate(correlation), 2 * correlation)[
         : int(rows / FEWEST_CYCLES) + 2
     ]
-    if rise.max() < 2 * LEAST_GAIN:
+    if (highest := rise.max()) < 2 * LEAST_GAIN:
         return 0.0
-    first = int(np.argmax(rise >= 0.5 * rise.max()))
-    return _refined(correlation, first + int(np.argmax(rise[first : first + first // 2 + 1])))
+    first = int((rise >= 0.5 * highest).argmax())
+    return _refined(correlation, first + int(rise[first : first + first // 2 + 1].argmax()))
 
 
 def _refined(correlation: Floats, lag: int) -> float:
@@ -143,7 +145,7 @@ def _refined(correlation: Floats, lag: int) -> float:
         guess, slack = round(multiple * period), max(int(period / 8), 1)
         if guess + slack >= len(correlation):
             break
-        peak = guess - slack + int(np.argmax(correlation[guess - slack : guess + slack + 1]))
+        peak = guess - slack + int(correlation[guess - slack : guess + slack + 1].argmax())
         if correlation[peak] < correlation[lag] / 2:
             break
         period = peak / multiple
