@@ -11,6 +11,7 @@ from offbeat._core.records import Record, record
 MEAN_DEVIATION = math.sqrt(2 / math.pi)
 """Of a standard Gaussian."""
 SLOPE_SAMPLES = 12.0  # a slope is shrunk as if its line rested on this many independent rows
+FURTHEST_CARRIED = 4.0  # sigmas of its x
 AGEING = 3
 """A mean of errors spans only one in this many of the rows so far, since a younger model erred more."""
 
@@ -59,3 +60,9 @@ def insert(ordered: NDArray[Any], count: int, value: float) -> None:
 def slope_of(line: Record) -> float:
     explained = straightness(line)
     return float(max(1 - (1 - explained) / (explained * SLOPE_SAMPLES), 0) * line.xy / line.xx) if explained else 0.0
+
+
+@helper(counted=False)
+def carried(line: Record, x: float) -> float:
+    """What its slope adds to its mean at `x`. It is not carried much further than its own points reach."""
+    return slope_of(line) * clip(x - line.x, FURTHEST_CARRIED * math.sqrt(line.xx))

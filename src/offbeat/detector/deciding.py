@@ -9,6 +9,7 @@ from offbeat._core.records import Record, Records
 from offbeat._core.running import clip
 from offbeat.detector.baseline.holidays import learn_holiday
 from offbeat.detector.baseline.model import coast, cycle_rows, fill_in, follow, learn, remember
+from offbeat.detector.baseline.seasons import EARLY_CYCLES
 from offbeat.detector.calibration.ranks import ranked_rarity
 from offbeat.detector.calibration.routine import FEWEST, FEWEST_LOOKING_BACK
 from offbeat.detector.events.extent import RECENT_ROWS, is_displaced
@@ -21,7 +22,6 @@ from offbeat.detector.scores.views import QUIET, observe, side_of, weigh
 
 SEASON_ROWS = 48  # of its second cycle, by when the shortest season has shrunk the errors
 SEASON_AGE = 24  # rows: the views then know their sizes no better than at this age
-EARLY_CYCLES = 5
 HELD_CYCLES = 4  # half of those that vote
 ABSURD = 1e9  # units: a code for no reading, and no job
 FEWEST_BLIPS = 3  # incidents that make a routine, where they are all that a series of zeros ever does

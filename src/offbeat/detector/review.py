@@ -70,7 +70,7 @@ def _borne_out(task: Task, events: list[Record], opinion: Opinion) -> list[Recor
     for event in events:
         rows = _near(event, task)
         rarity = opinion.alarms[rows].max()
-        # The series scorer sees neither holidays, states nor relations, and a change only where it has made a difference.
+        # The series scorer sees no holidays, states or relations, and a change only where it has made a difference.
         is_unseen = event.source >= (NOVELTY if event.rows > 2 * SHORT_ROWS else RELATION)
         if event.lasting or is_unseen or (task.holidays is not None and task.holidays[rows].any()):
             rarity = max(rarity, LN10 * event.score)

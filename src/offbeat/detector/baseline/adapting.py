@@ -4,7 +4,7 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records
-from offbeat._core.running import slope_of
+from offbeat._core.running import carried
 from offbeat.detector.baseline.history import cell_at
 from offbeat.detector.baseline.periods import CYCLES, SEASONS
 from offbeat.detector.baseline.swing import swung
@@ -38,7 +38,7 @@ def rescale_noise(baseline: Record, ratio: float) -> None:
 def rejuvenate(baseline: Record) -> None:
     """After a change, learn as quickly as at the start."""
     line = baseline.line
-    line.y, line.x = line.y + slope_of(line) * (baseline.time - line.x), baseline.time
+    line.y, line.x = line.y + carried(line, baseline.time), baseline.time
     line.xy, line.yy, line.xx = (
         line.xy * YOUNG_ROWS**2 / 12 / max(line.xx, 1.0),
         baseline.slow_square,

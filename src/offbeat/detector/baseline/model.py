@@ -10,7 +10,7 @@ import math
 from offbeat._core.compiled import helper
 from offbeat._core.durations import DAY, HOUR, MINUTE
 from offbeat._core.records import Record, Records, record
-from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, clip, memory, slope_of
+from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, carried, clip, memory, slope_of
 from offbeat.detector.baseline.correlogram import CORRELOGRAM
 from offbeat.detector.baseline.history import RING, gather, move, slot_at
 from offbeat.detector.baseline.holidays import HOLIDAYS
@@ -127,7 +127,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
     """Move on to a row's time, and set the slow and the fast forecast and the noise about them."""
     _advance(baseline, tick, offset)
     line = baseline.line
-    level = forecast = line.y + slope_of(line) * (baseline.time - line.x)
+    level = forecast = line.y + carried(line, baseline.time)
     above = below = other = 0.0
     is_first, baseline.noise.phase = True, 0
     for index in range(RINGS):

@@ -4,7 +4,7 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records
-from offbeat._core.running import clip, slope_of
+from offbeat._core.running import carried, clip
 from offbeat.detector.baseline.periods import RINGS
 from offbeat.detector.baseline.seasons import MOST_VOTES
 from offbeat.detector.baseline.smoothers import reposition
@@ -15,8 +15,8 @@ from offbeat.detector.baseline.transform import backward, choose, forward, steep
 def retransform(baseline: Record, cells: Records, candidate: int) -> None:
     """The first ring is converted exactly, and the rest by the slope at the present level."""
     transform, line, former = baseline.transform, baseline.line, baseline.transform.chosen
-    carried = slope_of(line) * (baseline.time - line.x)
-    line.y += carried
+    trend = carried(line, baseline.time)
+    line.y += trend
     level, is_first = backward(transform, baseline.shift + baseline.implied + line.y), not baseline.is_implied
     factor, unshifted = 1 / steepness(transform, level), backward(transform, line.y)
     choose(transform, candidate)
@@ -27,23 +27,27 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
         baseline.implied = baseline.lift = forward(transform, level) - shift - centre
     baseline.swing.pivot, baseline.drift = factor * baseline.swing.pivot, factor * baseline.drift
     baseline.swing.doubt += baseline.swing.gain**2  # which may only have made up for the wrong scale
-    line.y, line.xy, line.yy = centre - factor * carried, factor * line.xy, factor * factor * line.yy
+    line.y, line.xy, line.yy = centre - factor * trend, factor * line.xy, factor * factor * line.yy
     for index in range(RINGS):
         ring = baseline.rings[index]
         for slot in range(ring.oldest, ring.newest + 1 if ring.cells > 0 else ring.oldest):
             cell = cells[ring.first_cell + slot % ring.cells]
-            cell.value = _carried(baseline, cell.value, former, candidate) - shift if is_first else factor * cell.value
+            cell.value = (
+                _converted(baseline, cell.value, former, candidate) - shift if is_first else factor * cell.value
+            )
         if ring.rows > 0:
             mean = ring.total / ring.rows
             ring.total = ring.rows * (
-                _carried(baseline, mean, former, candidate) - shift if is_first else factor * mean
+                _converted(baseline, mean, former, candidate) - shift if is_first else factor * mean
             )
         for place in range(2 * index, 2 * index + 2):
             _rescale(baseline.seasons[place], factor)
             for neighbour in range(3):
                 ballot = baseline.seasons[place].ballots[neighbour]
                 centre = (
-                    _carried(baseline, ballot.centre, former, candidate) - shift if is_first else factor * ballot.centre
+                    _converted(baseline, ballot.centre, former, candidate) - shift
+                    if is_first
+                    else factor * ballot.centre
                 )
                 ballot.bottom = ballot.top = ballot.low = ballot.high = ballot.least = ballot.most = ballot.centre = (
                     centre
@@ -58,7 +62,7 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
 
 
 @helper(counted=False)
-def _carried(baseline: Record, even: float, former: int, candidate: int) -> float:
+def _converted(baseline: Record, even: float, former: int, candidate: int) -> float:
     choose(baseline.transform, former)
     value = backward(baseline.transform, baseline.shift + even)
     choose(baseline.transform, candidate)

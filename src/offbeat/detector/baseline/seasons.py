@@ -28,6 +28,7 @@ REALIGN = 0.75  # the share of an offset's memory that is left after a far miss
 GROWTH_DOUBT = 16.0  # squared standard errors, at which half of the growth is believed
 ASTRAY = 2.0  # mean errors of a vote, by which a later cycle's level may differ from the earlier ones'
 VARIETY = 0.1  # no job is taken to repeat its size more exactly
+EARLY_CYCLES = 5  # within which what is new may well come in every cycle
 IN_USE = 0.4  # the trust from which a season is named to the user
 
 # The trimmed mean of the votes on a slot; the second lowest and highest; and the range in which most of them lie.

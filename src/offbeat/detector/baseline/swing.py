@@ -3,6 +3,7 @@
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, record
 
+LEAST_GAIN, MOST_GAIN = -0.95, 2.0
 SETTLED = 1e-5  # the doubt below which the seasons' own learning takes over
 
 SWING = record(gain=float, doubt=float, pivot=float, height=float)
@@ -16,9 +17,15 @@ def swung(swing: Record, seasonal: float) -> float:
 
 
 @helper(counted=False)
+def add_gain(swing: Record, gain: float) -> None:
+    """The seasons learn from what the gain leaves of a row. Outside these bounds, the two would chase each other."""
+    swing.gain = min(max(swing.gain + gain, LEAST_GAIN), MOST_GAIN)
+
+
+@helper(counted=False)
 def learn_swing(swing: Record, error: float, variance: float) -> None:
     """One step of a Kalman filter, from the slow forecast's error and its usual variance."""
     share = swing.doubt * swing.height / (swing.doubt * swing.height**2 + variance)
-    swing.gain += share * error
+    add_gain(swing, share * error)
     swing.doubt *= 1 - share * swing.height
     swing.doubt *= swing.doubt > SETTLED

@@ -8,7 +8,8 @@ from offbeat._core.running import MEAN_DEVIATION, slope_of, straightness
 from offbeat.detector.baseline.adapting import rejuvenate, rescale_noise, take_back
 from offbeat.detector.baseline.model import cycle_rows, from_even
 from offbeat.detector.baseline.periods import CYCLES
-from offbeat.detector.baseline.swing import SWING, swung
+from offbeat.detector.baseline.seasons import EARLY_CYCLES, IN_USE
+from offbeat.detector.baseline.swing import SWING, add_gain, swung
 from offbeat.detector.baseline.transform import steepness
 from offbeat.detector.events.extent import is_displaced, is_stuck
 from offbeat.detector.scores.signals import RAW, SLOW
@@ -20,9 +21,17 @@ NOISE_RATIO = 1.4  # a smaller change of the noise is left to be learned
 BUILT_UP = 0.15  # the sigma of a line about its mean, as a share of that mean: about half of that of a ramp from zero
 ALMOST_NOTHING = 0.1  # of the expected value
 
-FORMER = record(number=int, slot=int, shift=float, noise=float, level=float, swing=SWING, drift=float, time=float)
-"""The last change: its number and slot, what it did to the level and the noise, the slow level after it, and the
-seasons' swing, the drift and the time before it."""
+FORMER = record(
+    number=int,  # of the last change, and its first slot
+    slot=int,
+    shift=float,  # what it did to the level and the noise, and the slow level after it
+    noise=float,
+    level=float,
+    is_kept=bool,  # it moved the line, and not the scale
+    swing=SWING,  # these three as they were before it
+    drift=float,
+    time=float,
+)
 
 
 @helper(counted=False)
@@ -70,6 +79,8 @@ def adopt(baseline: Record, former: Record, event: Record, course: Record) -> No
     """Move the baseline to the event's level and noise. Whatever else has changed, it learns as it did when young."""
     noise, in_time, shift, slope = baseline.noise, course.in_time, 0.0, slope_of(baseline.line)
     former.swing, former.drift, former.time = baseline.swing, baseline.drift, baseline.time
+    # Until a season is known, a change may be part of one. It then moves only the line, and the history keeps it.
+    former.is_kept = noise.seen < EARLY_CYCLES * cycle_rows(baseline) and baseline.seasons[0].trust < IN_USE
     if is_displaced(event):
         shift = in_time.y + baseline.bank.persistence * (course.level - in_time.y)
         line = course.in_season if straightness(course.in_season) > straightness(in_time) else in_time
@@ -80,16 +91,18 @@ def adopt(baseline: Record, former: Record, event: Record, course: Record) -> No
             elif _builds_up(line):
                 shift = line.y + line.xy / line.xx * (baseline.time - line.x)
                 _describe_ramp(baseline, event, slope + baseline.drift, line.xy / line.xx, shift)
-                # Within the first cycles a slope is more likely part of one.
-                baseline.drift += line.xy / line.xx * (noise.seen > 2 * cycle_rows(baseline))
-        shift += _rescale_seasons(baseline, event, course, shift)
+                baseline.drift += 0.0 if former.is_kept else line.xy / line.xx
+        shift += 0.0 if former.is_kept else _rescale_seasons(baseline, event, course, shift)
     ratio = course.roughness / max(noise.roughness, 1e-9) if event.rows > 6 else 1.0
     if noise.sigma < 1e-6 * course.roughness:
         noise.sigma, noise.roughness, ratio = course.roughness, course.roughness, 1.0
     ratio = 1.0 if 1 / NOISE_RATIO < ratio < NOISE_RATIO else min(max(ratio, 1e-3), 1e6)
     if is_stuck(event):
         noise.moves = noise.unsticks = 0.0
-    baseline.shift, former.slot = baseline.shift + shift, baseline.rings[CYCLES].slot + 1
+    if former.is_kept:
+        baseline.line.y += shift
+    else:
+        baseline.shift, former.slot = baseline.shift + shift, baseline.rings[CYCLES].slot + 1
     rescale_noise(baseline, ratio)
     rejuvenate(baseline)
     former.number, former.shift, former.noise, former.level = event.number, shift, ratio, baseline.line.y
@@ -111,7 +124,7 @@ def _rescale_seasons(baseline: Record, event: Record, course: Record, shift: flo
     swing.doubt = doubt / (1 + doubt * precision)
     moved = swing.height + line.x - baseline.fast
     further, swing.pivot = swing.gain * moved, swing.pivot + moved
-    swing.gain += swing.doubt * precision * line.xy / line.xx if line.xx > 0 else 0.0
+    add_gain(swing, swing.doubt * precision * line.xy / line.xx if line.xx > 0 else 0.0)
     return float(further)
 
 
@@ -142,7 +155,10 @@ def is_return(baseline: Record, former: Record, event: Record, course: Record) -
 
 @helper(counted=False)
 def restore(baseline: Record, cells: Records, former: Record) -> None:
-    take_back(baseline, cells, _shift_since(baseline, former), former.swing, former.slot)
+    if former.is_kept:
+        baseline.line.y -= former.shift
+    else:
+        take_back(baseline, cells, _shift_since(baseline, former), former.swing, former.slot)
     baseline.drift = former.drift
     rescale_noise(baseline, 1 / former.noise)
     rejuvenate(baseline)

@@ -11,6 +11,7 @@ from offbeat.detector.calibration.routine import NOTABLE
 from offbeat.detector.events.changes import FORMER, adopt, has_collapsed, is_return, may_be_ramp, may_be_swing, restore
 from offbeat.detector.events.extent import (
     COURSE,
+    DRIFT,
     EVENT,
     MOMENT,
     RECENT_ROWS,
@@ -31,7 +32,7 @@ LN10 = math.log(10.0)
 OVER = 5.0  # the log-likelihood ratio for a return that closes an event of one row; a longer one needs more
 FAINT_LENGTH, FAINT_PATIENCE = 32, 3.0  # an event raised by a view so long needs this many times as much
 RETURN_ROWS = 2.5  # no row says more for a return than this part of what is needed
-BLIP = 0.1  # of an event's size
+BLIP = 0.2  # of an event's size
 SHORT_ROWS = 5  # an event no longer than this is a point
 LASTING_ROWS = 24  # from which an event that goes on is called a change
 RAMP_PATIENCE = 5  # a ramp or a broken relation stays open up to this many times as long as other changes
@@ -94,8 +95,9 @@ def goes_on(model: Record, tracker: Record) -> bool:
     if event.source == FAST and found < math.inf and is_home:
         found = -math.inf
     # Signals are trimmed, so a blip soon after a huge spike would otherwise look like more of it.
-    if event.source == FAST and course.doubt > 0 and abs(model.signals.error) < BLIP * abs(course.level):
-        found = min(found, 0.0)
+    is_blip = abs(model.signals.error) < BLIP * abs(course.level)
+    if event.source == FAST and (course.doubt > 0 or event.rows == 1) and is_blip:
+        found = min(found, -DRIFT)
     course.doubt = max(course.doubt + min(-found, needed / RETURN_ROWS), 0.0)
     return bool(course.doubt == 0 or (course.doubt < needed / 3 and event.rows > 2 * SHORT_ROWS))
 

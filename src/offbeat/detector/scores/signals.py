@@ -4,7 +4,7 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, record
-from offbeat._core.running import AGEING, MEAN_DEVIATION, clip, memory, slope_of
+from offbeat._core.running import AGEING, MEAN_DEVIATION, carried, clip, memory
 from offbeat.detector.baseline.model import cycle_rows, from_even, spread
 from offbeat.detector.baseline.noise import stickiness
 from offbeat.detector.baseline.transform import steepness
@@ -69,8 +69,9 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
         return
     signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
     set_error(signals, SLOW, min((even - baseline.slow) / spread(baseline, even - baseline.slow), most))
-    carried = abs(slope_of(baseline.line) * (baseline.time - baseline.line.x))
-    signals.slack = CURVATURE * carried / baseline.sigma / max(signals.usual[SLOW], 0.5)
+    signals.slack = (
+        CURVATURE * abs(carried(baseline.line, baseline.time)) / baseline.sigma / max(signals.usual[SLOW], 0.5)
+    )
     raw = baseline.value - from_even(baseline, baseline.slow)
     least = from_even(baseline, baseline.low - baseline.below - FORESEEN * baseline.vagueness)
     if not baseline.is_signed and least > 0:
