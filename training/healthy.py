@@ -271,5 +271,5 @@ def healthy(draws: Draws, rows: int, waves: float) -> Healthy:
     if rows >= 100:
         odds |= {textbook: 2.2, service: 4.0, physical: 1.0}
     if rows >= 400:
-        odds |= {idle: 0.8, rare_failures: 0.6, machine: 2.0, beats: waves * min(rows / 4000, 1.5)}
+        odds |= {idle: 0.8, rare_failures: 0.6, machine: 1.1, beats: waves * min(rows / 4000, 1.5)}
     return draws.one_of(odds)(draws, rows)

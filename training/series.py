@@ -233,4 +233,4 @@ def train(seed: int, size: float, workers: int) -> None:
     report(
         f"{sum(len(group.rows) for group in groups):,} series of {sum(group.marks.numel() for group in groups):,} rows"
     )
-    learn(groups, round(size * 18_000))
+    learn(groups, round(size * 40_000))

@@ -25,9 +25,10 @@ INPUTS = EVIDENCE_INPUTS + 25
 SALIENCE = INPUTS  # the place of one more number, which is added to the verdict
 WIDE, NARROW = 64, 32  # units
 
-RECORD, SALIENCE_SLOPE, MOST_LOST = 1.1, 10.0, 6.0
+RECORD, SALIENCE_SLOPE = 1.1, 10.0
+LOST_TO_ONE, MOST_LOST = 1.5, 6.0  # to one large departure, and to many
 SHARE = 0.5  # of the budget, that healthy generated series spend on the verdict itself
-CAUTION, CLAIM_SALIENCE = 1.5, 3.0
+CAUTION, CLAIM_SALIENCE = 0.5, 3.0
 FAR, MODERATE_SHAPE, HEAVY_CAUTION, MOST_CAUTION = 7.6, 0.2, 8.0, 2.0
 NOISE_PEAK = 4.0  # sigmas
 RAW_VIEW = int(np.argmax(SOURCE_OF == RAW))
@@ -51,16 +52,15 @@ def trained_scorer() -> Records:
 
 
 @helper(counted=False)
-def salience(share: float, lesser: float) -> float:
+def salience(share: float, largest: float, lesser: float) -> float:
     """What a departure's log odds lose for being only this share of the largest that the series has lately shown.
 
     Generated faults all count alike, but people care most for the largest. The loss is bounded, so none can hide a
-    departure that is plain on its own. Nothing is lost while they are few: the `lesser` of its `TOPS` largest, in
-    sigmas, must be more than noise.
+    departure that is plain on its own. Little is lost to the `largest`, in sigmas, unless the `lesser` of the `TOPS`
+    largest was more than noise too.
     """
-    return max(
-        SALIENCE_SLOPE * math.log(min(share / RECORD, 1.0) + 1e-9), -min(max(lesser - NOISE_PEAK, 0.0), MOST_LOST)
-    )
+    most = max(min(lesser - NOISE_PEAK, MOST_LOST), min(math.log(largest / NOISE_PEAK / 2 + 1e-9), LOST_TO_ONE), 0.0)
+    return max(SALIENCE_SLOPE * math.log(min(share / RECORD, 1.0) + 1e-9), -most)
 
 
 @helper(counted=False)
@@ -79,7 +79,8 @@ def describe(model: Record, settings: Record, inputs: np.ndarray) -> None:
             inputs[place + 2] = view.says / (view.largest[side, 0] + 1)
             inputs[place + 3] = view.says / (view.largest[side, 2] + 1)
             share = max(share, inputs[place + 2]) if SOURCE_OF[index] in (RAW, REPEATS, FALL) else share
-    inputs[SALIENCE] = salience(share, evidence.views[RAW_VIEW].largest[int(signals.values[SLOW] > 0), TOPS - 1])
+    tops, side = evidence.views[RAW_VIEW].largest, int(signals.values[SLOW] > 0)
+    inputs[SALIENCE] = salience(share, max(tops[0, 0], tops[1, 0]), tops[side, TOPS - 1])
     noise, value, slow, tails = (
         baseline.noise,
         baseline.value,
