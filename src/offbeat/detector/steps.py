@@ -46,8 +46,9 @@ def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
     # Errors that move together count as far fewer, so neither a season nor a random walk passes for a step.
     independent = len(rows) * whiteness(np.concatenate([seen[:split] - before, seen[split:] - after])) ** 2
     score = (independent / 2 * math.log1p(gain / left) + math.log(SHARE)) / LN10
-    start = rows[split] * step
-    is_told = any(event.start <= start + step <= event.end + 2 * step for event in events)
+    first = _ramp_start(centred, least, split, gain)
+    start, before = rows[first] * step, seen[:first].mean()
+    is_told = any(event.start <= (rows[split] + 1) * step <= event.end + 2 * step for event in events)
     if score < task.threshold or is_told or not is_wanted(task, after - before, before, unit):
         return None
     is_held = task.hold or 0 < task.reference <= rows[split]
@@ -55,8 +56,16 @@ def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
     event = np.zeros(1, EVENT)
     event["active"] = True
     event[["number", "source", "step", "unit", "score"]] = STEP_NUMBER, SLOW, step, unit, score
-    event[["start", "peak", "end", "rows"]] = start, start, rows[last] * step, last + 1 - split
+    event[["start", "peak", "end", "rows"]] = start, rows[split] * step, rows[last] * step, last + 1 - first
     event[["lasting", "adapted", "open"]] = True, not is_held, is_held
     event[["given", "value", "expected"]] = values[rows[split]], seen[split], before
     event[["mean_value", "mean_expected", "mean_error"]] = after, before, size
     return reports(event)[0]
+
+
+def _ramp_start(centred: Floats, least: int, split: int, gain: float) -> int:
+    """Creep passes for a step at its middle. If a ramp to the last row explains more than `gain`, this is its first."""
+    lengths = np.arange(1.0, len(centred) + 1)
+    total, squares = np.cumsum(lengths), np.cumsum(lengths**2)
+    gains = (np.cumsum(np.cumsum(centred[::-1])) ** 2 / (squares - total**2 / len(centred)))[::-1][least : split + 1]
+    return least + int(gains.argmax()) if gains.max() > gain else split

@@ -15,6 +15,7 @@ from offbeat.detector.events.extent import (
     EVENT,
     MOMENT,
     RECENT_ROWS,
+    TRIM,
     begin,
     commit,
     extend,
@@ -26,11 +27,12 @@ from offbeat.detector.events.extent import (
 from offbeat.detector.scores.learning import unsettle
 from offbeat.detector.scores.signals import FALL, FAST, NOVELTY, RAW, RELATION, REPEATS, SLOW
 from offbeat.detector.scores.states import STATE_MEMORY, disown
-from offbeat.detector.scores.views import LENGTHS, SOURCE_OF, clear, rarity_alone
+from offbeat.detector.scores.views import LENGTHS, NOISE_VIEW, SOURCE_OF, clear, rarity_alone
 
 LN10 = math.log(10.0)
 OVER = 5.0  # the log-likelihood ratio for a return that closes an event of one row; a longer one needs more
 FAINT_LENGTH, FAINT_PATIENCE = 32, 3.0  # an event raised by a view so long needs this many times as much
+NOISY = 3.0  # sigmas of the short view of the noise, of which one spike makes two
 RETURN_ROWS = 2.5  # no row says more for a return than this part of what is needed
 BLIP = 0.2  # of an event's size
 SHORT_ROWS = 5  # an event no longer than this is a point
@@ -170,7 +172,9 @@ def _raise(model: Record, tracker: Record, row: Record) -> None:
         begin(event, row, source, model.baseline.transform.unit)
     evidence.incidents += evidence.row > evidence.taught_until
     event.moves = model.baseline.noise.moves > 0.5
-    tracker.is_faint = source != FAST and LENGTHS[evidence.strongest] >= FAINT_LENGTH
+    # A modest spike among noisy rows may be the first sign of more noise, in which a few calm rows mean little.
+    is_noisy = abs(signals.values[FAST]) < TRIM and evidence.views[NOISE_VIEW].height > NOISY
+    tracker.is_faint = is_noisy if source == FAST else LENGTHS[evidence.strongest] >= FAINT_LENGTH
     reach = (
         tracker.free
         if source == REPEATS

@@ -15,7 +15,7 @@ from offbeat._core.records import Record, Records, record
 from offbeat.detector.baseline.model import from_even
 from offbeat.detector.scores.encoding import squashed
 from offbeat.detector.scores.signals import FALL, RAW, REPEATS, SLOW
-from offbeat.detector.scores.views import OWN_VIEWS, SOURCE_OF, TOPS, VIEW_COST
+from offbeat.detector.scores.views import OWN_VIEWS, RAW_VIEW, SOURCE_OF, TOPS, VIEW_COST
 from offbeat.detector.weights import load
 
 PER_VIEW = 4
@@ -31,7 +31,6 @@ SHARE = 0.5  # of the budget, that healthy generated series spend on the verdict
 CAUTION, CLAIM_SALIENCE = 0.5, 3.0
 FAR, MODERATE_SHAPE, HEAVY_CAUTION, MOST_CAUTION = 7.6, 0.2, 8.0, 2.0
 NOISE_PEAK = 4.0  # sigmas
-RAW_VIEW = int(np.argmax(SOURCE_OF == RAW))
 
 SCORER = record(
     first=("f4", (INPUTS, WIDE)),
