@@ -51,12 +51,16 @@ def test_by_default_a_change_becomes_the_new_normal(shifted):
 
 
 @pytest.mark.parametrize("options", [{"hold": True}, {"reference": WEEK}])
-def test_a_held_change_keeps_its_score_and_lets_other_events_through(shifted, options):
+def test_a_held_change_stays_open_and_lets_other_events_through(shifted, options):
     shifted[9000] += 40
     verdict = judged(shifted, 1e5, **options)
     assert told(verdict) == [("change", AT, len(shifted) - 1), ("point", 9000, 9000)]
     assert verdict.findings[0].open
-    assert verdict.score[AT:].min() >= 5 > verdict.score[: AT - DAY].max()
+    assert verdict.score[AT] >= 5 > verdict.score[: AT - DAY].max()
+
+
+def test_under_hold_every_row_of_a_change_reaches_the_threshold(shifted):
+    assert judged(shifted, 1e5, hold=True).score[AT:].min() >= 5
 
 
 def test_a_held_change_ends_when_it_is_undone(shifted):

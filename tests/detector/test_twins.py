@@ -89,7 +89,7 @@ def test_a_day_is_placed_in_its_month_as_numpy_dates_it():
     slow = 31 * (months - np.datetime64("0000-03")).astype(int) + np.where(
         since_first < 25, since_first, 31 - until_next
     )
-    assert [place_in_months.py_func(day) for day in days.astype(int).tolist()] == slow.tolist()
+    assert [place_in_months(day) for day in days.astype(int).tolist()] == slow.tolist()
 
 
 @kernel

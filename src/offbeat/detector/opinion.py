@@ -46,7 +46,7 @@ class Opinion:
     def of_scorers(cls, seen: Overview, verdicts: Floats, is_judged: Flags, is_routine: Flags, raised: int) -> Self:
         """From the series scorer; and from the row scorer's `verdicts`, which have `raised` so many candidates."""
         alarms, odds = judge_whole(seen)
-        span = math.log(min(np.count_nonzero(is_judged), LONGEST_TRAINED))
+        span = math.log(min(int(np.count_nonzero(is_judged)), LONGEST_TRAINED))
         alarms[~is_judged], odds[~is_judged] = alarms.min(), odds.min()
         alarms[odds.argmax()] = alarms.max()  # what ranks above every event is one too
         if is_routine.any():

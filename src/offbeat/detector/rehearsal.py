@@ -35,8 +35,7 @@ RUN_IN_ROWS = 1_000
 CELLS_AT_ONCE = 8_192  # few enough to stay in the cache
 
 
-_KEPT = dict.fromkeys(VERDICT, np.float64) | dict.fromkeys(("departure", "surprise", "verdict"), np.float32)
-_KEPT |= {"is_routine": np.bool_}
+_KEPT = dict.fromkeys(VERDICT, "f8") | {"departure": "f4", "surprise": "f4", "verdict": "f4", "is_routine": "?"}
 
 
 @dataclass(frozen=True)

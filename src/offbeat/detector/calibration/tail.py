@@ -25,8 +25,8 @@ LENIENCY = 2.0, 4.0  # by how much a peak may be rarer than a count of its equal
 QUIET_ROWS = 3_000  # after so long a history, a Monitor too knows an incident sooner
 BREAK = 0.4  # the logarithm of the factor by which an incident also tops every other peak
 UNFITTED_FREEDOM = 20.0  # the most degrees of freedom, while there is no fit
-BAND_RARITY = math.log(700.0)  # on each side: three Gaussian sigmas
-NARROWEST_BAND = 2.6  # sigmas
+BAND_RARITY = math.log(1_200.0)  # on each side: a little over three Gaussian sigmas
+NARROWEST_BAND = 2.8  # sigmas
 
 TAIL = record(
     base=float,  # is passed with this `rarity`; 0 until there is a fit

@@ -16,7 +16,7 @@ LARGEST_CODED = 2_000.0
 @helper(counted=False)
 def squashed(value: float | np.float32) -> np.float32:
     """Straight near zero, and a fourth root far out; 0 for NaN. Unlike a logarithm, it runs in vector registers."""
-    size = np.minimum(np.float32(abs(value)), np.float32(LARGEST_INPUT))
+    size = np.minimum(np.abs(np.float32(value)), np.float32(LARGEST_INPUT))
     root = np.sqrt(np.sqrt(np.float32(1) + np.float32(4) * size)) - np.float32(1)
     return np.float32(root if value > 0 else -root if value < 0 else np.float32(0))
 
