@@ -24,10 +24,13 @@ class Example:
         return flags
 
 
-def example(draws: Draws, rows: int, threshold: float, *, waves: float, references: float) -> Example:
+def example(
+    draws: Draws, rows: int, threshold: float, *, waves: float, references: float, is_faulty: bool = True
+) -> Example:
     series = healthy(draws, rows, waves)
     reference = int(rows * draws.between(0.08, 0.5)) if rows > 800 and draws.chance(references) else 0
-    values, incidents = with_faults(draws, series, max(reference, min(rows // 3, draws.count(14, rows / 4))))
+    earliest = max(reference, min(rows // 3, draws.count(14, rows / 4)))
+    values, incidents = with_faults(draws, series, earliest, is_faulty=is_faulty)
     if draws.chance(0.08):
         for first in draws.rng.integers(rows, size=draws.count(1, rows / 40)):
             if not any(incident.first <= first + 8 and first < incident.stop for incident in incidents):

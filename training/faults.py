@@ -237,8 +237,8 @@ def _records(draws: Draws, series: Healthy, earliest: int) -> list[Incident]:
     return found
 
 
-def with_faults(draws: Draws, series: Healthy, earliest: int) -> tuple[Floats, list[Incident]]:
-    """The values with faults from the row `earliest` on. Some series stay healthy."""
+def with_faults(draws: Draws, series: Healthy, earliest: int, *, is_faulty: bool) -> tuple[Floats, list[Incident]]:
+    """The values with faults from the row `earliest` on. Some series stay healthy, even if it `is_faulty`."""
     values, length = series.values.copy(), len(series.values)
     incidents: list[Incident] = []
     is_shaped = series.kind != "metric"
@@ -247,7 +247,7 @@ def with_faults(draws: Draws, series: Healthy, earliest: int) -> tuple[Floats, l
         if not taken[incident.first : incident.stop].any():
             taken[incident.first : incident.stop] = True
             incidents.append(incident)
-    for _ in range(draws.one_of({0: 2.5, 1: 5, 2: 1.5 * (length > 100), 4: 1.0 * (length > 500)})):
+    for _ in range(is_faulty * draws.one_of({0: 2.5, 1: 5, 2: 1.5 * (length > 100), 4: 1.0 * (length > 500)})):
         is_lasting = draws.chance(0.03 if series.kind == "wave" else 0.24)
         fault = draws.one_of(
             LASTING if is_lasting else {"metric": METRIC, "machine": MACHINE, "wave": WAVE}[series.kind]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -70,11 +71,10 @@ def _labels(case: Example) -> tuple[np.ndarray, np.ndarray]:
     return marks, (255 * shares).astype(np.uint8)
 
 
-def labelled(seed: tuple[int, ...]) -> tuple[Overview, np.ndarray, np.ndarray]:
+def labelled(seed: tuple[int, ...], *, is_faulty: bool = True) -> tuple[Overview, np.ndarray, np.ndarray]:
     draws, rows = Draws(*seed), seed[-2]
-    case = example(
-        draws, rows, math.log10(rows) - draws.chance(0.15) * draws.between(0, rows**0.3 / 10), waves=4.0, references=0.5
-    )
+    threshold = math.log10(rows) - draws.chance(0.15) * draws.between(0, rows**0.3 / 10)
+    case = example(draws, rows, threshold, waves=4.0, references=0.5, is_faulty=is_faulty)
     values = case.task.values[:, None]
     performance = perform(
         case.task, values, settings_for(case.task, values, np.count_nonzero(~np.isnan(values), axis=0))
@@ -167,11 +167,11 @@ class Network(torch.nn.Module):
         rows = (rows + _finer(units @ parts["lift"][0], LINE_ROWS, rows.shape[1])).relu_()
         return functional.linear(rows, parts["heads"][:, :2].T, parts["head_biases"][:2]).permute(2, 0, 1).contiguous()
 
-    def arrays(self, slope: float, intercept: float) -> dict[str, torch.Tensor]:
+    def arrays(self) -> dict[str, torch.Tensor]:
         arrays = {name: part.detach().clone() for name, part in self.parts.items()}
         arrays["row"], arrays["windows"] = arrays["row"] / CODE_UNIT, arrays["windows"] / CODE_UNIT
         arrays["heads"][:, 2:] = 0.0
-        return arrays | {"calibration": torch.tensor([slope, intercept])}
+        return arrays
 
 
 def _peaks(alarms: torch.Tensor, marks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -201,9 +201,8 @@ def _loss(network: Network, batch: Batch) -> torch.Tensor:
     return 4 * (torch.log1p(alarming / 4) + torch.log1p(belonging / 4)).mean()
 
 
-def learn(groups: list[Batch], steps: int) -> None:
-    """A tenth of the series is kept aside, to calibrate the alarms."""
-    network, counts = Network(), [len(group.rows) * 9 // 10 for group in groups]
+def learn(groups: list[Batch], steps: int) -> Network:
+    network, counts = Network(), [len(group.rows) for group in groups]
     sizes = [min(max(BATCH_ROWS // group.rows.shape[1], 2), BATCH_SERIES) for group in groups]
     odds = torch.tensor([count / size**0.8 for count, size in zip(counts, sizes, strict=True)])
 
@@ -212,25 +211,31 @@ def learn(groups: list[Batch], steps: int) -> None:
         return _loss(network, groups[which].part(torch.randint(counts[which], (sizes[which],))))
 
     fit(network, loss, steps, 4e-3, 0.05)
-    with torch.no_grad():
-        aside = [group.part(slice(count, None)) for group, count in zip(groups, counts, strict=True)]
-        healthy, incidents = zip(*(_peaks(_alarms(network, group), group.marks) for group in aside), strict=True)
-    peaks, found = (torch.cat([each.flatten() for each in part]).numpy() for part in (healthy, incidents))
-    series = sum(len(group.rows) for group in aside)
-    slope, intercept = rarity_line(peaks, np.ones(len(peaks)), series, np.arange(-0.5, 4.0))
-    found = slope * found[found > -np.inf] + intercept
-    shares = np.round([(found > math.log(each)).mean() for each in (1, 5, 25)], 3)
-    report(f"incidents found at one false alarm in 1, 5 and 25 series: {shares}")
-    save("series", network.arrays(slope, intercept))
+    return network
+
+
+@torch.no_grad()
+def calibration(network: Network, groups: list[Batch]) -> dict[str, torch.Tensor]:
+    peaks = torch.cat([_peaks(_alarms(network, group), group.marks)[0].flatten() for group in groups]).numpy()
+    series = sum(len(group.rows) for group in groups)
+    return {"calibration": torch.tensor(rarity_line(peaks, np.ones(len(peaks)), series, np.arange(-0.5, 4.0)))}
+
+
+def generated(seed: tuple[int, ...], size: float, workers: int, *, is_faulty: bool) -> list[Batch]:
+    with generating(workers) as each:
+        make = partial(labelled, is_faulty=is_faulty)
+        return [
+            stacked(list(each(make, [(*seed, rows, number) for number in range(max(round(size * count), 10))])))
+            for rows, count in zip(LENGTHS.tolist(), SERIES, strict=True)
+        ]
 
 
 def train(seed: int, size: float, workers: int) -> None:
-    with generating(workers) as each:
-        groups = [
-            stacked(list(each(labelled, [(seed, 2, rows, number) for number in range(max(round(size * count), 10))])))
-            for rows, count in zip(LENGTHS.tolist(), SERIES, strict=True)
-        ]
+    """The alarms are calibrated on series without faults, since beside a fault the network raises few others."""
+    groups = generated((seed, 2), 0.9 * size, workers, is_faulty=True)
     report(
-        f"{sum(len(group.rows) for group in groups):,} series of {sum(group.marks.numel() for group in groups):,} rows"
+        f"{sum(len(group.rows) for group in groups):,} series, {sum(group.marks.numel() for group in groups):,} rows"
     )
-    learn(groups, round(size * 40_000))
+    network = learn(groups, round(size * 40_000))
+    healthy = generated((seed, 3), 0.15 * size, workers, is_faulty=False)
+    save("series", network.arrays() | calibration(network, healthy))

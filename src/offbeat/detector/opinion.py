@@ -15,8 +15,9 @@ from offbeat.detector.scores.unet import judge_whole
 DIP = 2.5  # log odds: two peaks are two if the curve between them falls so far below both
 CORE = 0.6  # of the chance at a peak, down to which its rows belong to it
 LONGEST_TRAINED = 30_000  # rows: a longer series has as many false alarms as so many series
-ROUTINE_ROWS = 7  # about a row that the loop has excused, the series scorer cannot say more than it does
-SHARE = 1.35  # of the budget, that healthy generated series spend. They are untidier than most
+NEAR_ROWS = 7  # about a row that the loop has excused, the series scorer cannot say more than it does
+FEWEST_LENGTHS, LEEWAY = 2, 1.5  # nor much more in a series too short for so many lengths of windows
+SHARE = 2.2  # times the budget, that healthy generated series spend. They are far untidier than most
 COMMON_SLOPE = 3.0  # where a series would have several alarms so high, only its own ranks can tell their rate
 SURE, BELIEF = 1.2, 4.0  # the further an alarm passes `SURE`, the more the row scorer's rarity counts, which has no end
 OVERRULING = 6.0  # what that rarity loses for each unit by which the series scorer finds the row common
@@ -49,12 +50,13 @@ class Opinion:
         span = math.log(min(int(np.count_nonzero(is_judged)), LONGEST_TRAINED))
         alarms[~is_judged], odds[~is_judged] = alarms.min(), odds.min()
         alarms[odds.argmax()] = alarms.max()  # what ranks above every event is one too
-        if is_routine.any():
+        if is_routine.any() or len(seen.windows) < FEWEST_LENGTHS:
             from scipy.ndimage import maximum_filter1d as nearby
 
-            np.minimum(
-                alarms, nearby(verdicts, ROUTINE_ROWS) - span, out=alarms, where=nearby(is_routine, ROUTINE_ROWS)
+            leeway = np.where(
+                nearby(is_routine, NEAR_ROWS), 0.0, np.inf if len(seen.windows) >= FEWEST_LENGTHS else LEEWAY
             )
+            np.minimum(alarms, nearby(verdicts, NEAR_ROWS) - span + leeway, out=alarms)
         ranked, own = cls.by_rank(alarms, odds, is_judged), alarms + math.log(SHARE)
         own = np.maximum(own, np.minimum(BELIEF * (own - SURE), verdicts - span))
         overruled = (OVERRULING * -alarms).clip(0, np.interp(1 - seen.whiteness**4, (0, 1), MOST_OVERRULED))

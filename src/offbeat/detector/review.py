@@ -21,7 +21,7 @@ from offbeat.verdict import Task
 NEAR_ROWS = 2  # an alarm so near to an event is its own
 SLOPE = 0.5  # of the rows' scores against their log odds
 SHOULDER = 1.0  # scores further than this below the threshold are left as they are
-ECHO = 6.0  # a stretch after a change is the new normal unless its mean squared error, in sigmas, is so large
+ECHO = 9.0  # a stretch after a change is the new normal unless its mean squared error, in sigmas, is so large
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ SALIENCE = INPUTS  # the place of one more number, which is added to the verdict
 WIDE, NARROW = 64, 32  # units
 
 RECORD, SALIENCE_SLOPE = 1.1, 10.0
-LOST_TO_ONE, MOST_LOST = 1.5, 6.0  # to one large departure, and to many
-SHARE = 0.6  # of the budget, that healthy generated series spend on the verdict itself
+LOST_TO_ONE, MOST_LOST = 1.0, 6.0  # to one large departure, and to many
+SHARE = 0.42  # of the budget, that healthy generated series spend on the verdict itself
 CAUTION, CLAIM_SALIENCE = 1.0, 3.0
 FAR, MODERATE_SHAPE, HEAVY_CAUTION, MOST_CAUTION = 7.6, 0.2, 8.0, 2.0
 NOISE_PEAK = 4.0  # sigmas
