@@ -14,6 +14,7 @@ NOTABLE = 5.0  # sigmas, from which a peak is an incident
 FEWEST, FEWEST_LOOKING_BACK = 6, 15
 BURST_ROWS = 16  # incidents closer together count once
 SPARSEST = 400.0  # rows between incidents, unless they keep to a time of day
+SPARSEST_DAYS = 3.5  # and if they do. A season that has learned a job in part leaves only some of its runs
 LAPSE = 12.0  # usual spacings without an incident, after which they are forgotten
 EARLY = 3.5  # usual spacings from the start
 LEAST_SPREAD = 0.08  # of their sizes, in logarithms
@@ -52,6 +53,14 @@ def _is_punctual(routine: Record, habit: Record) -> bool:
 
 
 @helper(counted=False)
+def _is_untimely(routine: Record, habit: Record) -> bool:
+    """Whether it keeps to a time of day, and this is another."""
+    angle = 2 * math.pi * habit.time
+    nearness = routine.cosine * math.cos(angle) + routine.sine * math.sin(angle)
+    return bool(_is_punctual(routine, habit) and nearness < PUNCTUAL**2)
+
+
+@helper(counted=False)
 def is_established(routine: Record, habit: Record) -> bool:
     """Whether it is routine looking back, where that hides even its first incidents and so takes more of them."""
     is_plain = routine.count >= FEWEST_LOOKING_BACK or _is_punctual(routine, habit) or habit.spacing == math.inf
@@ -64,8 +73,7 @@ def routine_rarity(routine: Record, habit: Record, size: float, row: int) -> flo
     usual = _spacing(routine) if routine.count >= FEWEST else SPARSEST
     if routine.since == 0 or row < routine.since or row - routine.last > LAPSE * max(usual, SPARSEST / 4):
         return math.inf
-    angle = 2 * math.pi * habit.time
-    if _is_punctual(routine, habit) and routine.cosine * math.cos(angle) + routine.sine * math.sin(angle) < PUNCTUAL**2:
+    if _is_untimely(routine, habit):
         return math.inf
     spread = min(max(routine.spread, LEAST_SPREAD), WIDEST_SPREAD if habit.spacing < math.inf else 1.0)
     excess = max(math.log(size) - routine.level, 0.0) / spread
@@ -82,7 +90,9 @@ def note_incident(routine: Record, habit: Record, size: float, row: int, inherit
     has_lapsed = row - routine.last > LAPSE * usual and habit.spacing < math.inf
     if routine.count == 0 or has_lapsed or (routine.count < 3 and height > routine.level + unlike):
         routine.count, routine.first, routine.since, routine.level, routine.spread = 0, row, 0, height, 0.0
-    elif height < routine.level - (unlike if row - routine.last >= BURST_ROWS else 0.0):
+    elif height < routine.level - (unlike if row - routine.last >= BURST_ROWS else 0.0) or (
+        routine.count >= FEWEST and _is_untimely(routine, habit)
+    ):
         return
     if routine.count == 0 or row - routine.last >= BURST_ROWS:
         routine.count, routine.last = routine.count + 1, row
@@ -92,12 +102,13 @@ def note_incident(routine: Record, habit: Record, size: float, row: int, inherit
     routine.spread += gain * (abs(error) - routine.spread)
     routine.cosine += gain * (math.cos(2 * math.pi * habit.time) - routine.cosine)
     routine.sine += gain * (math.sin(2 * math.pi * habit.time) - routine.sine)
-    spacing, sparsest = _spacing(routine), max(habit.spacing, 2.5 * habit.day * _is_punctual(routine, habit))
+    spacing, is_punctual = _spacing(routine), _is_punctual(routine, habit)
+    sparsest = max(habit.spacing, SPARSEST_DAYS * habit.day * is_punctual)
     if routine.since > 0:
         routine.since *= spacing <= 3 * sparsest
     elif inherits:
         routine.since = habit.since
-    elif routine.count >= habit.fewest and spacing <= sparsest:
+    elif routine.count >= (FEWEST if is_punctual else habit.fewest) and spacing <= sparsest:
         routine.since = 1 if routine.first <= EARLY * spacing else row if row - routine.first >= habit.lasting else 0
         if routine.since > 0:
             habit.since, habit.until = routine.since, row + int(FEWEST * min(spacing, SPARSEST))

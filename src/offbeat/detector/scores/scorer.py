@@ -14,7 +14,7 @@ from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records, record
 from offbeat.detector.baseline.model import from_even
 from offbeat.detector.scores.encoding import squashed
-from offbeat.detector.scores.signals import FALL, RAW, REPEATS, SLOW
+from offbeat.detector.scores.signals import FALL, RAW, REPEATS, SLOW, UNSEEN
 from offbeat.detector.scores.views import OWN_VIEWS, RAW_VIEW, SOURCE_OF, TOPS, VIEW_COST
 from offbeat.detector.weights import load
 
@@ -77,7 +77,7 @@ def describe(model: Record, settings: Record, inputs: np.ndarray) -> None:
             inputs[place], inputs[place + 1] = view.says / 4, view.rarity / 8
             inputs[place + 2] = view.says / (view.largest[side, 0] + 1)
             inputs[place + 3] = view.says / (view.largest[side, 2] + 1)
-            share = max(share, inputs[place + 2]) if SOURCE_OF[index] in (RAW, REPEATS, FALL) else share
+            share = max(share, inputs[place + 2]) if SOURCE_OF[index] in (RAW, REPEATS, FALL, UNSEEN) else share
     tops, side = evidence.views[RAW_VIEW].largest, int(signals.values[SLOW] > 0)
     inputs[SALIENCE] = salience(share, max(tops[0, 0], tops[1, 0]), tops[side, TOPS - 1])
     noise, value, slow, tails = (

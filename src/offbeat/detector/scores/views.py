@@ -61,6 +61,7 @@ VIEW_COST = 3.2  # what one view's rarity loses, as it is the rarest of many
 TOPS = 6
 LEAST_FREEDOM = 2.0
 UNDERRATED = 12.0  # sigmas: a phase that is yet to be seen may be noisier, but hardly explains a larger error
+BRIEF_ROWS = 8  # a view no longer than this may learn from the first at any time
 ECHO_ROWS = 24  # beyond three of its lengths, for which a view still shows a routine incident
 
 VIEW = record(
@@ -188,7 +189,8 @@ def _routine(evidence: Record, signals: Record, index: int) -> float:
     view, habit, row = evidence.views[index], evidence.habit, evidence.row
     size, side, since = extent(view, signals, index), int(view.height > 0), row - evidence.routine_row
     found = routine_rarity(view.routines[side], habit, size, row)
-    if found == math.inf and row <= habit.until:
+    # The views of states are there to tell one of a machine's routine switches from another.
+    if found == math.inf and SOURCE_OF[index] < NOVELTY and (row <= habit.until or LENGTHS[index] <= BRIEF_ROWS):
         if index == 0 and signals.is_returning:
             found = routine_rarity(view.routines[1 - side], habit, size, row)
         elif index > 0 and since <= 3 * LENGTHS[index] + ECHO_ROWS:
