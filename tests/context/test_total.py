@@ -41,7 +41,7 @@ def named(result):
 @both_ways
 def test_the_sum_is_judged_and_its_event_names_the_segment(run):
     table = orders(({"country": "DE", "device": "ios"}, slice(100, 102), 0.1))
-    result = run(table, by=list(KEYS), total=True)
+    result = run(table, by=list(KEYS), total=True, budget="1/10000 points")  # a hundred rows vouch for no more
     event, (cause,) = only_event(result), result.causes.rows(named=True)
     assert (event["series"], event["start"]) == ("orders", at(100, DAY))
     assert (cause["event"], cause["country"], cause["device"], cause["channel"]) == (event["id"], "DE", "ios", None)
