@@ -35,17 +35,16 @@ class Review:
 
 def reviewed(task: Task, performance: Performance, events: list[Record]) -> Review:
     is_judged, channels = ~np.isnan(performance.fields["departure"]), performance.flagged.shape[1]
-    parts = 2 * channels if channels > 1 else 1  # their consensus has half of the budget
 
     def review(channel: int) -> tuple[Opinion, list[Record]]:
         seen = overview(task if channels == 1 else replace(task, threads=1), performance, channel)
         verdicts = performance.fields["verdict"][:, channel].astype(np.float64)
         is_routine = performance.fields["is_routine"][:, channel]
         own = [event for event in events if event.channel == channel]
-        opinion = Opinion.of_scorers(seen, verdicts, is_judged[:, channel], is_routine, len(own)).diluted(parts)
+        opinion = Opinion.of_scorers(seen, verdicts, is_judged[:, channel], is_routine, len(own)).diluted(channels)
         kept = _borne_out(task, own, opinion)
-        if channels == 1 and task.implied is None:
-            kept += filter(None, [splitting_step(task, task.values.ravel(), kept)])
+        if task.implied is None:
+            kept += filter(None, [splitting_step(task, channel, kept)])
         return opinion, kept + _untold(task, performance, kept, opinion, channel)
 
     kept: list[Record] = []

@@ -26,8 +26,10 @@ LINE_ODDS = 0.85  # of a straight line's squared errors, which the step's must s
 STEP_NUMBER = 2**41  # above those of all other events
 
 
-def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
+def splitting_step(task: Task, channel: int, events: list[Record]) -> Record:
     """Its event, or None if there is no such step, or the user has no interest in it, or `events` tell of it."""
+    columns = task.values.reshape(len(task.values), -1)
+    values, share = columns[:, channel], SHARE / columns.shape[1]
     rows, step = np.flatnonzero(~np.isnan(values)), tick_step(task)
     least, unit = max(int(SHORTEST * len(rows)), SHORT_ROWS + 1), float(np.abs(values[rows]).max())
     if len(rows) < 4 * least or unit == 0 or any(event.lasting for event in events):
@@ -45,7 +47,7 @@ def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
         return None
     # Errors that move together count as far fewer, so neither a season nor a random walk passes for a step.
     independent = len(rows) * whiteness(np.concatenate([seen[:split] - before, seen[split:] - after])) ** 2
-    score = (independent / 2 * math.log1p(gain / left) + math.log(SHARE)) / LN10
+    score = (independent / 2 * math.log1p(gain / left) + math.log(share)) / LN10
     first = _ramp_start(centred, least, split, gain)
     start, before = rows[first] * step, seen[:first].mean()
     is_told = any(event.start <= (rows[split] + 1) * step <= event.end + 2 * step for event in events)
@@ -55,7 +57,8 @@ def splitting_step(task: Task, values: Floats, events: list[Record]) -> Record:
     last = len(rows) - 1 if is_held else split + least - 1
     event = np.zeros(1, EVENT)
     event["active"] = True
-    event[["number", "source", "step", "unit", "score"]] = STEP_NUMBER, SLOW, step, unit, score
+    event[["number", "channel", "source"]] = STEP_NUMBER + channel, channel, SLOW
+    event[["step", "unit", "score"]] = step, unit, score
     event[["start", "peak", "end", "rows"]] = start, rows[split] * step, rows[last] * step, last + 1 - first
     event[["lasting", "adapted", "open"]] = True, not is_held, is_held
     event[["given", "value", "expected"]] = values[rows[split]], seen[split], before

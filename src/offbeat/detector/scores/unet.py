@@ -25,7 +25,7 @@ Units = NDArray[np.float32]
 LEVELS = 10
 BLOCKS = 6  # one down and one up for the first level, and two of each that all other levels share
 ROWS_AT_ONCE = 4_096
-ALARM_SALIENCE, ODDS_SALIENCE, MOST_LOST = 4.5, 8.0, 4.0
+ALARM_SALIENCE, ODDS_SALIENCE, MOST_LOST = 4.5, 12.0, 4.0
 LIKELY = -1.0  # the log odds from which an alarm is a rival to others
 
 UNET = record(
