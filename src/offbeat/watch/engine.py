@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 import polars as pl
 
@@ -17,7 +18,7 @@ from offbeat.watch.feedback.ledger import Ledger
 from offbeat.watch.group import Group
 from offbeat.watch.grouping import Grouping
 from offbeat.watch.health import Component, Health
-from offbeat.watch.shard import Shard
+from offbeat.watch.shard import Shard, ShardUpdate
 from offbeat.watch.sources import DEFAULT_MAX_SERIES, TUNABLE, Source
 from offbeat.watch.storage.journal import OVERDUE, Journal, Operation
 from offbeat.watch.storage.log import UTC_CLOCK, Change, Entry, Log, table_of
@@ -92,16 +93,30 @@ class Engine:
             room = max(self.max_series - sum(len(each.homes) + len(each.summed) for each in self.groups.values()), 0)
             refused = group.admit(readings.names, room)
         self._report_cap(group, refused, has_room=room > 0)
-        notes = []
+        notes: list[str] = []
+
+        def judge(shard: Shard, share: Readings) -> ShardUpdate:
+            return shard.do(Operation("update", now, share, whole=bool(group.source.expr)))
+
+        def record(share: Readings, outcome: ShardUpdate) -> None:
+            self._record(group, outcome.events)
+            self.health.counts["rows", name] += len(share.codes) - outcome.late
+            self.health.counts["late_rows", name] += outcome.late
+            group.advanced = time.time() if len(share.codes) > outcome.late else group.advanced
+            notes.extend(outcome.notes)
+
         try:
-            for shard, share in group.deal(readings, to_all=now is not None):
-                with self.lock:
-                    outcome = shard.do(Operation("update", now, share, whole=bool(group.source.expr)))
-                    self._record(group, outcome.events)
-                self.health.counts["rows", name] += len(share.codes) - outcome.late
-                self.health.counts["late_rows", name] += outcome.late
-                group.advanced = time.time() if len(share.codes) > outcome.late else group.advanced
-                notes += outcome.notes
+            # Two shards at a time, since the detector runs without the GIL. Their events are recorded in order.
+            with ThreadPoolExecutor(1) as pool:
+                dealt = iter(group.deal(readings, to_all=now is not None))
+                for (shard, share), second in zip_longest(dealt, dealt):
+                    with self.lock:
+                        beside = pool.submit(judge, *second) if second else None
+                        try:
+                            record(share, judge(shard, share))
+                        finally:
+                            if beside:
+                                record(second[1], beside.result())
         finally:
             group.take_stock()
         self._group_events(group)
