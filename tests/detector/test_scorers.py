@@ -39,7 +39,7 @@ def test_the_series_scorer_computes_what_was_trained(length, monkeypatch):
     torch.manual_seed(0)
     network, made = series.Network(), series.labelled((1, length, 0))
     monkeypatch.setattr(
-        unet, "trained_unet", lambda: {name: each.numpy() for name, each in network.arrays(1.0, 0.0).items()}
+        unet, "trained_unet", lambda: {"calibration": (1.0, 0.0)} | {k: v.numpy() for k, v in network.arrays().items()}
     )
     alarms, odds = network(series.stacked([made]))[:, 0].detach().numpy()
     found, salience = unet.judge_whole(made[0]), made[0].salience
