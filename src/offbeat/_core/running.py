@@ -64,5 +64,7 @@ def slope_of(line: Record) -> float:
 
 @helper(counted=False)
 def carried(line: Record, x: float) -> float:
-    """What its slope adds to its mean at `x`. It is not carried much further than its own points reach."""
-    return slope_of(line) * clip(x - line.x, FURTHEST_CARRIED * math.sqrt(line.xx))
+    """What its slope adds to its mean at `x`. Only a very straight line is carried far beyond its own points."""
+    explained = straightness(line)
+    sureness = max(explained / (max(1 - explained, 1e-9) * SLOPE_SAMPLES), 1.0)
+    return slope_of(line) * clip(x - line.x, FURTHEST_CARRIED * sureness * math.sqrt(line.xx))

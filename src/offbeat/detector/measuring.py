@@ -75,7 +75,7 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
     set_horizons(model.horizons, row.step, settings.dated)
     model.evidence.dilution = settings.dilution
     model.evidence.pace = max(cycle_rows(baseline) / CYCLE_FREEDOM, LEAST_PACE)
-    # Wild values among these rows must set neither the noise nor the rounding.
+    # Wild values among these rows must set neither the level, the noise nor the rounding.
     widest = WIDEST_STEP * half_range / baseline.transform.unit if half_range > 0 else math.inf
     for index in range(1, count):
         move = in_units(baseline.transform, ordered[index]) - in_units(baseline.transform, ordered[index - 1])
@@ -86,7 +86,7 @@ def _seed(model: Record, settings: Record, row: Record, cells: int) -> int:
         _imply_seed(model, index)
         even = to_even(baseline, in_units(baseline.transform, seed.values[index]))
         if index == 2:
-            baseline.line.y = min(max(even, min(earlier, before)), max(earlier, before))
+            baseline.line.y = clip(min(max(even, min(earlier, before)), max(earlier, before)), widest)
         if index > 0:
             insert(ordered, index - 1, abs(even - before))
         earlier, before = before, even

@@ -82,7 +82,8 @@ def _untold(
     task: Task, performance: Performance, told: list[Record], opinion: Opinion, channel: int | None
 ) -> list[Record]:
     """An event for each alarm that has none, on this channel or else on the one that departs most."""
-    is_told, added = _within([_near(event, task) for event in told], len(opinion.odds)), []
+    returns = [event for event in performance.events if event.undoes and channel in (None, event.channel)]
+    is_told, added = _within([_near(event, task) for event in told + returns], len(opinion.odds)), []
     changed = min((event.end for event in told if event.adapted), default=math.inf) / tick_step(task)
     for rows in opinion.cores(LN10 * task.threshold):
         errors = np.nan_to_num([performance.fields[name][rows] for name in ("departure", "surprise")])

@@ -10,14 +10,15 @@ import math
 from offbeat._core.compiled import helper
 from offbeat._core.durations import DAY, HOUR, MINUTE
 from offbeat._core.records import Record, Records, record
-from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, carried, clip, memory, slope_of
+from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, carried, clip, memory, slope_of, straightness
 from offbeat.detector.baseline.correlogram import CORRELOGRAM
 from offbeat.detector.baseline.history import RING, gather, move, slot_at
 from offbeat.detector.baseline.holidays import HOLIDAYS
+from offbeat.detector.baseline.jobs import WINDOW, overdue
 from offbeat.detector.baseline.noise import NOISE, PHASES, WORST, learn_noise, notice, sigma_now
 from offbeat.detector.baseline.periods import CYCLES, OTHERS, RINGS, SEASONS, search
 from offbeat.detector.baseline.retransform import retransform
-from offbeat.detector.baseline.seasons import SEASON, appraise, blend, turn, vote
+from offbeat.detector.baseline.seasons import PROVEN, SEASON, appraise, blend, turn, vote
 from offbeat.detector.baseline.smoothers import BANK, reposition, smooth
 from offbeat.detector.baseline.swing import SWING, learn_swing, swung
 from offbeat.detector.baseline.transform import TRANSFORM, backward, forward, in_units, likeliest, steepness
@@ -83,6 +84,7 @@ BASELINE = record(
     expected=float,
     bases=(float, RINGS),  # what the rings before each have explained
     holidays=HOLIDAYS,
+    job=WINDOW,
     rings=(RING, RINGS),
     seasons=(SEASON, SEASONS),
     correlograms=(CORRELOGRAM, 2),
@@ -128,7 +130,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
     _advance(baseline, tick, offset)
     line = baseline.line
     level = forecast = line.y + carried(line, baseline.time)
-    above = below = other = 0.0
+    above = below = other = missed = 0.0
     is_first, baseline.noise.phase = True, 0
     for index in range(RINGS):
         ring = baseline.rings[index]
@@ -149,17 +151,23 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
                 turn(season, ring, cells, settings.foresees)
             moved = base + blend(season, ring, forecast - base, jitters) - forecast
             forecast += moved
-            above, below = above - moved * (above > 0), below + moved * (below > 0)
+            # Where the cycles of a shorter season disagree, as days of the week do, a proven one tells them apart.
+            if season.trust > PROVEN and season.ballots[1].votes > 2:
+                above, below = above - 2 * abs(moved), below - 2 * abs(moved)
+            else:
+                above, below = above - moved * (above > 0), below + moved * (below > 0)
             above, below = max(above, season.above), max(below, season.below)
             if is_first and place % 2 == 0:
                 baseline.noise.phase = int(slot / season.period % 1.0 * min(season.period, PHASES) + 1e-6) % PHASES
+                if moves and not baseline.is_frozen and baseline.other_clock == 0:
+                    missed = overdue(baseline.job, season, ring, cells, settings.foresees, baseline.noise.sigma)
             if index == CYCLES and baseline.other_clock != 0 and season.ballots[1].votes > 0:
                 there = slot + round(baseline.other_clock / ring.width)
                 vote(season, ring, cells, there, settings.foresees, season.other_clock)
                 if season.other_clock.votes > 0:
                     other += max(season.weight, 0.5) * (season.other_clock.centre - season.ballots[1].centre - other)
         is_first = False
-    baseline.slow, baseline.other_forecast = forecast, other
+    baseline.slow, baseline.other_forecast = forecast + missed, other
     swing = baseline.swing
     swing.height = forecast - level - swing.pivot
     baseline.lift = baseline.implied + swung(swing, forecast - level)
@@ -226,7 +234,7 @@ def remember(baseline: Record, even: float, flagged: bool) -> None:
             for place in range(2 * index, 2 * index + 2):
                 season = baseline.seasons[place]
                 if season.period > 0 and not (season.is_outlasted or math.isnan(season.addition)):
-                    appraise(season, value, baseline.sigma, season.period * ring.pooled)
+                    appraise(season, value, baseline.sigma, season.period * ring.pooled, flagged)
     if baseline.other_clock != 0:
         error = even - baseline.fast
         baseline.lead += (abs(error) - abs(error - baseline.other_forecast)) / baseline.sigma
@@ -284,8 +292,9 @@ def learn(baseline: Record, cells: Records, settings: Record, even: float) -> No
     raw = min(raw, 10 * baseline.raw_error) if baseline.rows > 12 and baseline.raw_error > 0 else raw
     baseline.raw_error += (raw - baseline.raw_error) / memory(baseline.rows, RAW_ROWS)
     add_point(baseline.line, baseline.time, even, 1 / memory(baseline.rows, SLOW_ROWS))
-    if baseline.drift != 0:  # as far as the line has to undo it, it was mistaken or is over
-        undone = min(max(-slope_of(baseline.line) / baseline.drift, 0.0), 1.0)
+    # As far as the line has to undo the drift, that was mistaken or is over. A shorter line follows the season.
+    if baseline.drift != 0 and baseline.rows > 2 * cycle_rows(baseline) * baseline.seasons[0].trust:
+        undone = min(max(-slope_of(baseline.line) / baseline.drift, 0.0), 1.0) * straightness(baseline.line)
         baseline.drift *= 1 - undone / memory(baseline.rows / AGEING, SLOW_ROWS)
     most, gain = 25 * max(baseline.slow_square, sigma * sigma), 1 / memory(1 + baseline.rows / AGEING, SLOW_ROWS)
     baseline.slow_square += gain * (min((even - baseline.slow) ** 2, most) - baseline.slow_square)

@@ -30,6 +30,7 @@ ASTRAY = 2.0  # mean errors of a vote, by which a later cycle's level may differ
 VARIETY = 0.1  # no job is taken to repeat its size more exactly
 EARLY_CYCLES = 5  # within which what is new may well come in every cycle
 IN_USE = 0.4  # the trust from which a season is named to the user
+PROVEN = 0.9  # and from which it is beyond doubt
 
 # The trimmed mean of the votes on a slot; the second lowest and highest; and the range in which most of them lie.
 BALLOT = record(
@@ -267,11 +268,11 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
 
 
 @helper(counted=False)
-def appraise(season: Record, value: float, sigma: float, rows_per_cycle: float) -> None:
-    """Learn what the season is worth, from a row that it has voted on."""
+def appraise(season: Record, value: float, sigma: float, rows_per_cycle: float, flagged: bool) -> None:
+    """Learn what the season is worth, from a row that it has voted on. An outage says nothing against a proven one."""
     miss, addition = value - season.rival, season.addition
     season.is_borne_out = abs(miss - season.addition) < abs(miss) / 2 and season.ballots[1].is_doubtful
-    if season.ballots[1].is_doubtful and not season.is_borne_out:
+    if (season.ballots[1].is_doubtful and not season.is_borne_out) or (flagged and season.trust > PROVEN):
         return
     if season.rows == 0:
         season.mean_miss, season.mean_addition = miss, addition

@@ -4,7 +4,7 @@ import math
 
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, record
-from offbeat._core.running import AGEING, MEAN_DEVIATION, carried, clip, memory
+from offbeat._core.running import AGEING, MEAN_DEVIATION, carried, clip, memory, straightness
 from offbeat.detector.baseline.model import cycle_rows, from_even, spread
 from offbeat.detector.baseline.noise import stickiness
 from offbeat.detector.baseline.transform import steepness
@@ -98,9 +98,9 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
     if novelty >= 0:
         set_size(signals, NOVELTY, novelty, baseline.noise.quantum + signals.leeway)
         set_size(signals, UNSEEN, states.unseen, baseline.noise.quantum + signals.leeway)
-        if abs(values[SLOW]) < FORESEEN:  # what a trusted season foretold is no stranger, such as a weekend's night
-            values[NOVELTY] *= 1 - baseline.seasons[0].trust ** 4
-            values[UNSEEN] *= 1 - baseline.seasons[0].trust ** 4
+        if abs(values[SLOW]) < FORESEEN:  # what a sure season or trend foretold is no stranger
+            strangeness = 1 - max(baseline.seasons[0].trust, straightness(baseline.line)) ** 4
+            values[NOVELTY], values[UNSEEN] = strangeness * values[NOVELTY], strangeness * values[UNSEEN]
     is_young = min(age, row) < max(STATE_ROWS, 1.5 * cycle_rows(baseline))
     if is_young or baseline.noise.moves < STILL or baseline.is_implied:
         values[NOVELTY] = values[UNSEEN] = math.nan

@@ -1,0 +1,59 @@
+"""A job whose start varies by more than its length is due in no single slot, so no vote can miss it.
+
+It is due in a window: the slots in which any other cycle has run it. Once that has passed without it, it is expected
+at once, and the row is judged against that like any other.
+"""
+
+import math
+
+from offbeat._core.compiled import helper
+from offbeat._core.records import Record, Records, record
+from offbeat.detector.baseline.history import cell_at
+from offbeat.detector.calibration.routine import NOTABLE
+
+FEWEST_RUNS = 7  # so that a job of working days has shown its weekend
+GRACE = 1 / 32  # of a cycle, by which a job may be earlier or later than it ever was
+WIDEST = 1 / 6  # of a cycle
+
+WINDOW = record(first=int, last=int, before=int)
+"""The latest slots in which some cycle stood far above the others, and the last such slot before those."""
+
+
+@helper(counted=False)
+def overdue(window: Record, season: Record, ring: Record, cells: Records, foresees: bool, sigma: float) -> float:
+    """After the season has turned: the height of a job that should have run by this slot and has not, or 0."""
+    ballot, grace = season.ballots[1], int(GRACE * season.period) + 1
+    if ballot.votes > 2 and ballot.top - ballot.centre > NOTABLE * sigma:
+        if not 0 <= ring.slot - window.last <= grace:
+            window.first, window.before = ring.slot, window.last
+        window.last = ring.slot
+    # Bursts that come at all hours have no window of their own.
+    widest = min(WIDEST * season.period, abs(window.first - window.before))
+    if ring.slot != window.last + grace or window.last - window.first > widest:
+        return 0.0
+    first = window.first - grace
+    own, _, is_whole, _ = _survey(ring, cells, first, ring.slot)
+    least, total, runs = math.inf, 0.0, 0
+    for cycles in range(-season.voters, season.voters * foresees + 1):
+        lag = round(cycles * season.period)
+        _, bump, is_known, _ = _survey(ring, cells, first + lag, ring.slot + lag)
+        if bump > 2 * own:
+            least, total, runs = min(least, bump), total + bump, runs + 1
+        elif is_known and cycles != 0 and not _survey(ring, cells, first + lag, ring.slot + lag + grace)[3]:
+            return 0.0  # it has been missing before, and that was no event
+    return total / runs if is_whole and runs >= FEWEST_RUNS and least - own > NOTABLE * sigma else 0.0
+
+
+@helper(counted=False)
+def _survey(ring: Record, cells: Records, first: int, stop: int) -> tuple[float, float, bool, bool]:
+    """These slots' range, their highest above both ends, whether all have a value, and whether any lay in an event."""
+    lowest, highest, ends, is_whole, is_flagged = math.inf, -math.inf, -math.inf, True, False
+    for slot in range(first, stop):
+        index = cell_at(ring, slot)
+        if index < 0 or math.isnan(cells[index].value):
+            is_whole = False
+            continue
+        value, is_flagged = float(cells[index].value), is_flagged or cells[index].flagged
+        lowest, highest = min(lowest, value), max(highest, value)
+        ends = max(ends, value) if slot in (first, stop - 1) else ends
+    return highest - lowest, highest - ends if is_whole else 0.0, is_whole, is_flagged
