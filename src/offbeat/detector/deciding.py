@@ -16,7 +16,7 @@ from offbeat.detector.events.extent import RECENT_ROWS, is_displaced
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS, conclude, goes_on, track
 from offbeat.detector.scores.learning import teach, unsettle
 from offbeat.detector.scores.scorer import believed, describe, verdict
-from offbeat.detector.scores.signals import FAST, NOVELTY, SLOW, STILL, STRAIN
+from offbeat.detector.scores.signals import FAST, NOVELTY, RELATION, SLOW, STILL, STRAIN
 from offbeat.detector.scores.states import pass_through
 from offbeat.detector.scores.views import QUIET, observe, side_of, weigh
 
@@ -88,7 +88,9 @@ def _note(model: Record, tracker: Record, row: Record) -> None:
     moment.slow_z = values[FAST if row.holiday else SLOW]
     row.departure = clip(values[FAST if row.holiday else SLOW], 1e12)
     for source in range(NOVELTY, STRAIN + 1):
-        moment.others[source - NOVELTY] = 0.0 if math.isnan(values[source]) else values[source]
+        # A channel too far off to be related departs from the others by all of its own error.
+        absent = row.departure if source == RELATION else 0.0
+        moment.others[source - NOVELTY] = absent if math.isnan(values[source]) else values[source]
 
 
 @helper(counted=False)

@@ -32,7 +32,9 @@ def overdue(window: Record, season: Record, ring: Record, cells: Records, forese
     if ring.slot != window.last + grace or window.last - window.first > widest:
         return 0.0
     first = window.first - grace
-    own, _, is_whole, _ = _survey(ring, cells, first, ring.slot)
+    own, own_bump, is_whole, is_told = _survey(ring, cells, first, ring.slot)
+    if own_bump > NOTABLE * sigma or is_told or not is_whole:
+        return 0.0
     least, total, runs = math.inf, 0.0, 0
     for cycles in range(-season.voters, season.voters * foresees + 1):
         lag = round(cycles * season.period)
@@ -41,7 +43,7 @@ def overdue(window: Record, season: Record, ring: Record, cells: Records, forese
             least, total, runs = min(least, bump), total + bump, runs + 1
         elif is_known and cycles != 0 and not _survey(ring, cells, first + lag, ring.slot + lag + grace)[3]:
             return 0.0  # it has been missing before, and that was no event
-    return total / runs if is_whole and runs >= FEWEST_RUNS and least - own > NOTABLE * sigma else 0.0
+    return total / runs if runs >= FEWEST_RUNS and least - own > NOTABLE * sigma else 0.0
 
 
 @helper(counted=False)
