@@ -130,14 +130,19 @@ def _align(season: Record, ring: Record, cells: Records, foresees: bool) -> None
             if season.looks[voter] == 0:
                 season.offsets[voter] = (1 - 2 * side) * cycles * season.trend
             error, looks = ring.closed - cell.value - season.offsets[voter], season.looks[voter]
-            # A cycle that keeps missing by far has a step in it, so its offset is soon learned afresh.
-            is_step = looks == 0 or (looks == least and season.slots > least)
-            looks = max(int(looks * REALIGN), min(looks + 1, least)) if abs(error) > limit else looks + (looks < span)
-            season.looks[voter] = looks
-            season.offsets[voter] += (error if is_step else clip(error, limit)) / looks
             errors, count = errors + min(abs(error), limit), count + 1
             if abs(error) > limit:
+                # A cycle that keeps missing by far has a step in it, so its offset is soon learned afresh.
+                is_step = looks == 0 or (looks == least and season.slots > least)
+                error, looks = (
+                    error if is_step else clip(error, limit),
+                    max(int(looks * REALIGN), min(looks + 1, least)),
+                )
                 strays, strayed = strays | 1 << voter, strayed + 1
+            else:
+                looks += looks < span
+            season.looks[voter] = looks
+            season.offsets[voter] += error / looks
     season.strays = strays if 2 * strayed < count else 0
     if count > 0:
         season.slots += 1

@@ -11,19 +11,20 @@ from functools import cache
 import numpy as np
 
 from offbeat._core.compiled import helper
+from offbeat._core.lanes import WIDTH, load, store, times_plus
 from offbeat._core.records import Record, Records, record
+from offbeat.detector import weights
 from offbeat.detector.baseline.model import from_even
 from offbeat.detector.scores.encoding import squashed
 from offbeat.detector.scores.signals import FALL, RAW, REPEATS, SLOW, UNSEEN
 from offbeat.detector.scores.views import OWN_VIEWS, RAW_VIEW, SOURCE_OF, TOPS, VIEW_COST
-from offbeat.detector.weights import load
 
 PER_VIEW = 4
 RAREST = PER_VIEW * (OWN_VIEWS + 1)  # the input after the views', of which too little noise is one more
 EVIDENCE_INPUTS = RAREST + 7
 INPUTS = EVIDENCE_INPUTS + 25
 SALIENCE = INPUTS  # the place of one more number, which is added to the verdict
-WIDE, NARROW = 64, 32  # units
+WIDE, NARROW = 2 * WIDTH, WIDTH  # units
 
 RECORD, SALIENCE_SLOPE = 1.1, 10.0
 LOST_TO_ONE, MOST_LOST = 1.0, 6.0  # to one large departure, and to many
@@ -47,7 +48,7 @@ SCORER = record(
 
 @cache
 def trained_scorer() -> Records:
-    return load("rows", SCORER)
+    return weights.load("rows", SCORER)
 
 
 @helper(counted=False)
@@ -136,20 +137,18 @@ def describe(model: Record, settings: Record, inputs: np.ndarray) -> None:
 @helper(counted=False)
 def verdict(scorer: Record, inputs: np.ndarray) -> float:
     """Half of each layer's units are convex and half concave, so that it can say both "or" and "and"."""
-    wide, narrow, first, second, zero = scorer.wide, scorer.narrow, scorer.first, scorer.second, np.float32(0)
-    for unit in range(WIDE):
-        wide[unit] = scorer.first_bias[unit]
+    wide, narrow, zero = scorer.wide[:], scorer.narrow[:], np.float32(0)
+    convex, concave = load(scorer.first_bias[:], 0), load(scorer.first_bias[:], WIDTH)
     for place in range(INPUTS):
-        each = inputs[place]
-        if each != 0:
-            for unit in range(WIDE):
-                wide[unit] += each * first[place, unit]
-    for unit in range(NARROW):
-        narrow[unit] = scorer.second_bias[unit]
-    for place in range(WIDE):
-        each = max(wide[place], zero) if place < WIDE // 2 else min(wide[place], zero)
-        for unit in range(NARROW):
-            narrow[unit] += each * second[place, unit]
+        convex = times_plus(load(scorer.first[place], 0), inputs[place], convex)
+        concave = times_plus(load(scorer.first[place], WIDTH), inputs[place], concave)
+    store(wide, 0, convex)
+    store(wide, WIDTH, concave)
+    units = load(scorer.second_bias[:], 0)
+    for place in range(WIDTH):
+        units = times_plus(load(scorer.second[place], 0), max(wide[place], zero), units)
+        units = times_plus(load(scorer.second[WIDTH + place], 0), min(wide[WIDTH + place], zero), units)
+    store(narrow, 0, units)
     total = scorer.last_bias + scorer.salience * inputs[SALIENCE]
     for unit in range(NARROW):
         total += scorer.last[unit] * (max(narrow[unit], zero) if unit < NARROW // 2 else min(narrow[unit], zero))
