@@ -1,7 +1,7 @@
-"""A job whose start varies by more than its length is due in no single slot, so no vote can miss it.
+"""A job whose start varies is due in a window of slots: those on which the other cycles disagree.
 
-It is due in a window: the slots in which any other cycle has run it. Once that has passed without it, it is expected
-at once, and the row is judged against that like any other.
+Near that window it may be running or not. If it is shorter than the window, no vote can miss it. So once the window has
+passed without it, it is expected at once, and the row is judged against that like any other.
 """
 
 import math
@@ -9,14 +9,32 @@ import math
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records, record
 from offbeat.detector.baseline.history import cell_at
+from offbeat.detector.baseline.seasons import BALLOT, USUAL_REACH, vote
 from offbeat.detector.calibration.routine import NOTABLE
 
 FEWEST_RUNS = 7  # so that a job of working days has shown its weekend
 GRACE = 1 / 32  # of a cycle, by which a job may be earlier or later than it ever was
 WIDEST = 1 / 6  # of a cycle
 
-WINDOW = record(first=int, last=int, before=int)
-"""The latest slots in which some cycle stood far above the others, and the last such slot before those."""
+WINDOW = record(
+    first=int,  # of the latest slots in which some cycle stood far above the others, and the last before those
+    last=int,
+    before=int,
+    ahead=BALLOT,  # on a slot to come
+    low=float,  # the two camps of the last that was split, and the slots for which either is still usual
+    high=float,
+    left=int,
+)
+
+
+@helper(counted=False)
+def look_ahead(window: Record, season: Record, ring: Record, cells: Records, foresees: bool, sigma: float) -> None:
+    """After the season has turned: see whether the cycles are about to disagree."""
+    ahead, slots = window.ahead, int(GRACE / 2 * season.period) + 1
+    vote(season, ring, cells, ring.slot + slots, foresees, ahead)
+    window.left = max(window.left - abs(ring.slot - ring.closed_slot), 0)
+    if ahead.votes > 2 and ahead.high - ahead.low > max(2 * NOTABLE * sigma, 2 * USUAL_REACH * season.reach):
+        window.low, window.high, window.left = ahead.low, ahead.high, 2 * slots + 1
 
 
 @helper(counted=False)

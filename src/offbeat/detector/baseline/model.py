@@ -14,7 +14,7 @@ from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, carri
 from offbeat.detector.baseline.correlogram import CORRELOGRAM
 from offbeat.detector.baseline.history import RING, gather, move, slot_at
 from offbeat.detector.baseline.holidays import HOLIDAYS
-from offbeat.detector.baseline.jobs import WINDOW, overdue
+from offbeat.detector.baseline.jobs import WINDOW, look_ahead, overdue
 from offbeat.detector.baseline.noise import NOISE, PHASES, WORST, learn_noise, notice, sigma_now
 from offbeat.detector.baseline.periods import CYCLES, OTHERS, RINGS, SEASONS, search
 from offbeat.detector.baseline.retransform import retransform
@@ -84,7 +84,7 @@ BASELINE = record(
     expected=float,
     bases=(float, RINGS),  # what the rings before each have explained
     holidays=HOLIDAYS,
-    job=WINDOW,
+    jobs=(WINDOW, RINGS),
     rings=(RING, RINGS),
     seasons=(SEASON, SEASONS),
     correlograms=(CORRELOGRAM, 2),
@@ -159,8 +159,14 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
             above, below = max(above, season.above), max(below, season.below)
             if is_first and place % 2 == 0:
                 baseline.noise.phase = int(slot / season.period % 1.0 * min(season.period, PHASES) + 1e-6) % PHASES
+            if place % 2 == 0 and not ring.by_date:
+                job, sigma = baseline.jobs[index], baseline.noise.sigma
+                if moves and jitters:
+                    look_ahead(job, season, ring, cells, settings.foresees, sigma)
+                if job.left > 0:
+                    above, below = max(above, base + job.high - forecast), max(below, forecast - base - job.low)
                 if moves and not baseline.is_frozen and baseline.other_clock == 0:
-                    missed = overdue(baseline.job, season, ring, cells, settings.foresees, baseline.noise.sigma)
+                    missed = max(missed, overdue(job, season, ring, cells, settings.foresees, sigma))
             if index == CYCLES and baseline.other_clock != 0 and season.ballots[1].votes > 0:
                 there = slot + round(baseline.other_clock / ring.width)
                 vote(season, ring, cells, there, settings.foresees, season.other_clock)

@@ -52,7 +52,7 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
                 ballot.bottom = ballot.top = ballot.low = ballot.high = ballot.least = ballot.most = ballot.centre = (
                     centre
                 )
-        is_first &= ring.cells == 0
+        is_first, baseline.jobs[index].left = is_first and ring.cells == 0, 0
     baseline.shift = shift
     reposition(baseline.bank, factor, 0.0)
     baseline.noise.sigma *= factor
