@@ -241,6 +241,18 @@ def export_did_not_run(rng):
     return Scenario(clock(len(job), 5, "m"), idle + job, idle + job * ran, (Incident(due - 3, due + 26, due + 12),))
 
 
+@_scenario
+def uneven_job_did_not_run(rng):
+    """A job of about half an hour, whose start, length and size all vary a little, is skipped once."""
+    job = np.zeros((28, 288))
+    for day, start in zip(job, 60 + rng.integers(4, size=28), strict=True):
+        day[start : start + rng.integers(6, 9)] = rng.normal(50, 5)
+    idle, night = 8 * _scatter(rng, job.size, 0.15), int(rng.integers(20, 27))
+    ran, due = np.arange(job.size) // 288 != night, 288 * night + 60
+    job = job.ravel()
+    return Scenario(clock(len(job), 5, "m"), idle + job, idle + job * ran, (Incident(due, due + 11, due + 11),))
+
+
 # The calendar
 
 

@@ -9,6 +9,7 @@ from offbeat._core.records import Record, Records
 from offbeat._core.running import clip
 from offbeat.detector.baseline.holidays import learn_holiday
 from offbeat.detector.baseline.model import coast, cycle_rows, fill_in, follow, learn, remember
+from offbeat.detector.baseline.periods import CYCLES
 from offbeat.detector.baseline.seasons import EARLY_CYCLES
 from offbeat.detector.calibration.ranks import ranked_rarity
 from offbeat.detector.calibration.routine import FEWEST, FEWEST_LOOKING_BACK
@@ -49,7 +50,7 @@ def decide(
     is_wanted = matters and (is_any or (side > 0 if settings.rises else side < 0))
     row.score = (evidence.highest + (0.0 if is_any else math.log(2.0))) / LN10 if is_wanted else 0.0
     row.verdict, row.surprise = evidence.believed, clip(model.signals.values[FAST], 1e12)
-    row.is_routine = evidence.routine_row == evidence.row
+    row.is_routine = evidence.routine_row == evidence.row or model.baseline.jobs[CYCLES].left > 0
     model.excused += evidence.excused >= LN10 * row.threshold > evidence.highest
     in_event = track(model, tracker, settings, row, inside, matters)
     # A change cannot outlast a good part of the history, or a young model that is wrong would stay so.

@@ -1,6 +1,6 @@
 """A job whose start varies is due in a window of slots: those on which the other cycles disagree.
 
-Near that window it may be running or not. If it is shorter than the window, no vote can miss it. So once the window has
+Near that window it may be running. If it is shorter than the window, no vote can miss it. So once the window has
 passed without it, it is expected at once, and the row is judged against that like any other.
 """
 
@@ -21,8 +21,7 @@ WINDOW = record(
     last=int,
     before=int,
     ahead=BALLOT,  # on a slot to come
-    low=float,  # the two camps of the last that was split, and the slots for which either is still usual
-    high=float,
+    high=float,  # the upper camp of the last that was split, and the slots for which that is still usual
     left=int,
 )
 
@@ -30,11 +29,13 @@ WINDOW = record(
 @helper(counted=False)
 def look_ahead(window: Record, season: Record, ring: Record, cells: Records, foresees: bool, sigma: float) -> None:
     """After the season has turned: see whether the cycles are about to disagree."""
-    ahead, slots = window.ahead, int(GRACE / 2 * season.period) + 1
+    ahead, slots = window.ahead, int(GRACE * season.period) + 1
     vote(season, ring, cells, ring.slot + slots, foresees, ahead)
     window.left = max(window.left - abs(ring.slot - ring.closed_slot), 0)
-    if ahead.votes > 2 and ahead.high - ahead.low > max(2 * NOTABLE * sigma, 2 * USUAL_REACH * season.reach):
-        window.low, window.high, window.left = ahead.low, ahead.high, 2 * slots + 1
+    # A punctual job of varying size splits them too, but not as far as even its lowest run stands above the present.
+    least = 2 * max(NOTABLE * sigma, max(USUAL_REACH * season.reach, ahead.low - season.ballots[1].low))
+    if ahead.votes > 2 and ahead.high - ahead.low > least:
+        window.high, window.left = ahead.high, 2 * slots + 1
 
 
 @helper(counted=False)

@@ -164,7 +164,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
                 if moves and jitters:
                     look_ahead(job, season, ring, cells, settings.foresees, sigma)
                 if job.left > 0:
-                    above, below = max(above, base + job.high - forecast), max(below, forecast - base - job.low)
+                    above = max(above, base + job.high - forecast)
                 if moves and not baseline.is_frozen and baseline.other_clock == 0:
                     missed = max(missed, overdue(job, season, ring, cells, settings.foresees, sigma))
             if index == CYCLES and baseline.other_clock != 0 and season.ballots[1].votes > 0:

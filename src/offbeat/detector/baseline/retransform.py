@@ -19,12 +19,13 @@ def retransform(baseline: Record, cells: Records, candidate: int) -> None:
     line.y += trend
     level, is_first = backward(transform, baseline.shift + baseline.implied + line.y), not baseline.is_implied
     factor, unshifted = 1 / steepness(transform, level), backward(transform, line.y)
+    implied = backward(transform, baseline.implied)
     choose(transform, candidate)
     factor *= steepness(transform, level)
     shift, centre = forward(transform, level) - forward(transform, unshifted), forward(transform, unshifted)
-    if baseline.is_implied:  # all that it holds are departures
-        shift, centre = factor * baseline.shift, factor * line.y
-        baseline.implied = baseline.lift = forward(transform, level) - shift - centre
+    if baseline.is_implied:  # all that it holds are departures. The shift makes up for what the slope misses
+        baseline.implied = baseline.lift = forward(transform, implied)
+        shift, centre = forward(transform, level) - baseline.implied - factor * line.y, factor * line.y
     baseline.swing.pivot, baseline.drift = factor * baseline.swing.pivot, factor * baseline.drift
     baseline.swing.doubt += baseline.swing.gain**2  # which may only have made up for the wrong scale
     line.y, line.xy, line.yy = centre - factor * trend, factor * line.xy, factor * factor * line.yy

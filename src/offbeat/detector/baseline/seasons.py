@@ -229,8 +229,8 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
         ballot.is_edge = (
             high - centre > 2 * USUAL_REACH * season.reach > 0 and before.high - centre > (high - centre) / 2
         )
-        # A job may end as early as the next slot has seen it do, and start late if it ever has. So one that never
-        # comes is still missed on the first slot in which it has always run.
+        # A job may end a slot earlier than it has been seen to, and start a slot later if its start varies at all. So
+        # a punctual one that never comes is still missed at once.
         far = centre - 2 * USUAL_REACH * season.reach
         if (
             after.low < far
@@ -239,7 +239,7 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
         ):
             low = min(low, after.low)
         if before.low < far and 2 * before.top > centre + before.low:
-            low = min(low, before.low if ballot.flagged > 0 else ballot.bottom)
+            low = min(low, before.low)
         if ring.pooled > 1:
             # A row may hold all that its slot's mean shows.
             high += (ring.pooled - 1) * max(ballot.high - max(before.high, after.high) - season.reach, 0.0)
