@@ -23,7 +23,14 @@ WINDOW = record(
     ahead=BALLOT,  # on a slot to come
     high=float,  # the upper camp of the last that was split, and the slots for which that is still usual
     left=int,
+    share=float,  # of the slots that are so
 )
+
+
+@helper(counted=False)
+def may_run(window: Record) -> bool:
+    """Whether the job may be running now. Bursts that come at all hours have no window of their own."""
+    return bool(window.left > 0 and window.share < 2 * WIDEST)
 
 
 @helper(counted=False)
@@ -36,6 +43,7 @@ def look_ahead(window: Record, season: Record, ring: Record, cells: Records, for
     least = 2 * max(NOTABLE * sigma, max(USUAL_REACH * season.reach, ahead.low - season.ballots[1].low))
     if ahead.votes > 2 and ahead.high - ahead.low > least:
         window.high, window.left = ahead.high, 2 * slots + 1
+    window.share += ((window.left > 0) - window.share) / season.period
 
 
 @helper(counted=False)
@@ -46,7 +54,6 @@ def overdue(window: Record, season: Record, ring: Record, cells: Records, forese
         if not 0 <= ring.slot - window.last <= grace:
             window.first, window.before = ring.slot, window.last
         window.last = ring.slot
-    # Bursts that come at all hours have no window of their own.
     widest = min(WIDEST * season.period, abs(window.first - window.before))
     if ring.slot != window.last + grace or window.last - window.first > widest:
         return 0.0

@@ -14,7 +14,7 @@ from offbeat._core.running import AGEING, LINE, MEAN_DEVIATION, add_point, carri
 from offbeat.detector.baseline.correlogram import CORRELOGRAM
 from offbeat.detector.baseline.history import RING, gather, move, slot_at
 from offbeat.detector.baseline.holidays import HOLIDAYS
-from offbeat.detector.baseline.jobs import WINDOW, look_ahead, overdue
+from offbeat.detector.baseline.jobs import WINDOW, look_ahead, may_run, overdue
 from offbeat.detector.baseline.noise import NOISE, PHASES, WORST, learn_noise, notice, sigma_now
 from offbeat.detector.baseline.periods import CYCLES, OTHERS, RINGS, SEASONS, search
 from offbeat.detector.baseline.retransform import retransform
@@ -163,7 +163,7 @@ def expect(baseline: Record, cells: Records, settings: Record, tick: int, offset
                 job, sigma = baseline.jobs[index], baseline.noise.sigma
                 if moves and jitters:
                     look_ahead(job, season, ring, cells, settings.foresees, sigma)
-                if job.left > 0:
+                if may_run(job):
                     above = max(above, base + job.high - forecast)
                 if moves and not baseline.is_frozen and baseline.other_clock == 0:
                     missed = max(missed, overdue(job, season, ring, cells, settings.foresees, sigma))
