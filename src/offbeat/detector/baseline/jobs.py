@@ -36,7 +36,7 @@ def may_run(window: Record) -> bool:
 @helper(counted=False)
 def look_ahead(window: Record, season: Record, ring: Record, cells: Records, foresees: bool, sigma: float) -> None:
     """After the season has turned: see whether the cycles are about to disagree."""
-    ahead, slots = window.ahead, int(GRACE * season.period) + 1
+    ahead, slots = window.ahead, int(GRACE / 2 * season.period) + 1
     vote(season, ring, cells, ring.slot + slots, foresees, ahead)
     window.left = max(window.left - abs(ring.slot - ring.closed_slot), 0)
     # A punctual job of varying size splits them too, but not as far as even its lowest run stands above the present.
