@@ -13,7 +13,7 @@ from offbeat.detector.baseline.transform import in_units, start_transform
 from offbeat.detector.horizons import set_horizons
 from offbeat.detector.scores.learning import refit_view, teach
 from offbeat.detector.scores.signals import measure_signals
-from offbeat.detector.scores.views import OWN_VIEWS, observe
+from offbeat.detector.scores.views import OWN_VIEWS, SLOWEST_VIEW, observe
 from offbeat.detector.state import SEED_ROWS
 
 OTHER_STEP = 1.4  # a step this many times longer or shorter starts the model afresh
@@ -113,7 +113,8 @@ def _look(model: Record, cells: Records, settings: Record, row: Record, tick: in
     set_band(baseline, row, set_range(baseline, row.holiday), evidence.edges[0], evidence.edges[1])
     if not math.isnan(value):
         evidence.habit.time = (tick + baseline.clock) % DAY / DAY
-        measure_signals(model.signals, baseline, model.states, evidence.row + 1, evidence.age, row.holiday)
+        lasting = evidence.views[SLOWEST_VIEW].size
+        measure_signals(model.signals, baseline, model.states, evidence.row + 1, evidence.age, lasting, row.holiday)
 
 
 @helper(counted=False)

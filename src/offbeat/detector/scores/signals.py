@@ -8,7 +8,7 @@ from offbeat._core.running import AGEING, MEAN_DEVIATION, carried, clip, memory,
 from offbeat.detector.baseline.model import cycle_rows, from_even, spread
 from offbeat.detector.baseline.noise import stickiness
 from offbeat.detector.baseline.transform import steepness
-from offbeat.detector.scores.states import STATE_MEMORY, distance
+from offbeat.detector.scores.states import FRESH, STATE_MEMORY, distance
 
 FAST = 0  # the error of the fast forecast, in sigmas
 SLOW = 1  # that of the slow forecast
@@ -30,6 +30,7 @@ FALL_UNIT = 0.25  # as a logarithm, so that a small fall never counts as a colla
 RAW_ROWS = 40  # until the raw error and the states are known well enough
 STATE_ROWS = 200
 SWING_LEEWAY = 0.1  # of a season's swing, by which its peaks differ without being new states
+WALK = 1.5 * math.sqrt(FRESH)  # sigmas that a random walk strays from the states that may vouch for it
 CURVATURE = 0.05  # of the way that a trend is carried on
 FORESEEN = 3.0  # sigmas
 STILL = 0.02  # a series that moves on fewer of its rows has no states to tell apart
@@ -54,8 +55,13 @@ SIGNALS = record(
 
 
 @helper(counted=False)
-def measure_signals(signals: Record, baseline: Record, states: Record, row: int, age: int, is_holiday: bool) -> None:
-    """Of the baseline's current value. `age` counts the rows learned since the last change."""
+def measure_signals(
+    signals: Record, baseline: Record, states: Record, row: int, age: int, lasting: float, is_holiday: bool
+) -> None:
+    """Of the baseline's current value.
+
+    `age` counts the rows learned since the last change. `lasting` is the share of a slow error that a long mean keeps.
+    """
     values, sizes, even = signals.values, signals.sizes, baseline.even
     signals.error = error = even - min(max(even, baseline.low), baseline.high)
     signals.sigma = math.sqrt(spread(baseline, error) ** 2 + baseline.doubt)
@@ -90,10 +96,10 @@ def measure_signals(signals: Record, baseline: Record, states: Record, row: int,
         set_size(signals, NOISE, min(abs(values[FAST]), TRIM), 0.0)
     values[REPEATS] = stickiness(baseline.noise)
     seasonal = baseline.above + baseline.below + SWING_LEEWAY * abs(baseline.slow - baseline.line.y)
-    doubt = (baseline.sigma / 2 + seasonal * baseline.seasons[0].trust ** 2) / steepness(
-        baseline.transform, baseline.value
-    )
-    signals.leeway = max(0.9 * signals.leeway, doubt)
+    # A random walk keeps finding new states. Its steps persist, are never jumps, and do not soon come back.
+    walking = (baseline.bank.persistence**2 * min(lasting, 1.0) / max(baseline.noise.square, 1.0)) ** 2
+    doubt = baseline.sigma * (0.5 + WALK * walking) + seasonal * baseline.seasons[0].trust ** 2
+    signals.leeway = max(0.9 * signals.leeway, doubt / steepness(baseline.transform, baseline.value))
     novelty = distance(states, baseline.value - baseline.transform.origin, row)
     if novelty >= 0:
         set_size(signals, NOVELTY, novelty, baseline.noise.quantum + signals.leeway)

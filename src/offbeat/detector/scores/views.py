@@ -52,6 +52,7 @@ SOURCE_OF = np.array([view[0] for view in _VIEWS])
 LENGTHS, SIDES, BENDS, FREEDOMS = np.array([view[1:] for view in _VIEWS], dtype=np.float64).T.copy()
 OWN_VIEWS = int(np.count_nonzero(SOURCE_OF < RELATION))
 RAW_VIEW, NOISE_VIEW = (int(np.argmax(source == SOURCE_OF)) for source in (RAW, NOISE))
+SLOWEST_VIEW = int(np.argmax(LENGTHS))
 GAINS = 1 / LENGTHS
 WHITE = 1 / np.sqrt(2 * LENGTHS - 1)
 """The sigma of a running mean of white noise."""
