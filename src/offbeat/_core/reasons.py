@@ -5,6 +5,7 @@ import math
 from offbeat._core import durations
 
 _NAMED = 3
+_ALIKE = 0.75
 _RESIDUE = 1e-11
 """What arithmetic may leave of a zero, beside a number of at least 1."""
 
@@ -69,9 +70,14 @@ def sustained(mean: float, expected: float, length: str) -> str:
 
 
 def odd_shape(spread: float, usual: float, length: str) -> str:
-    """A stretch of unusual form, with its spread about the expected value and the usual spread."""
+    """A stretch of unusual form, with its spread about the expected value and the usual spread if they differ.
+
+    >>> odd_shape(9, 2, "1 hour"), odd_shape(2.1, 2, "1 hour")
+    ('took an unusual shape for 1 hour, straying by 9 where 2 is usual', 'took an unusual shape for 1 hour')
+    """
     seen, normal = figures(spread, usual)
-    return f"took an unusual shape for {length}, straying by {seen} where {normal} is usual"
+    differs = min(spread, usual) < _ALIKE * max(spread, usual)
+    return f"took an unusual shape for {length}" + f", straying by {seen} where {normal} is usual" * bool(differs)
 
 
 def flapping(bursts: int, length: str, value: float, expected: float) -> str:

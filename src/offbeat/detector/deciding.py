@@ -7,6 +7,7 @@ import numpy as np
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, Records
 from offbeat._core.running import clip
+from offbeat.detector.baseline.band import LARGEST
 from offbeat.detector.baseline.holidays import learn_holiday
 from offbeat.detector.baseline.model import coast, cycle_rows, fill_in, follow, learn, remember
 from offbeat.detector.baseline.periods import CYCLES
@@ -87,6 +88,8 @@ def _note(model: Record, tracker: Record, row: Record) -> None:
     moment.fast = baseline.even - model.signals.error if row.holiday else baseline.fast
     moment.slow, moment.lift, moment.z = baseline.slow, baseline.shift + baseline.lift, values[FAST]
     moment.slow_z = values[FAST if row.holiday else SLOW]
+    slow = model.signals.slow if baseline.is_signed else max(model.signals.slow, 0.0)
+    row.slow = row.expected if row.holiday else clip(slow * baseline.transform.unit, LARGEST)
     row.departure = clip(values[FAST if row.holiday else SLOW], 1e12)
     for source in range(NOVELTY, STRAIN + 1):
         # A channel too far off to be related departs from the others by all of its own error.

@@ -35,7 +35,7 @@ RUN_IN_ROWS = 1_000
 CELLS_AT_ONCE = 8_192  # few enough to stay in the cache
 
 
-_KEPT = dict.fromkeys(VERDICT, "f8") | {"departure": "f4", "surprise": "f4", "verdict": "f4", "is_routine": "?"}
+_KEPT = {name: ROW[name] for name in (*VERDICT, "slow", "departure", "surprise", "verdict", "is_routine")}
 
 
 @dataclass(frozen=True)

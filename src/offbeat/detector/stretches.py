@@ -10,6 +10,7 @@ from offbeat.detector.scores.signals import NOISE
 from offbeat.verdict import Task
 
 FIRST_NUMBER = 2**40  # above those of the loop's events
+PLAIN = 1.2  # sigmas: the mean error from which a stretch lies off the slow forecast
 EXACT = 0.1  # sigmas: rows that all lie this near their forecast differ by arithmetic alone
 
 
@@ -23,11 +24,15 @@ def stretch_event(task: Task, performance: Performance, channel: int, rows: slic
     """None if the user has no interest in it."""
     values = task.values.reshape(len(task.values), -1)
     numbers = rows.start + np.flatnonzero(~np.isnan(performance.fields["departure"][rows, channel]))
-    z, expected, lower, upper = (
-        performance.fields[name][numbers, channel] for name in ("departure", "expected", "lower", "upper")
+    z, slow, surprise, fast, lower, upper = (
+        performance.fields[name][numbers, channel]
+        for name in ("departure", "slow", "surprise", "expected", "lower", "upper")
     )
     if not len(numbers) or np.abs(z).max() < EXACT:
         return None
+    # The fast forecast soon follows a stretch, and then says nothing of how far off it is.
+    slow_size, fast_size = (np.abs(each).clip(max=TRIM).mean() for each in (z, surprise))
+    z, expected = (z, slow) if slow_size > max(fast_size, PLAIN) else (surprise, fast)
     seen = values[numbers, channel]
     unit, step, peak = max(np.abs(seen).max(), np.abs(expected).max()) or 1.0, tick_step(task), int(np.abs(z).argmax())
     seen, expected, z = seen / unit, expected / unit, z.clip(-TRIM, TRIM)

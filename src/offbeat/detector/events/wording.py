@@ -60,6 +60,7 @@ def _told(event: Record, dated: bool) -> tuple[Kind, Direction, str]:
     steps, direction = round((event.end - event.start) / event.step) + 1, direction_of(value, expected)
     length = reasons.length(steps, event.step if dated else None)
     is_one_sided = event.z**2 > ONE_SIDED * max(event.square, 0.5) or abs(mean - usual) > 0.9 * error > usual_error
+    is_one_sided &= mean != usual
     is_still = is_stuck(event)
     kind: Kind = "change" if event.lasting else "collective"
     if event.bursts > 1 and not event.lasting:

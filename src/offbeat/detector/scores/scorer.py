@@ -14,7 +14,6 @@ from offbeat._core.compiled import helper
 from offbeat._core.lanes import WIDTH, load, store, times_plus
 from offbeat._core.records import Record, Records, record
 from offbeat.detector import weights
-from offbeat.detector.baseline.model import from_even
 from offbeat.detector.scores.encoding import squashed
 from offbeat.detector.scores.signals import FALL, RAW, REPEATS, SLOW, UNSEEN
 from offbeat.detector.scores.views import OWN_VIEWS, RAW_VIEW, SOURCE_OF, TOPS, VIEW_COST
@@ -81,12 +80,7 @@ def describe(model: Record, settings: Record, inputs: np.ndarray) -> None:
             share = max(share, inputs[place + 2]) if SOURCE_OF[index] in (RAW, REPEATS, FALL, UNSEEN) else share
     tops, side = evidence.views[RAW_VIEW].largest, int(signals.values[SLOW] > 0)
     inputs[SALIENCE] = salience(share, max(tops[0, 0], tops[1, 0]), tops[side, TOPS - 1])
-    noise, value, slow, tails = (
-        baseline.noise,
-        baseline.value,
-        from_even(baseline, baseline.slow),
-        evidence.views[0].tails,
-    )
+    noise, value, slow, tails = baseline.noise, baseline.value, signals.slow, evidence.views[0].tails
     usual = baseline.raw_error + noise.quantum / 3 + 1e-9
     span, is_rise = baseline.highest - baseline.lowest + usual, signals.values[SLOW] > 0
     is_known = not math.isnan(signals.values[SLOW])

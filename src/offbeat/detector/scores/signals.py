@@ -44,6 +44,7 @@ SIGNALS = record(
     trimmed=float,  # what trimming takes from the slow signal on average, where the noise is skewed
     error=float,  # of the fast forecast, on the even scale, and its sigma
     sigma=float,
+    slow=float,  # the slow forecast, in units
     grain=float,  # a quantum of the value, in sigmas
     slack=float,  # the part of a slow error that a trend, carried on, may owe to its own curve; in the same sigmas
     is_returning=bool,  # the value is nearer to the slow forecast than the fast forecast is
@@ -71,6 +72,7 @@ def measure_signals(
     for source in range(SOURCES):
         values[source] = sizes[source] = math.nan
     values[FAST], signals.grain = error / signals.sigma, baseline.quantum / signals.sigma
+    signals.slow = from_even(baseline, baseline.slow)
     if is_holiday:
         return
     signals.is_returning = abs(even - baseline.slow) < abs(baseline.fast - baseline.slow)
@@ -78,7 +80,7 @@ def measure_signals(
     signals.slack = (
         CURVATURE * abs(carried(baseline.line, baseline.time)) / baseline.sigma / max(signals.usual[SLOW], 0.5)
     )
-    raw = baseline.value - from_even(baseline, baseline.slow)
+    raw = baseline.value - signals.slow
     least = from_even(baseline, baseline.low - baseline.below - FORESEEN * baseline.vagueness)
     if not baseline.is_signed and least > 0:
         # Where the noise itself reaches zero, a fall to there is no collapse.
