@@ -6,7 +6,8 @@ backwards, which brings the level and the noise to where the series starts.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +48,8 @@ class Performance:
     leads: Ints
     events: list[Record]
     models: Records
+    first_impressions: Sequence[Record] = ()
+    """The events of the first pass, each of which was judged before any later one could make it look common."""
 
     def of_leads(self, name: str) -> Floats:
         return np.take_along_axis(self.fields[name], self.leads[:, None], axis=1)[:, 0]
@@ -63,7 +66,7 @@ def perform(task: Task, values: Floats, settings: Records, inputs: np.ndarray | 
     _run_in(task, values, first, parts, settings, collects=True)
     second = go_over(task, values, rehearsed, parts, settings)
     _run_in(task, values, second, parts, settings, collects=False)
-    return go_over(task, values, count, parts, settings, inputs=inputs)
+    return replace(go_over(task, values, count, parts, settings, inputs=inputs), first_impressions=first.events)
 
 
 def _rows(task: Task, values: Floats, numbers: Ints) -> Records:

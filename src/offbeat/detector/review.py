@@ -21,6 +21,7 @@ from offbeat.verdict import Task
 NEAR_ROWS = 2  # an alarm so near to an event is its own
 SLOPE = 0.5  # of the rows' scores against their log odds
 SHOULDER = 1.0  # scores further than this below the threshold are left as they are
+UNEXPLAINED = 1.5  # sigmas, by which a stretch still lies to one side of the slow forecast
 ECHO = 9.0  # a stretch after a change is the new normal unless its mean squared error, in sigmas, is so large
 
 
@@ -45,6 +46,8 @@ def reviewed(task: Task, performance: Performance, events: list[Record]) -> Revi
         kept = _borne_out(task, own, opinion)
         if task.implied is None:
             kept += filter(None, [splitting_step(task, channel, kept)])
+        if task.step is not None:  # only the calendar keeps time so well that a first impression can be trusted
+            kept += _masked(task, performance, kept, channel)
         return opinion, kept + _untold(task, performance, kept, opinion, channel)
 
     kept: list[Record] = []
@@ -76,6 +79,18 @@ def _borne_out(task: Task, events: list[Record], opinion: Opinion) -> list[Recor
         if rarity >= LN10 * task.threshold:
             kept.append(event._replace(score=rarity / LN10))
     return kept
+
+
+def _masked(task: Task, performance: Performance, told: list[Record], channel: int) -> list[Record]:
+    """Several incidents hide each other. One that a Monitor raised stands, if hindsight has not explained it."""
+    is_told, added = _within([_near(event, task) for event in told], len(performance.leads)), []
+    for event in performance.first_impressions:
+        rows = rows_of(event, tick_step(task))
+        if event.channel == channel and event.number > 0 and event.rows > SHORT_ROWS and not is_told[rows].any():
+            z = performance.fields["departure"][rows, channel]
+            if abs(np.nan_to_num(z).mean()) > UNEXPLAINED:
+                added.append(stretch_event(task, performance, channel, rows, event.score))
+    return [event for event in added if event]
 
 
 def _untold(

@@ -240,7 +240,7 @@ def remember(baseline: Record, even: float, flagged: bool) -> None:
             for place in range(2 * index, 2 * index + 2):
                 season = baseline.seasons[place]
                 if season.period > 0 and not (season.is_outlasted or math.isnan(season.addition)):
-                    appraise(season, value, baseline.sigma, season.period * ring.pooled, flagged)
+                    appraise(season, ring, value, baseline.sigma, flagged)
     if baseline.other_clock != 0:
         error = even - baseline.fast
         baseline.lead += (abs(error) - abs(error - baseline.other_forecast)) / baseline.sigma

@@ -273,9 +273,9 @@ def blend(season: Record, ring: Record, rival: float, jitters: bool) -> float:
 
 
 @helper(counted=False)
-def appraise(season: Record, value: float, sigma: float, rows_per_cycle: float, flagged: bool) -> None:
+def appraise(season: Record, ring: Record, value: float, sigma: float, flagged: bool) -> None:
     """Learn what the season is worth, from a row that it has voted on. An outage says nothing against a proven one."""
-    miss, addition = value - season.rival, season.addition
+    miss, addition, rows_per_cycle = value - season.rival, season.addition, season.period * ring.pooled
     season.is_borne_out = abs(miss - season.addition) < abs(miss) / 2 and season.ballots[1].is_doubtful
     if (season.ballots[1].is_doubtful and not season.is_borne_out) or (flagged and season.trust > PROVEN):
         return
@@ -295,4 +295,8 @@ def appraise(season: Record, value: float, sigma: float, rows_per_cycle: float, 
     season.variance += gain * (detail * detail - season.variance)
     doubt = sigma * sigma / season.rows
     most = min(season.rows * TRIAL / rows_per_cycle, 1.0)
-    season.trust = min(max((season.covariance / (season.variance + doubt) - 0.5) * TRUST_GAIN + 0.5, 0.0), most)
+    weight = season.covariance / (season.variance + doubt)
+    if ring.by_date and ring.width < DAY:
+        # A few months of hours hold few dates, so two holidays in like weeks of their months would pass for a season.
+        weight = 2 * weight - PROVEN
+    season.trust = min(max((weight - 0.5) * TRUST_GAIN + 0.5, 0.0), most)
