@@ -9,6 +9,7 @@ import numpy as np
 from offbeat._core.arrays import Flags, Floats
 from offbeat._core.records import Record
 from offbeat.detector.events.tracking import LN10, SHORT_ROWS
+from offbeat.detector.masking import masked_stretches
 from offbeat.detector.opinion import Opinion
 from offbeat.detector.rehearsal import Performance, rows_of, tick_step
 from offbeat.detector.scores.consensus import system_odds
@@ -21,7 +22,6 @@ from offbeat.verdict import Task
 NEAR_ROWS = 2  # an alarm so near to an event is its own
 SLOPE = 0.5  # of the rows' scores against their log odds
 SHOULDER = 1.0  # scores further than this below the threshold are left as they are
-UNEXPLAINED = 1.5  # sigmas, by which a stretch still lies to one side of the slow forecast
 ECHO = 9.0  # a stretch after a change is the new normal unless its mean squared error, in sigmas, is so large
 
 
@@ -46,8 +46,7 @@ def reviewed(task: Task, performance: Performance, events: list[Record]) -> Revi
         kept = _borne_out(task, own, opinion)
         if task.implied is None:
             kept += filter(None, [splitting_step(task, channel, kept)])
-        if task.step is not None:  # only the calendar keeps time so well that a first impression can be trusted
-            kept += _masked(task, performance, kept, channel)
+        kept += _unmasked(task, performance, kept, channel)
         return opinion, kept + _untold(task, performance, kept, opinion, channel)
 
     kept: list[Record] = []
@@ -81,24 +80,27 @@ def _borne_out(task: Task, events: list[Record], opinion: Opinion) -> list[Recor
     return kept
 
 
-def _masked(task: Task, performance: Performance, told: list[Record], channel: int) -> list[Record]:
-    """Several incidents hide each other. One that a Monitor raised stands, if hindsight has not explained it."""
-    is_told, added = _within([_near(event, task) for event in told], len(performance.leads)), []
-    for event in performance.first_impressions:
-        rows = rows_of(event, tick_step(task))
-        if event.channel == channel and event.number > 0 and event.rows > SHORT_ROWS and not is_told[rows].any():
-            z = performance.fields["departure"][rows, channel]
-            if abs(np.nan_to_num(z).mean()) > UNEXPLAINED:
-                added.append(stretch_event(task, performance, channel, rows, event.score))
+def _unmasked(task: Task, performance: Performance, told: list[Record], channel: int) -> list[Record]:
+    """An event for each stretch that only other incidents have hidden."""
+    is_told, added = _told(task, performance, told, channel) | performance.fields["is_routine"][:, channel], []
+    for rows, score in masked_stretches(task, performance, channel):
+        if score >= task.threshold and not is_told[rows].any():
+            is_told[rows] = True
+            added.append(stretch_event(task, performance, channel, rows, score))
     return [event for event in added if event]
+
+
+def _told(task: Task, performance: Performance, events: list[Record], channel: int | None) -> Flags:
+    """The rows near these events, or near a return from a change."""
+    returns = [event for event in performance.events if event.undoes and channel in (None, event.channel)]
+    return _within([_near(event, task) for event in events + returns], len(performance.leads))
 
 
 def _untold(
     task: Task, performance: Performance, told: list[Record], opinion: Opinion, channel: int | None
 ) -> list[Record]:
     """An event for each alarm that has none, on this channel or else on the one that departs most."""
-    returns = [event for event in performance.events if event.undoes and channel in (None, event.channel)]
-    is_told, added = _within([_near(event, task) for event in told + returns], len(opinion.odds)), []
+    is_told, added = _told(task, performance, told, channel), []
     changed = min((event.end for event in told if event.adapted), default=math.inf) / tick_step(task)
     for rows in opinion.cores(LN10 * task.threshold):
         errors = np.nan_to_num([performance.fields[name][rows] for name in ("departure", "surprise")])

@@ -8,6 +8,8 @@ teaches it. A rarity is the natural logarithm of the normal rows to expect betwe
 
 import math
 
+import numpy as np
+
 from offbeat._core.compiled import helper
 from offbeat._core.records import Record, record
 
@@ -24,6 +26,8 @@ APART = 4.0, 2.5  # the logarithm of the histories that would hold an incident o
 LENIENCY = 2.0, 4.0  # by how much a peak may be rarer than a count of its equals says
 QUIET_ROWS = 3_000  # after so long a history, a Monitor too knows an incident sooner
 BREAK = 0.4  # the logarithm of the factor by which an incident also tops every other peak
+COMPARED, LEAST_GAP = 16, 0.1  # the gaps that one is compared with, and their least mean, since peaks may tie
+SURE_BREAK = 7.0
 UNFITTED_FREEDOM = 20.0  # the most degrees of freedom, while there is no fit
 BAND_RARITY = math.log(1_200.0)  # on each side: a little over three Gaussian sigmas
 NARROWEST_BAND = 2.8  # sigmas
@@ -108,6 +112,34 @@ def prune(tail: Record, oldest: int) -> None:
             tail.peaks[kept], tail.born[kept] = tail.peaks[place], tail.born[place]
             kept += 1
     tail.kept = kept
+
+
+@helper(counted=False)
+def widest_break(peaks: np.ndarray, count: int, most: int) -> tuple[int, float]:
+    """How many of `count` peaks, from 2 to `most`, lie above the least likely gap; and minus the log of its chance.
+
+    Under any tail up to a power law, the gap below the k-th peak, times k, is about as large as those further down.
+    """
+    apart, surest = 0, 0.0
+    for rank in range(2, min(most + 1, count - COMPARED // 2)):
+        gap = peaks[rank - 1] - peaks[rank]
+        if gap > BREAK / 2:
+            compared, total = min(COMPARED, count - 1 - rank), 0.0
+            for lower in range(rank + 1, rank + 1 + compared):
+                total += lower * (peaks[lower - 1] - peaks[lower])
+            sureness = compared * math.log1p(rank * gap / max(total, LEAST_GAP * compared))
+            apart, surest = (rank, sureness) if sureness > surest else (apart, surest)
+    return apart, surest
+
+
+@helper(counted=False)
+def purge(tail: Record) -> None:
+    """Drop incidents that were kept because each made the next look common."""
+    apart, sureness = widest_break(tail.peaks, tail.kept, KEPT // 3)
+    if sureness > SURE_BREAK and tail.peaks[apart - 1] - tail.peaks[apart] > BREAK:
+        tail.kept -= apart
+        for place in range(tail.kept):
+            tail.peaks[place], tail.born[place] = tail.peaks[place + apart], tail.born[place + apart]
 
 
 @helper(counted=False)

@@ -7,7 +7,7 @@ from offbeat._core.records import Record
 from offbeat._core.running import MEAN_DEVIATION, memory
 from offbeat.detector.calibration.ranks import rank
 from offbeat.detector.calibration.routine import NOTABLE, accept_routine, note_incident
-from offbeat.detector.calibration.tail import band_edge, offer, prune, refit
+from offbeat.detector.calibration.tail import band_edge, offer, prune, purge, refit
 from offbeat.detector.scores.signals import DWARFING, NOVELTY, RAW, REPEATS, SLOW, UNSEEN, learn_usual
 from offbeat.detector.scores.views import BENDS, LEAST_SIZES, LENGTHS, SOURCE_OF, TOPS, VIEWS, WHITE, extent, freedom
 
@@ -103,6 +103,8 @@ def refit_view(evidence: Record, index: int, keeps_all: bool) -> None:
         tail = view.tails[side]
         tail.own = keeps_all
         prune(tail, evidence.row - span)
+        if not keeps_all:
+            purge(tail)
         refit(tail, share * evidence.rows, share * tail.excursions, LENGTHS[index], BENDS[index])
         if index == 0:
             evidence.edges[side] = view.size * band_edge(tail, freedom(evidence, 0, 0.0), evidence.dilution)
