@@ -133,9 +133,7 @@ def observe(evidence: Record, signals: Record, views: int, singly: bool) -> floa
             view.height = view.says = 0.0
             continue
         if LENGTHS[index] > 1:
-            # A spike must not pass for a shift, but a shift may build up to any size.
-            most_added = TRIM + abs(view.mean) * (source == SLOW)
-            trimmed = signal if source == RAW else clip(signal, most_added) + signals.trimmed * (source == SLOW)
+            trimmed = signal if source == RAW else clip(signal, TRIM) + signals.trimmed * (source == SLOW)
             view.mean += GAINS[index] * (trimmed - view.mean)
         else:
             # Rounded values tie, so they are scored at the harmless end of their quantum.
