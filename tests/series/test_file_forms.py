@@ -117,6 +117,12 @@ def test_a_row_of_widths_and_types_is_no_data(tmp_path):
     assert (by_series(readings), len(readings.notes)) == (WIDE, 1)
 
 
+def test_a_row_of_widths_and_types_above_spreadsheet_dates(tmp_path):
+    body = "".join(f"A,{45425 + hour / 24},{hour}.5\n" for hour in range(30))
+    plain = by_series(read_text(tmp_path, f"site,datetime,flow\n{body}"))
+    assert by_series(read_text(tmp_path, f"site,datetime,flow\n5s,20d,14n\n{body}")) == plain
+
+
 def test_no_header(tmp_path):
     assert list(by_series(read_text(tmp_path, BODY)).values()) == list(WIDE.values())
 

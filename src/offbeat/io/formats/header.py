@@ -48,7 +48,8 @@ def find_header(rows: list[list[str]]) -> Header:
     width = sorted(map(len, last))[len(last) // 2]
     columns = islice(zip_longest(*last, fillvalue=""), SAMPLE_COLUMNS)
     body = [commonest([cell_kind(cell) for cell in column]) for column in columns]
-    first_data = next((number for number in filled if _is_data(_kinds(rows[number]), body)), None)
+    bare = (number for number in filled if _has_bare_figure(rows[number]) or not _has_bare_figure(last[-1]))
+    first_data = next((number for number in bare if _is_data(_kinds(rows[number]), body)), None)
     if first_data is None:  # only text, or a header alone
         first_data = next(number for number in filled if len(rows[number]) >= width) + 1
     first_data = _after_preamble(rows, filled, first_data, body)
@@ -97,12 +98,13 @@ def _best_header(rows: list[list[str]], headers: list[int], body: list[CellKind]
     """Of the rows of names right above the data, the one that names the time best, or else the last before units."""
     block = [number for count, number in enumerate(reversed(headers)) if number == headers[-1] - count]
     names = [number for number in block if not (_is_spoilt_data(rows[number], body) or _holds_units(rows[number]))]
-    time = next((column for column, kind in enumerate(body) if kind in TIME_KINDS), 0)
+    # Times that are kept as numbers may lie in any column.
+    time = next((slice(column, column + 1) for column, kind in enumerate(body) if kind in TIME_KINDS), slice(None))
 
     def rank(number: int) -> int:
         cells = [cell for cell in rows[number] if cell.strip()]
-        named = time_rank("".join(rows[number][time : time + 1])) if len(set(cells)) == len(rows[number]) else None
-        return len(TIMES) if named is None else named
+        ranks = map(time_rank, rows[number][time]) if len(set(cells)) == len(rows[number]) else ()
+        return min((named for named in ranks if named is not None), default=len(TIMES))
 
     return min(names or block[-1:], key=rank)
 
@@ -113,15 +115,20 @@ def _describes_columns(row: list[str], body: list[CellKind]) -> bool:
     return has_words and not _is_spoilt_data(row, body) and (_holds_units(row) or len(body) > 1)
 
 
+def _has_bare_figure(row: list[str]) -> bool:
+    """Whether it has any, unlike a row of formats such as "5s 20d 14n"."""
+    return any(DIGIT.search(cell) and not cell.rstrip()[-1].isalpha() for cell in row[:SAMPLE_COLUMNS]) or len(row) < 3
+
+
 def _kinds(row: list[str]) -> list[CellKind]:
     return [cell_kind(cell) for cell in row[:SAMPLE_COLUMNS]]
 
 
 def _is_spoilt_data(row: list[str], body: list[CellKind]) -> bool:
     """Whether a row below a header is data with a bad cell, rather than the names time, 101, 102."""
-    is_timed = any(kind in TIME_KINDS for kind in body)
+    is_untimed = any(kind in TIME_KINDS for kind in body) or not _has_bare_figure(row)
     # In a row without its time, a cell such as "15s" or "10 min" says how its column is kept.
-    pairs = zip(_kinds(["" if is_timed and cell[-1:].isalpha() else cell for cell in row]), body, strict=False)
+    pairs = zip(_kinds(["" if is_untimed and cell[-1:].isalpha() else cell for cell in row]), body, strict=False)
     has_data = any(kind == usual != "text" and kind != "empty" for kind, usual in pairs)
     return has_data and not any(map(hints_at_time, row))
 
