@@ -126,9 +126,9 @@ def _kinds(row: list[str]) -> list[CellKind]:
 
 def _is_spoilt_data(row: list[str], body: list[CellKind]) -> bool:
     """Whether a row below a header is data with a bad cell, rather than the names time, 101, 102."""
-    is_untimed = any(kind in TIME_KINDS for kind in body) or not _has_bare_figure(row)
+    lacks_time = any(kind in TIME_KINDS for kind in body) or not _has_bare_figure(row)
     # In a row without its time, a cell such as "15s" or "10 min" says how its column is kept.
-    pairs = zip(_kinds(["" if is_untimed and cell[-1:].isalpha() else cell for cell in row]), body, strict=False)
+    pairs = zip(_kinds(["" if lacks_time and cell[-1:].isalpha() else cell for cell in row]), body, strict=False)
     has_data = any(kind == usual != "text" and kind != "empty" for kind, usual in pairs)
     return has_data and not any(map(hints_at_time, row))
 
